@@ -10,8 +10,10 @@ from cohortgate.api.figure_file import as_stored
 from cohortgate.api.result import Result
 from cohortgate.core.case_cache import CaseCache
 from cohortgate.core.cluster import LOCAL, Cluster, Where
+from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, NothingScoredError, listing
 from cohortgate.core.executor import Executor
+from cohortgate.core.faults import check_measurement
 from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import WHOLE, case_table, categorised, observation_table, table_digest
 from cohortgate.core.options import Options, Role
@@ -65,10 +67,20 @@ def score_with(
     executor: Executor,
 ) -> Result:
     """`score`, for callers whose options come from a user and might clash with its parameters' names."""
-    task = load_task(name)
+    return score_task(load_task(name), reference, prediction, cohort, options, executor)
+
+
+def score_task(
+    task: Task[Any],
+    reference: Source,
+    prediction: Source | None,
+    cohort: Source | None,
+    options: Mapping[str, Any],
+    executor: Executor,
+) -> Result:
     parsed = parse_options(task, options)
     listed = None if cohort is None else read_cohort(cohort, parsed)
-    return summarise(task, task.measure(Request(reference, prediction, listed, parsed, executor)))
+    return summarise(task, task.measure(Request(reference, prediction, listed, parsed, executor)), listed)
 
 
 def parse_options(task: Task[Any], options: Mapping[str, Any]) -> Options:
@@ -82,11 +94,12 @@ def parse_options(task: Task[Any], options: Mapping[str, Any]) -> Options:
     return parsed.model_copy(update={"bins": bins})
 
 
-def summarise(task: Task[Any], measurement: Measurement) -> Result:
-    cases = case_table(measurement)
-    counts = _count(cases)
-    if counts.unscored == counts.expected:
+def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None = None) -> Result:
+    """Check a measurement, and estimate its metrics. `listed` is the user's cohort table."""
+    if set(measurement.unscored).issuperset(measurement.cohort.cases):
         raise NothingScoredError(" ".join(["No case could be scored.", *measurement.notes]))
+    notes = check_measurement(task.name, measurement, listed)
+    cases = case_table(measurement)
     observations = observation_table(measurement.rows, cases)
     # A level that no item has is listed in the summary, but must not hold up the gate.
     tables = {"observations": categorised(observations, cases), "cohort": cases}
@@ -106,11 +119,11 @@ def summarise(task: Task[Any], measurement: Measurement) -> Result:
         declarations=dict(measurement.declarations),
         fingerprints=Fingerprints.of(cases, settings),
         settings=settings,
-        cases=counts,
+        cases=_count(cases),
         patients=cases["patient"].nunique(),
         metrics=estimates[WHOLE],
         subgroups=subgroups,
-        notes=[*measurement.cohort.notes, *measurement.notes],
+        notes=[*measurement.cohort.notes, *measurement.notes, *notes],
         tables={name: table_digest(table) for name, table in tables.items()},
         files=sorted(measurement.files),
     )

@@ -58,6 +58,11 @@ class Measurement:
     """The task's own figures for the report, each with a title of its own."""
     rankings: pd.DataFrame | None = None
     """The scored rows of the ranking metrics, as `cohortgate.core.rankings` describes them."""
+    may_be_undefined: Collection[str] = ()
+    """Metrics that by definition have no value in some cases, or whose gaps the task's own notes explain.
+
+    For any other, the result gets a note that names the cases with no value.
+    """
 
 
 @dataclass(frozen=True)

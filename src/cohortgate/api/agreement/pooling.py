@@ -23,6 +23,7 @@ def pooled(by_reader: Mapping[str, Measurement], cohort: Cohort) -> Measurement:
         rows=pd.concat(rows, ignore_index=True),
         reference_hashes=_joined(own.reference_hashes for own in parts),
         prediction_hashes=_joined(own.prediction_hashes for own in parts),
+        may_be_undefined={name for own in parts for name in own.may_be_undefined},
         notes=tuple(dict.fromkeys(_attributed(by_reader))),
     )
 

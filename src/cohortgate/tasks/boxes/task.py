@@ -49,6 +49,7 @@ def measure(request: Request[BoxOptions]) -> Measurement:
         options=options.resolved(split=split, transforms=None if transforms == [NONE] else transforms),
         cohort=cohort,
         declarations=declarations,
+        may_be_undefined=[name for name, metric in declarations.items() if metric.proportion],
         rows=rows.observations(study, subgroups, findings, main),
         rankings=rankings,
         reference_hashes=study.reference_hashes(),

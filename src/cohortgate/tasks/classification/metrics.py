@@ -42,6 +42,8 @@ def observations(study: Study, called: Mask, scale: Scale) -> pd.DataFrame:
     for number, (_, numerator, denominator) in enumerate(fractions):
         kept = denominator > 0
         kept[0] = True  # A metric with no row at all would be missing from the subgroups.
+        if not number:
+            kept[~study.labelled.any(axis=1), 0] = True  # A case with no row would count as skipped.
         rows, columns = np.nonzero(kept)
         part = {
             "case": pd.Categorical.from_codes(rows, dtype=cases),

@@ -174,10 +174,12 @@ class ClassificationPanel:
         answers, options, incomplete = side.decisions, side.options, set(side.incomplete)
         cases, scores = cohort.cases, answers.of(cohort.cases)
         study, called = Study(cohort, self._names, votes == 1, votes == 0, scores, incomplete), scores == 1
+        declarations = metrics.declarations(self._names, Scale.DECISIONS)
         return Measurement(
             options=options,
             cohort=cohort,
-            declarations=metrics.declarations(self._names, Scale.DECISIONS),
+            declarations=declarations,
+            may_be_undefined=declarations.keys(),
             rows=metrics.observations(study, called, Scale.DECISIONS),
             reference_hashes=Side("the majority", cases, self._names, votes).hashes(cases),
             prediction_hashes=answers.hashes([case for case in cases if case not in incomplete]),

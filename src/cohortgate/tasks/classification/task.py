@@ -44,10 +44,12 @@ def measure(request: Request[ClassificationOptions]) -> Measurement:
 
     cases = study.cohort.cases
     scored = {"findings": None, "classes": study.names} if sides.exclusive else {"findings": study.names}
+    declarations = metrics.declarations(study.names, scale)
     return Measurement(
         options=options.resolved(threshold=decisions.threshold, **scored),
         cohort=study.cohort,
-        declarations=metrics.declarations(study.names, scale),
+        declarations=declarations,
+        may_be_undefined=declarations.keys(),
         rows=metrics.observations(study, decisions.called, scale),
         rankings=None if scale is Scale.DECISIONS else metrics.rankings(study),
         reference_hashes=sides.content.hashes(cases),

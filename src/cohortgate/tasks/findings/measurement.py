@@ -21,6 +21,7 @@ def measured(
         options=options,
         cohort=cohort,
         declarations=metrics.DECLARATIONS,
+        may_be_undefined=("precision", "recall", "f1"),
         rows=metrics.observations(agreements),
         reference_hashes={case: digest(labels) for case, labels in expected.items()},
         prediction_hashes={case: digest(labels) for case, labels in actual.items()},

@@ -41,6 +41,7 @@ def measure(request: Request[RetrievalOptions]) -> Measurement:
         options=options,
         cohort=cohort,
         declarations=DECLARATIONS,
+        may_be_undefined=DECLARATIONS.keys(),
         rows=pd.DataFrame(rows, columns=["case", "metric", "numerator", "denominator"]),
         reference_hashes={case: digest(own) for case, own in gains.items()},
         prediction_hashes={case: digest(own) for case, own in ranked.documents.items() if case in gains},

@@ -19,10 +19,12 @@ def measured(
     foreground = foreground_of(scores, options, classes)
     every = in_order({*expected, *predicted, *foreground})
     names = {label: naming.foreign.get(label) or options.name(label) for label in every}
+    declarations = metrics.declarations(names, foreground, options)
     return Measurement(
         options=options.canonical(foreground),
         cohort=cohort,
-        declarations=metrics.declarations(names, foreground, options),
+        declarations=declarations,
+        may_be_undefined=declarations.keys(),
         rows=metrics.observations(scores, names, foreground, options),
         reference_hashes={case: pair.reference_hash for case, pair in scores.items()},
         prediction_hashes={

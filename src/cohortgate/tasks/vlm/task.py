@@ -62,10 +62,12 @@ def measure(request: Request[VlmOptions]) -> Measurement:
         if (kept := [grade for grade in by_task.get(task) or _failed(task, count) if not grade.is_lost])
     }
     answers = _by_task(transcripts)
+    declarations = metrics.declarations(ks)
     return Measurement(
         options=options.resolved(graded_by=str(grader), k=ks, verdicts=None),
         cohort=cohort,
-        declarations=metrics.declarations(ks),
+        declarations=declarations,
+        may_be_undefined=[name for name, metric in declarations.items() if not metric.vacuous],
         rows=metrics.observations(specs, scored, ks),
         reference_hashes={task: _reference_hash(spec, corpus) for task, spec in specs.items()},
         prediction_hashes={

@@ -1,0 +1,94 @@
+"""Which cases a task's rows cover, for each metric.
+
+A row with a denominator of 0 says that a metric is undefined in a case. An absent row says nothing, and is
+read the same way only where a count can be 0: for a proportion's trials, or a case's items.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cohortgate.core.metric import Metric
+
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def parts_of(metric: Metric) -> tuple[str, ...]:
+    """Return the names of the other metrics that this one is computed from."""
+    return (*metric.components, *getattr(metric, "inputs", ()))
+
+
+def has_rows(metric: Metric) -> bool:
+    """Return whether a metric has observations under its own name."""
+    return not (metric.ranking or parts_of(metric))
+
+
+def ranks_cases(metric: Metric) -> bool:
+    """Return whether a metric has a curve of its own name among the rankings, as AUROC has."""
+    return bool(metric.ranking and not metric.ranking.columns and not parts_of(metric))
+
+
+def positions(column: "pd.Series[str]", names: "pd.Index[str]") -> NDArray[np.intp]:
+    """Return each value's position among `names`, or -1. Each distinct value is looked up once."""
+    values = pd.Categorical(column)
+    return np.append(names.get_indexer(values.categories), -1).take(values.codes)
+
+
+def is_item(rows: pd.DataFrame) -> Mask:
+    """Return which rows are about an item, and not a whole case."""
+    if "item" not in rows:
+        return np.zeros(len(rows), np.bool_)
+    return np.asarray((rows["item"] != "") & rows["item"].notna())
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """Tables of yes and no: a row for each case, and a column for each metric with rows or a curve."""
+
+    present: pd.DataFrame
+    """The case has a row."""
+    valued: pd.DataFrame
+    """The case has a denominator."""
+    means: list[str]
+    """The metrics that give a whole case one value, and are no proportion."""
+    itemised: bool
+    """No row is about a whole case, so a case with no items has no rows."""
+
+    @classmethod
+    def of(
+        cls,
+        rows: pd.DataFrame,
+        rankings: pd.DataFrame | None,
+        cases: "pd.Index[str]",
+        declarations: Mapping[str, Metric],
+    ) -> "Coverage":
+        """Rows of other cases and metrics are passed over."""
+        names = pd.Index([name for name, own in declarations.items() if has_rows(own) or ranks_cases(own)])
+        # The last row and column take the strangers, whose position is -1.
+        present, valued = np.zeros((2, len(cases) + 1, len(names) + 1), np.bool_)
+        case, metric = positions(rows["case"], cases), positions(rows["metric"], names)
+        denominators, items = rows["denominator"].to_numpy(np.float64), is_item(rows)
+        defined = denominators > 0
+        present[case, metric] = True
+        valued[case[defined], metric[defined]] = True
+        is_mean = np.zeros(len(names) + 1, np.bool_)
+        is_mean[metric] = True
+        is_mean[metric[items | (defined & (denominators != 1))]] = False
+        if rankings is not None and any(map(ranks_cases, declarations.values())):
+            ranked = positions(rankings["case"], cases), positions(rankings["curve"], names)
+            present[ranked] = valued[ranked] = True
+        return cls(
+            pd.DataFrame(present[:-1, :-1], cases, names),
+            pd.DataFrame(valued[:-1, :-1], cases, names),
+            [name for name in names[is_mean[:-1]] if not declarations[name].proportion],
+            bool(items.all()) and (len(rows) > 0 or rankings is not None),
+        )
+
+    @property
+    def rowless(self) -> "pd.Series[bool]":
+        """Whether each case has no row at all."""
+        return ~self.present.any(axis=1)
