@@ -1,16 +1,22 @@
 """Refuse results that cannot be compared, and say what differs."""
 
 import json
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Collection, Sequence
+from itertools import combinations, permutations
 from typing import NamedTuple
 
-from cohortgate.core.errors import InputError, listing
+import pandas as pd
+
+from cohortgate.core.coverage import Coverage, ranks_cases
+from cohortgate.core.errors import InputError, counted, listing
+from cohortgate.core.faults import SAY_UNDEFINED
+from cohortgate.core.metric import Metric
 from cohortgate.core.observations import axes_of, subgroup_column
 from cohortgate.core.options import Role
 from cohortgate.core.scorecard import Scorecard
 from cohortgate.gate.overlap import Overlap, differences, predicts_alike
 
+_DEFINING = ("direction", "estimator", "unit", "ranking", "inputs", "parameters")
 _SCORE_AGAIN = "Score both models again with the same reference and cohort table."
 _WAYS_ON = (
     "Score the baseline's predictions again on the new cohort. If they do not cover it, pass --on shared "
@@ -28,11 +34,18 @@ class Named(NamedTuple):
 def refuse_incomparable(
     baseline: Sequence[Named], candidate: Sequence[Named], *, on_shared: bool = False
 ) -> None:
-    """`on_shared` lets the two sides' cases differ, but never those of one side's seeds."""
-    for first, *others in (baseline, candidate):
+    """Raise `InputError` unless the results can be compared. The baseline may be empty.
+
+    `on_shared` lets the two sides' cases differ, but never those of one side's seeds.
+    """
+    for first, *others in filter(None, (baseline, candidate)):
         for other in others:
             _refuse_other_footing(first, other, remedy=_SCORE_AGAIN)
-    _refuse_other_footing(baseline[0], candidate[0], remedy=None if on_shared else _WAYS_ON)
+    if baseline and candidate:
+        _refuse_other_footing(baseline[0], candidate[0], remedy=None if on_shared else _WAYS_ON)
+    for one, other in combinations([*baseline, *candidate], 2):
+        _refuse_other_declarations(one, other)
+    _refuse_skipped([*baseline, *candidate])
     for side in (baseline, candidate):
         for one, other in combinations(side, 2):
             if one.card.case_table["prediction_hash"].equals(other.card.case_table["prediction_hash"]):
@@ -71,6 +84,63 @@ def _refuse_other_footing(one: Named, other: Named, *, remedy: str | None) -> No
             f"{both} define their metrics differently:\n  {found}\n"
             "Score both models again with the same options."
         )
+
+
+def _refuse_other_declarations(one: Named, other: Named) -> None:
+    a, b = one.card.declarations, other.card.declarations
+    shared = a.keys() & b.keys()
+    if changes := [
+        f"{name}: {change}" for name in a if name in b for change in _metric_changes(a[name], b[name], shared)
+    ]:
+        raise InputError(
+            f"{one.name} and {other.name} declare their metrics differently: {listing(changes, limit=5)}. "
+            f"Score both models again with one version of the {one.card.task} task."
+        )
+
+
+def _metric_changes(a: Metric, b: Metric, shared: Collection[str]) -> list[str]:
+    """Describe the differences that the scores cannot have caused.
+
+    A task may infer a proportion or a bound from the scores, and average a class that one side lacks.
+    """
+    if a == b:
+        return []
+    first, second = (own.model_dump(mode="json") for own in (a, b))
+    changed = [key for key in _DEFINING if first.get(key) != second.get(key)]
+    if any(None not in bounds and bounds[0] != bounds[1] for bounds in zip(a.range, b.range, strict=True)):
+        changed.append("range")
+    if any(name in shared for name in set(a.components) ^ set(b.components)):
+        changed.append("components")
+    return [f"{key} is {first.get(key)!r} against {second.get(key)!r}" for key in changed]
+
+
+def _refuse_skipped(results: Sequence[Named]) -> None:
+    """Refuse a result that has no row where another has a value, unless a count of 0 explains it."""
+    if len(results) < 2:
+        return
+    covered = [(named, _coverage(named.card)) for named in results]
+    for (one, own), (other, others) in permutations(covered, 2):
+        # A new reference may leave a metric nothing to measure.
+        alike = one.card.fingerprints.cohort == other.card.fingerprints.cohort
+        relabelled = [] if alike else Overlap.of(one.card.case_table, other.card.case_table).relabelled
+        valued = others.valued.drop(index=relabelled, errors="ignore")
+        valued = valued.reindex(own.present.index, columns=own.present.columns, fill_value=False)
+        gaps = {"every metric": own.rowless & valued.any(axis=1)}
+        for name, metric in one.card.declarations.items():
+            if name in valued and (ranks_cases(metric) or (name in own.means and name in others.means)):
+                gaps[name] = ~own.present[name] & valued[name]
+        for name, skipped in gaps.items():
+            if skipped.any():
+                raise InputError(
+                    f"{one.name} skips {name} in {counted(int(skipped.sum()), 'case')} that {other.name} "
+                    f"scores: {listing(skipped.index[skipped])}. Have the {one.card.task} task corrected, "
+                    f"and score again. For its author: {SAY_UNDEFINED}"
+                )
+
+
+def _coverage(card: Scorecard) -> Coverage:
+    cases = card.case_table["case"][card.case_table["status"] != "unscored"]
+    return Coverage.of(card.observations, card.rankings, pd.Index(cases), card.declarations)
 
 
 def _setting_changes(a: Scorecard, b: Scorecard, role: Role) -> list[str]:
