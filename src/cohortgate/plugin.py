@@ -1,5 +1,6 @@
 """What a separately installed package needs to add a task. Later releases keep these names."""
 
+from cohortgate.api.task_check import check_task
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
@@ -18,6 +19,7 @@ __all__ = [
     "Request",
     "Role",
     "Task",
+    "check_task",
     "digest",
     "read_table",
     "unique_ids",

@@ -32,7 +32,7 @@ def package_of(entry: EntryPoint) -> str:
 def load_plugin(name: str, *, built_in: Collection[str]) -> Task[Any]:
     entry = find_plugin(name, built_in=built_in)
     try:
-        return _checked(entry.load(), name)
+        return checked_task(entry.load(), name)
     except (Exception, SystemExit) as error:  # A plug-in that exits with 0 must not read as a pass.
         cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         raise InputError(
@@ -41,7 +41,8 @@ def load_plugin(name: str, *, built_in: Collection[str]) -> Task[Any]:
         ) from None
 
 
-def _checked(task: object, name: str) -> Task[Any]:
+def checked_task(task: object, name: str) -> Task[Any]:
+    """Return the task, or raise the reason why it cannot be one of this name."""
     if not isinstance(task, Task):
         raise InputError(f"it is a {type(task).__name__}, and not a cohortgate.plugin.Task")
     # The name goes into the definition fingerprint, and names files and DVC's stages.
