@@ -126,6 +126,7 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
         notes=[*measurement.cohort.notes, *measurement.notes, *notes],
         tables={name: table_digest(table) for name, table in tables.items()},
         files=sorted(measurement.files),
+        model=None if getattr(measurement.options, "model", None) else measurement.model,
     )
     # As if read from disk, so that a result has one hash before and after saving.
     return Result(

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from cohortgate.core.hashing import digest
 from cohortgate.core.metric import Metric
@@ -82,6 +82,8 @@ class Summary(Record):
     """Hashes of the logical content of the bundle's Parquet files."""
     files: list[str]
     """The files that the task adds to the bundle."""
+    model: str | None = Field(None, exclude_if=lambda name: name is None)
+    """What the predictions call their model, where no option says so. It is in no fingerprint."""
 
     def shown_by_subgroup(self, names: Sequence[str]) -> list[str]:
         """These metrics, and one more for each axis that applies to none of them."""

@@ -63,6 +63,8 @@ class Measurement:
 
     For any other, the result gets a note that names the cases with no value.
     """
+    model: str | None = None
+    """What the predictions call the model that made them, if they say."""
 
 
 @dataclass(frozen=True)
@@ -78,3 +80,5 @@ class Task(Generic[TaskOptions]):
     """The files that a reference points to, so that the pipeline notices when they change."""
     panel: "Callable[[PanelRequest[TaskOptions]], Panel] | None" = None
     """Reads several readers' labels, for a task in which they have a majority."""
+    model_in: Callable[[Mapping[str, bytes]], str | None] | None = None
+    """Names the model, or its recipe, that the task's files in a bundle show."""

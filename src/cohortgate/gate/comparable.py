@@ -29,6 +29,8 @@ class Named(NamedTuple):
 
     name: str
     card: Scorecard
+    model: str | None = None
+    """What the place that it came from, such as an MLflow run, calls its model."""
 
 
 def refuse_incomparable(

@@ -2,7 +2,7 @@
 
 from cohortgate.formats.tables.cells import column_key
 from cohortgate.formats.tables.reading import TableSource, read_table
-from cohortgate.formats.tables.systems import one_system
+from cohortgate.formats.tables.systems import model_of, one_system
 from cohortgate.formats.tables.table import MissingColumnsError, Table
 from cohortgate.formats.tables.writing import csv_bytes
 
@@ -12,6 +12,7 @@ __all__ = [
     "TableSource",
     "column_key",
     "csv_bytes",
+    "model_of",
     "one_system",
     "read_table",
 ]

@@ -25,3 +25,8 @@ def one_system(table: Table, column: str, chosen: str | None) -> Table:
     if chosen not in systems:
         raise InputError(f"{table.name} has no {column} {chosen!r}. {suggestion(chosen, systems)}")
     return table.rows(names == chosen)
+
+
+def model_of(table: Table) -> str | None:
+    """Return the name in the `model` column of a table that holds one system, if it has that column."""
+    return str(table.text("model")[0]) if "model" in table.columns and len(table) else None

@@ -1,5 +1,6 @@
 """Score a tool-calling agent from its saved answers and traces. No model is called."""
 
+import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -161,4 +162,12 @@ def _bundled(record: AgentRecord, trace: Trace) -> dict[str, object]:
     return record.model_dump(mode="json") | timed | moved
 
 
-TASK = Task(name="agent", version=1, options=Options, measure=measure)
+def _model_in(files: Mapping[str, bytes]) -> str | None:
+    events = map(json.loads, files.get(TRACES_FILE, b"").splitlines())
+    return (
+        listing(sorted({own["model"] for own in events if own["event"] == "start" and "model" in own}))
+        or None
+    )
+
+
+TASK = Task(name="agent", version=1, options=Options, measure=measure, model_in=_model_in)

@@ -52,6 +52,7 @@ def measure(request: Request[BoxOptions]) -> Measurement:
         may_be_undefined=[name for name, metric in declarations.items() if metric.proportion],
         rows=rows.observations(study, subgroups, findings, main),
         rankings=rankings,
+        model=detections.model,
         reference_hashes=study.reference_hashes(),
         prediction_hashes={
             case: own for case, own in study.prediction_hashes().items() if case not in missing

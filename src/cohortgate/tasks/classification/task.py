@@ -7,6 +7,7 @@ import numpy as np
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.task import Measurement, Request, Task
+from cohortgate.formats.tables import model_of
 from cohortgate.tasks.classification import metrics
 from cohortgate.tasks.classification.decisions import (
     Scale,
@@ -23,7 +24,7 @@ from cohortgate.tasks.classification.study import Study
 
 
 def measure(request: Request[ClassificationOptions]) -> Measurement:
-    sides, known = _read(request)
+    sides, known, model = _read(request)
     options, scale = request.options, Scale.of(sides.prediction)
     if options.target_sensitivity is not None and not sides.exclusive:
         options = options.model_copy(update={"split": _reported_split(known, request.listed, options)})
@@ -55,11 +56,13 @@ def measure(request: Request[ClassificationOptions]) -> Measurement:
         reference_hashes=sides.content.hashes(cases),
         prediction_hashes=sides.prediction.hashes([case for case in cases if case not in study.incomplete]),
         notes=(*decisions.notes, *_notes(study, scale, exclusive=sides.exclusive)),
+        model=model,
         figures=figures(study, decisions.called, scale, exclusive=sides.exclusive),
     )
 
 
-def _read(request: Request[ClassificationOptions]) -> tuple[Sides, Cohort]:
+def _read(request: Request[ClassificationOptions]) -> tuple[Sides, Cohort, str | None]:
+    """Return both sides, what the reference says of its cases, and the name of the model."""
     options = request.options
     if request.prediction is None:
         raise InputError("The classification task needs a table of decisions or scores as the prediction.")
@@ -72,7 +75,7 @@ def _read(request: Request[ClassificationOptions]) -> tuple[Sides, Cohort]:
             f"The cohort table describes the cases by {listing(both)}, which would also be scored as "
             "findings. Choose the findings with findings=[...]."
         )
-    return sides, reference.cohort(options, request.listed)
+    return sides, reference.cohort(options, request.listed), model_of(prediction.table)
 
 
 def _reported_split(known: Cohort, listed: Cohort | None, options: ClassificationOptions) -> str:

@@ -1,13 +1,13 @@
 """Label tables: long, with `case`, `name` and `status`, or wide, with a column for each finding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
 from cohortgate.core.ids import spell_ids, unique_ids
 from cohortgate.formats.label_table import described_cases, label_columns, read_label_table, read_statuses
-from cohortgate.formats.tables import Table, TableSource, column_key, one_system
+from cohortgate.formats.tables import Table, TableSource, column_key, model_of, one_system
 from cohortgate.tasks.findings.agreement import Labels
 from cohortgate.tasks.findings.options import FindingsOptions
 
@@ -24,6 +24,7 @@ class Labelled:
     """By case."""
     columns: frozenset[str] | None = None
     """The findings of a wide table. Other sources name only those that they have labels for."""
+    model: str | None = None
 
     @property
     def names(self) -> frozenset[str]:
@@ -40,7 +41,8 @@ def read_reference(
 
 
 def read_prediction(source: TableSource, options: FindingsOptions) -> Labelled:
-    return _labelled(one_system(read_label_table(source, "prediction"), "model", options.model), options)[0]
+    table = one_system(read_label_table(source, "prediction"), "model", options.model)
+    return replace(_labelled(table, options)[0], model=model_of(table))
 
 
 def _labelled(table: Table, options: FindingsOptions) -> tuple[Labelled, list[str]]:

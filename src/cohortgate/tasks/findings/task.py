@@ -36,7 +36,9 @@ def measure(request: Request[FindingsOptions]) -> Measurement:
     vocabulary.refuse_foreign(expected.values(), actual.values(), source=prediction.source)
     # The cohort is the same whichever findings are chosen.
     hashes = {case: digest(reference.labels[case]) for case in expected}
-    return replace(measured(cohort, expected, actual, options), reference_hashes=hashes)
+    return replace(
+        measured(cohort, expected, actual, options), reference_hashes=hashes, model=prediction.model
+    )
 
 
 def _from_manifest(path: Path, request: Request[FindingsOptions]) -> tuple[Cohort, Labelled, Labelled]:

@@ -8,7 +8,7 @@ import pandas as pd
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.ids import spell_ids
 from cohortgate.core.task import Source
-from cohortgate.formats.tables import Table, one_system, read_table
+from cohortgate.formats.tables import Table, model_of, one_system, read_table
 from cohortgate.tasks.retrieval.metrics import CUTOFF
 from cohortgate.tasks.retrieval.options import RetrievalOptions
 from cohortgate.tasks.retrieval.trec import QRELS, RUN, read_trec
@@ -27,6 +27,7 @@ class Rankings:
     documents: dict[str, list[str]]
     """By case, the best first."""
     notes: list[str]
+    model: str | None
 
 
 def read_judgements(source: Source, options: RetrievalOptions) -> Judgements:
@@ -57,7 +58,8 @@ def read_rankings(source: Source, options: RetrievalOptions) -> Rankings:
         rows = rows.sort_values(["case", "score", "document"], ascending=[True, False, False])
     documents = {str(case): own.tolist() for case, own in rows.groupby("case")["document"]}
     notes = _order_notes(rows, table, order) if options.order == "auto" and len(present) > 1 else []
-    return Rankings(table.name, documents, notes + (_tie_notes(rows) if order == "score" else []))
+    notes += _tie_notes(rows) if order == "score" else []
+    return Rankings(table.name, documents, notes, model_of(table))
 
 
 def _rows(table: Table, options: RetrievalOptions, numeric: str) -> pd.DataFrame:

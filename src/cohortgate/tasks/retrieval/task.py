@@ -46,6 +46,7 @@ def measure(request: Request[RetrievalOptions]) -> Measurement:
         reference_hashes={case: digest(own) for case, own in gains.items()},
         prediction_hashes={case: digest(own) for case, own in ranked.documents.items() if case in gains},
         notes=tuple(notes),
+        model=ranked.model,
     )
 
 

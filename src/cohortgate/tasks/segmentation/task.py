@@ -1,5 +1,7 @@
 """Score segmentations: pair them by case, measure each pair, and settle the cohort's classes."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -35,6 +37,17 @@ def measure(request: Request[SegmentationOptions]) -> Measurement:
     )
 
 
+def _model_in(files: Mapping[str, bytes]) -> str | None:
+    """Return the recipe of a training run, which writes the hash of its settings into `summary.json`."""
+    summary = json.loads(files["summary.json"])
+    return f"recipe {summary['config_hash']}" if "config_hash" in summary else None
+
+
 TASK = Task(
-    name="segmentation", version=1, options=SegmentationOptions, measure=measure, panel=SegmentationPanel
+    name="segmentation",
+    version=1,
+    options=SegmentationOptions,
+    measure=measure,
+    panel=SegmentationPanel,
+    model_in=_model_in,
 )

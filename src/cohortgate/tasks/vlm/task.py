@@ -1,5 +1,6 @@
 """Score a vision-language model: grade its answers if need be, and count the trials of each task."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -129,4 +130,8 @@ def _prediction_hash(answers: Sequence[Transcript], grades: Sequence[Grade]) -> 
     )
 
 
-TASK = Task(name="vlm", version=1, options=VlmOptions, measure=measure)
+def _model_in(files: Mapping[str, bytes]) -> str:
+    return str(json.loads(files[GRADES_FILE].partition(b"\n")[0])["model"])
+
+
+TASK = Task(name="vlm", version=1, options=VlmOptions, measure=measure, model_in=_model_in)

@@ -66,7 +66,8 @@ def read_detections(path: Path, reference: Reference, options: BoxOptions) -> De
     seen: dict[str, list[str]] = {} if lines else {NONE: []}
     for transform, image in lines:
         seen.setdefault(transform, []).append(image)
-    return Detections(str(path), boxes, seen, exhaustive=True, lines=mentioned, notes=notes)
+    model = str(run["model"]) if run.get("model") else None
+    return Detections(str(path), boxes, seen, exhaustive=True, lines=mentioned, notes=notes, model=model)
 
 
 def _check_run(run: Mapping[str, Any], reference: Reference, options: BoxOptions, where: str) -> None:

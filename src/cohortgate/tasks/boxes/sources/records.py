@@ -67,6 +67,7 @@ class Detections:
     """Where each image is first mentioned, in a source that may mention no image outside the reference."""
     notes: tuple[str, ...] = ()
     unmatched: Unmatched = field(default_factory=dict)
+    model: str | None = None
 
 
 def texts(values: Any) -> "pd.Series[Any]":

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from cohortgate.core.cohort import NOT_AXES
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.ids import spell_ids, spell_patients
-from cohortgate.formats.tables import MissingColumnsError, Table, TableSource, one_system, read_table
+from cohortgate.formats.tables import (
+    MissingColumnsError,
+    Table,
+    TableSource,
+    model_of,
+    one_system,
+    read_table,
+)
 from cohortgate.tasks.boxes.options import BoxOptions, Layout
 from cohortgate.tasks.boxes.sources.attributes import FLAGS, kinds_in, subgroups_in
 from cohortgate.tasks.boxes.sources.records import (
@@ -122,6 +129,7 @@ def read_results(source: TableSource, options: BoxOptions) -> Detections:
         relative=layout == "yolo",
         notes=notes,
         unmatched=_unmatched(table, cases[filled], unused),
+        model=model_of(whole),
     )
 
 
