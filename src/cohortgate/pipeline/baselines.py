@@ -80,7 +80,7 @@ def candidates_judged(store: Store, summary: Summary, dataset: str) -> set[str]:
 def logged_result(run_id: str) -> Named:
     with open_store(create=False) as store:
         run = store.run(run_id)
-        return Named(run_title(run.info.run_name, run_id), store.result(run))
+        return Named(run_title(run.info.run_name, run_id), store.result(run), run.data.params.get("model"))
 
 
 def promoted_result(store: Store, promotion: Promotion, at_hand: Scorecard | None = None) -> Named:
