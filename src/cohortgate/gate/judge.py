@@ -13,6 +13,7 @@ from cohortgate.gate.comparable import Named, refuse_incomparable
 from cohortgate.gate.notes import notes_on
 from cohortgate.gate.require import check_requirement
 from cohortgate.gate.rules import Rules, Watch
+from cohortgate.gate.seeds import seed_notes
 from cohortgate.gate.shared import SharedArms
 from cohortgate.gate.strict import check_coverage, check_never_worse, check_sentinels
 from cohortgate.gate.verdict import CaseChange, Check, Difference, Judgement, Side, Verdict
@@ -98,7 +99,7 @@ def judge(
         cohort_change=arms.cohort_change() if isinstance(arms, SharedArms) else None,
         removed_before_scoring=dict(removed or {}),
         declarations=arms.declarations,
-        notes=notes_on(arms, checks, list(limits)),
+        notes=[*seed_notes(baseline, candidate), *notes_on(arms, checks, list(limits))],
     )
     return Ruling(judgement, arms, changes)
 
