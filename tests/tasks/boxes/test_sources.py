@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import cohortgate
 from cohortgate import InputError
 from tests.tasks.boxes.scenes import Manifest, line, score, values, write_coco
 
@@ -331,3 +332,11 @@ def test_a_name_that_fits_several_images_is_refused():
     objects = pd.concat([OBJECTS.assign(case=name) for name in ("p/a.png", "q/a.png", "b")])
     with pytest.raises(InputError, match="could be any of the images"):
         score(objects, pd.concat([FOUND, FOUND.assign(case="b")]), objects[["case"]], **XYWH)
+
+
+def test_objects_that_share_an_id_are_still_two():
+    reference = pd.DataFrame({"case": "a", "object": "1", "x": [1, 50], "y": 1, "w": 10, "h": 10})
+    found = reference[:1].drop(columns="object").assign(score=0.9)
+    result = cohortgate.score("boxes", reference, found, reference_format="xywh", prediction_format="xywh")
+    assert result.metrics["recall_iou50"].value == 0.5
+    assert set(result.observations["item"]) == {"", "1", "1 #2"}

@@ -39,7 +39,7 @@ def observations(
     study: Study, subgroups: pd.DataFrame, findings: Mapping[str, Findings], main: str
 ) -> pd.DataFrame:
     cases = pd.Categorical(study.images.index)
-    items = pd.Categorical(["", *study.objects["object"]])
+    items = pd.Categorical(["", *_item_names(study.objects)])
     objects = pd.DataFrame({"case": cases.take(study.objects["image"].to_numpy()), "item": items[1:]})
     images = pd.DataFrame({"case": cases, "item": items.take(np.zeros(len(cases), np.intp))})
     kinds, by_transform = study.objects["kind"].to_numpy(), {}
@@ -103,6 +103,15 @@ def object_sheet(
         for transform, found in findings.items()
     ]
     return csv_bytes(pd.concat(parts))
+
+
+def _item_names(objects: pd.DataFrame) -> "pd.Series[str]":
+    """Return the objects' ids, numbering those that a reference repeats within an image."""
+    ids, keys = objects["object"], ["image", "kind", "object"]
+    if not (repeated := objects.duplicated(keys)).any():
+        return ids
+    numbers = objects.groupby(keys).cumcount() + 1
+    return ids.mask(repeated, ids.astype("str") + " #" + numbers.astype("str"))
 
 
 def _joined(by_transform: Mapping[str, pd.DataFrame], main: str) -> pd.DataFrame:
