@@ -21,12 +21,7 @@ def content_digest(location: str, *, source: str) -> str:
     """Covers the files' bytes and their names within `location`, but not where that is."""
     path = expanded(location)
     root = next(folder for folder in (path, *path.parents) if not PLACEHOLDER.search(str(folder)))
-    if not (found := matches(location)):
-        raise AbsentError(
-            f"{source}: {location} does not exist. "
-            "Correct the path, or get the data with `dvc repro` or `dvc pull`."
-        )
-    files = sorted({file for match in found for file in _files_under(Path(match))})
+    files = files_at(location, source=source)
     try:
         return digest(
             {file.relative_to(root).as_posix(): file_digest(file) for file in track(files, "Hashing files")}
@@ -35,6 +30,16 @@ def content_digest(location: str, *, source: str) -> str:
         raise InputError(
             f"{error.filename} cannot be read: {error.strerror}. Restore the file or remove it."
         ) from None
+
+
+def files_at(location: str, *, source: str) -> list[Path]:
+    """The files of a path or a pattern, sorted."""
+    if not (found := matches(location)):
+        raise AbsentError(
+            f"{source}: {location} does not exist. "
+            "Correct the path, or get the data with `dvc repro` or `dvc pull`."
+        )
+    return sorted({file for match in found for file in files_under(Path(match))})
 
 
 def named_paths(value: object) -> Iterator[str]:
@@ -66,10 +71,11 @@ def matches(location: str) -> list[str]:
     return glob.glob(pattern, recursive=True)  # noqa: PTH207 (may be absolute)
 
 
-def _files_under(path: Path) -> Iterator[Path]:
+def files_under(path: Path) -> Iterator[Path]:
+    """The file itself, or a folder's files without the hidden ones and Python's caches."""
     if not path.is_dir():
         yield path
         return
     for entry in path.iterdir():
         if not entry.name.startswith(".") and entry.name != "__pycache__":
-            yield from _files_under(entry)
+            yield from files_under(entry)

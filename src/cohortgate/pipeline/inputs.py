@@ -9,7 +9,7 @@ from cohortgate.pipeline.model_code import code_files
 from cohortgate.tasks import load_task
 
 CODE = "the code of "
-"""Followed by a `_target_`."""
+"""Followed by an import path, or by the path of Python files."""
 LINKED = "the files named in "
 """Followed by a reference."""
 

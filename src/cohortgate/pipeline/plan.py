@@ -100,7 +100,7 @@ class Plan(Record):
     models: dict[str, str]
     """By role: the hash of the model's configuration, code and files."""
     option_files: str
-    """The hash of the files that options name."""
+    """The hash of the files and the code that options name."""
     baselines: str | None
     """The hash of the promoted baselines' pointer file, when the run uses it."""
     inputs: dict[str, str]
@@ -114,6 +114,7 @@ class Plan(Record):
         places = config.dataset.model_dump(exclude={"eval"}, exclude_none=True)
         options = (load_task(config.task).options(**system.options) for system in config.systems.values())
         option_files = [path for own in options for path in own.paths.values()]
+        option_files += _code_in([system.options for system in config.systems.values()])
         corpus = digest({key: inputs.hash(path, source=f"{source}: {key}") for key, path in places.items()})
         if config.baseline == PROMOTED:
             _hash_earlier_predictions(config, corpus, inputs)
@@ -161,9 +162,13 @@ def _hash_earlier_predictions(config: RunConfig, corpus: str, inputs: Inputs) ->
                 inputs.hash(promotion.predictions.path, source=str(BASELINES))
 
 
+def _code_in(settings: list[Any]) -> list[str]:
+    return [f"{CODE}{target}" for target in targets_in(settings)]
+
+
 def _model_digest(system: System, config: RunConfig, inputs: Inputs) -> str:
     if system.call:
-        names = [*named_paths(system.call), *(f"{CODE}{target}" for target in targets_in(system.call))]
+        names = [*named_paths(system.call), *_code_in([system.call, system.depends_on])]
     else:
         names = [system.predictions or f"{LINKED}{config.dataset.reference}"]
     source = f"{CONF}/model/{system.name}.yaml"
