@@ -14,7 +14,8 @@ import pandas as pd
 import cohortgate
 from benchmarks.boxes.scenes import write_scene
 from cohortgate.core.cohort import Cohort
-from cohortgate.stats.ranking import RankTally
+from cohortgate.stats.estimators.ap import precisions
+from cohortgate.stats.scored_rows import ScoredRows, Weighting
 from cohortgate.tasks.boxes import metrics, rows, sources
 from cohortgate.tasks.boxes.alignment import align
 from cohortgate.tasks.boxes.operating_point import Search
@@ -58,8 +59,11 @@ def our_ap(folder: Path) -> list[float]:
         study, pd.DataFrame(), {"none": metrics.measure_boxes(study, "none", OPTIONS)}, "none"
     )
     cases = pd.DataFrame({"case": study.images.index, "patient": study.images.index})
-    tally = RankTally(found, cases, metrics.declarations(study), groups=1)
-    return [tally.ranked(name).value for name in ("ap", "ap50", "ap75")]
+    curves, once = ScoredRows(found, cases).curves(), Weighting.of(np.ones((1, len(cases))))
+    declared = metrics.declarations(study)
+    return [
+        precisions(curves, declared[name].ranking.columns, once).mean() for name in ("ap", "ap50", "ap75")
+    ]
 
 
 def peer_ap(folder: Path) -> list[float]:

@@ -12,13 +12,17 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
+from benchmarks.gate.scenarios import passes
+from cohortgate.core.metric import Metric, Ranking
 from cohortgate.gate.claim import Claim
-from cohortgate.gate.verdict import Verdict
-from cohortgate.stats.auroc import Area
 from cohortgate.stats.contrast import Contrast
-from cohortgate.stats.estimates import ranked_estimate
+from cohortgate.stats.estimates import estimate
+from cohortgate.stats.estimators.auroc import Area
+from cohortgate.stats.estimators.macro import Mean
 
+AUROC = Metric(estimator="auroc", ranking=Ranking(columns=()), range=(0, 1))
 SIZES = (50, 100, 200, 1000)
+GUARDS = ("usual", "worst_case")
 _SEED_SPREAD = 0.2
 """The deviation of a seed's separation of the classes, in deviations of the scores."""
 
@@ -53,19 +57,21 @@ class Scenario:
                 scores += separation * positive
                 if self.harm == "collapse" and system >= self.seeds:
                     scores[collapsed] = -np.inf
-                areas[system].append(Area.of(scores, positive, patient, patients))
-        systems = [Area.mean(own) for own in areas]
-        return Contrast.of(systems[: self.seeds], systems[self.seeds :])
+                areas[system].append(Area.of(AUROC, scores, positive, patient, patients))
+        systems = [Mean.of(AUROC, own) if len(own) > 1 else own[0] for own in areas]
+        return Contrast(systems[: self.seeds], systems[self.seeds :])
 
-    def false_passes(self, patients: int, trials: int, seed: int = 0) -> float:
+    def false_passes(self, patients: int, trials: int, seed: int = 0) -> np.ndarray:
+        """The rates under the usual guard and under `worst_case`."""
         rng = np.random.default_rng([seed, patients])
-        claims = (Claim.within(self.margin, self.contrast(rng, patients)) for _ in range(trials))
-        return sum(claim.verdict() is Verdict.PASS for claim in claims) / trials
+        contrasts = (self.contrast(rng, patients) for _ in range(trials))
+        found = [[passes(Claim.no_worse(own, self.margin, guard)) for guard in GUARDS] for own in contrasts]
+        return np.mean(found, axis=0)
 
     def coverage(self, patients: int, trials: int) -> float:
         """The share of the baseline's own intervals that hold its true area, among those that exist."""
         rng = np.random.default_rng(patients)
-        found = [ranked_estimate(self.contrast(rng, patients).baseline[0]) for _ in range(trials)]
+        found = [estimate(self.contrast(rng, patients).baseline[0]) for _ in range(trials)]
         return float(np.mean([own.low <= self.auroc <= own.high for own in found if own.low is not None]))
 
     def _separations(self, rng: Generator) -> np.ndarray:
@@ -97,9 +103,9 @@ FAMILIES = {
 }
 
 
-def worst_rate(scenarios: list[Scenario], patients: int, trials: int) -> float:
+def worst_rate(scenarios: list[Scenario], patients: int, trials: int) -> np.ndarray:
     """The highest of many noisy rates overstates it, so the worst scenario is measured on fresh cohorts."""
-    rates = [scenario.false_passes(patients, trials // 5, seed=1) for scenario in scenarios]
+    rates = [scenario.false_passes(patients, trials // 5, seed=1).sum() for scenario in scenarios]
     return scenarios[np.argmax(rates)].false_passes(patients, trials)
 
 
@@ -117,7 +123,7 @@ def main() -> None:
         rates = (Scenario(auroc, prevalence=prevalence).coverage(size, trials) for size in SIZES)
         show(f"Coverage: AUROC {auroc}, prevalence {prevalence}", map("{:.1%}".format, rates))
     for title, scenarios in FAMILIES.items():
-        show(title, (f"{worst_rate(scenarios, size, trials):.1%}" for size in SIZES))
+        show(title, ("{:.1%} ({:.1%})".format(*worst_rate(scenarios, size, trials)) for size in SIZES))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Random cohorts whose true difference is known exactly, as the per-patient sums that the gate judges."""
+"""Random cohorts whose true difference is known exactly, as the samples that the gate judges."""
 
 import math
 from collections.abc import Callable
@@ -9,8 +9,16 @@ import numpy as np
 from numpy.random import Generator
 from scipy.optimize import brentq
 
+from cohortgate.core.metric import Metric
 from cohortgate.stats.contrast import Contrast
-from cohortgate.stats.sums import Floats, Indices, Sums
+from cohortgate.stats.estimator import Sample
+from cohortgate.stats.estimators import estimator_named
+from cohortgate.stats.estimators.macro import Mean
+from cohortgate.stats.estimators.ratio import sample_of
+from cohortgate.stats.families import CaseScores, FunctionOfRatios, Ratios
+from cohortgate.stats.sums import Floats, Indices
+
+PLAIN, SHARE, DICE = Metric(), Metric.share(), Metric(range=(0, 1))
 
 SIZES: dict[str, Callable[[Generator, int], Indices]] = {
     "1 case": lambda rng, patients: np.ones(patients, np.intp),
@@ -28,13 +36,14 @@ NOISES: dict[str, Callable[[Generator, int], Floats]] = {
 """Each has mean 0. A long tail is on the side of harm, where it causes false passes."""
 
 
-def sums(numerator: Floats, denominator: Floats | Indices) -> Sums:
-    return Sums(*(np.asarray(part, np.float64).reshape(len(part), -1) for part in (numerator, denominator)))
+def means(metric: Metric, *seeds: Floats) -> list[Sample]:
+    """One side, with one case a patient."""
+    return [sample_of(metric, values, np.ones(len(values))) for values in seeds]
 
 
 def changed_by(totals: Floats, cases: Indices) -> Contrast:
     """From each patient's total change over their cases."""
-    return Contrast.of([sums(0.0 * cases, cases)], [sums(totals, cases)])
+    return Contrast([sample_of(PLAIN, 0.0 * cases, cases)], [sample_of(PLAIN, totals, cases)])
 
 
 def continuous(
@@ -52,31 +61,70 @@ def continuous(
     return changed_by(shift * cases + shared + own, cases)
 
 
-def collapsing(rng: Generator, patients: int, share: float, drop: float) -> Contrast:
-    """Dice moves by about 0.02 either way, except in the share of cases where it collapses."""
-    change = 0.02 * rng.standard_normal(patients) - drop * (rng.random(patients) < share)
-    return changed_by(change, np.ones(patients, np.intp))
+def dice(rng: Generator, patients: int, loss: float) -> Contrast:
+    """Each side's Dice is beta, with a mean near 0.8 and a deviation of 0.06."""
+    before, after = (rng.beta(40 * mean, 40 * (1 - mean), patients) for mean in (0.8, 0.8 - loss))
+    return Contrast(means(DICE, before), means(DICE, after))
 
 
-def organs(rng: Generator, patients: int, shift: float, rarest: float) -> Contrast:
-    """A macro mean of four organs, of which only a share of the patients have the last."""
+def collapsing(rng: Generator, patients: int, loss: float) -> Contrast:
+    """Dice moves by about 0.02 either way, except in the few cases where it falls by 0.8."""
+    after = 0.9 + 0.02 * rng.standard_normal(patients) - 0.8 * (rng.random(patients) < loss / 0.8)
+    return Contrast(means(DICE, np.full(patients, 0.9)), means(DICE, after))
+
+
+def organs(rng: Generator, patients: int, loss: float, rarest: float) -> Contrast:
+    """A macro mean of four organs' Dice, of which only a share of the patients have the last."""
     present = rng.random((patients, 4)) < (1, 1, 1, rarest)
-    change = shift + math.sqrt(0.5) * (
-        rng.standard_normal((patients, 1)) + rng.standard_normal((patients, 4))
+    change = 0.06 * (rng.standard_normal((patients, 1)) + rng.standard_normal((patients, 4))) - loss
+    before, after = (
+        Mean.of(DICE, [sample_of(DICE, *own) for own in zip((values * present).T, present.T, strict=True)])
+        for values in (0.55, 0.55 + change)
     )
-    return Contrast.of([sums(0.0 * present, present)], [sums(change * present, present)])
+    return Contrast([before], [after])
 
 
 def retrained(rng: Generator, patients: int, shift: float, seeds: int, spread: float) -> Contrast:
     """Each training seed moves all patients alike, with a standard deviation of `spread`."""
-    cases = np.ones(patients)
 
-    def side(mean: float) -> list[Sums]:
+    def side(mean: float) -> list[Sample]:
         recipe = mean + math.sqrt(0.5) * rng.standard_normal(patients)
-        runs = recipe + rng.normal(0, spread, (seeds, 1)) + rng.normal(0, 0.2, (seeds, patients))
-        return [sums(run, cases) for run in runs]
+        return means(
+            PLAIN, *(recipe + rng.normal(0, spread, (seeds, 1)) + rng.normal(0, 0.2, (seeds, patients)))
+        )
 
-    return Contrast.of(side(0), side(shift))
+    return Contrast(side(0), side(shift))
+
+
+def errors(rng: Generator, patients: int) -> Floats:
+    """Two rows of standard normal values, with a correlation of 0.8."""
+    return 0.8**0.5 * rng.standard_normal(patients) + 0.2**0.5 * rng.standard_normal((2, patients))
+
+
+def distances(rng: Generator, patients: int, loss: float, statistic: str) -> Contrast:
+    """A quantile of lognormal distances, such as HD95. The baseline's median is 3 and its p95 is 8."""
+    metric = Metric(direction="lower", range=(0, None)).quantile("", statistic)
+    before, after = (
+        CaseScores(estimator_named("quantile"), metric, np.ones((patients, 1)), np.sort(own), np.argsort(own))
+        for own in 3 * np.exp(0.6 * errors(rng, patients)) + [[0], [loss]]
+    )
+    return Contrast([before], [after])
+
+
+def root_mean_square(rng: Generator, patients: int, loss: float) -> Contrast:
+    """The RMSE of normal errors, which is 1 for the baseline."""
+    metric, ones = Metric(direction="lower", range=(0, None)), np.ones((patients, 1))
+    before, after = (
+        Ratios(FunctionOfRatios(np.sqrt), metric, ones, own[:, None] ** 2)
+        for own in errors(rng, patients) * [[1], [1 + loss]]
+    )
+    return Contrast([before], [after])
+
+
+def biased(rng: Generator, patients: int, loss: float, bias: float = 0) -> Contrast:
+    """Signed errors with a deviation of 1, whose mean is `bias` for the baseline."""
+    metric, (before, after) = Metric(direction="zero"), errors(rng, patients) + bias
+    return Contrast(means(metric, before), means(metric, after + loss))
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,4 +183,4 @@ def clustered(
         repeats = np.where(rng.random(patients) < correlation, trials, 1)
         counts = rng.multinomial(trials // repeats, chances) * repeats[:, None]
     totals = outcomes.worth @ counts.T
-    return Contrast.of([sums(*totals[:2])], [sums(*totals[2:])], proportion=True)
+    return Contrast([sample_of(SHARE, *totals[:2])], [sample_of(SHARE, *totals[2:])])

@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from benchmarks.gate.cohorts import sums
+from benchmarks.gate import scenarios
+from benchmarks.gate.cohorts import SHARE, means
 from cohortgate.gate.claim import Claim
-from cohortgate.gate.verdict import Verdict
+from cohortgate.gate.quantity import Quantity
 from cohortgate.stats.contrast import Contrast
+from cohortgate.stats.estimators.ratio import sample_of
+from cohortgate.stats.guards import Guard
 from cohortgate.stats.sums import Floats, Indices
 
 MARGINS = (0, 0.02, 0.05, 0.1, 0.15, 0.2)
@@ -24,45 +27,47 @@ class Cell(NamedTuple):
     scenario: str
 
 
-def passes(gained: int, lost: int, patients: int, margin: float) -> bool:
-    place, ones = np.arange(patients), np.ones(patients)
-    sides = [sums(place >= gained, ones)], [sums(place < patients - lost, ones)]
-    return Claim.within(margin, Contrast.of(*sides, proportion=True)).verdict() is Verdict.PASS
+def passes(gained: int, lost: int, patients: int, margin: float, guard: Guard = "usual") -> bool:
+    place = np.arange(patients)
+    contrast = Contrast(means(SHARE, place >= gained), means(SHARE, place < patients - lost))
+    return scenarios.passes(Claim.no_worse(contrast, margin, guard))
 
 
-def most_lost(patients: int, margin: float) -> Indices:
+def most_lost(patients: int, margin: float, guard: Guard) -> Indices:
     """For each count of gains, the most losses that pass, or -1. A gain never turns a pass into none."""
     found, lost = [], -1
     for gained in range(patients + 1):
-        while gained + lost < patients and passes(gained, lost + 1, patients, margin):
+        while gained + lost < patients and passes(gained, lost + 1, patients, margin, guard):
             lost += 1
         found.append(lost)
     return np.array(found)
 
 
-def false_passes(patients: int, margin: float) -> Floats:
+def false_passes(patients: int, margin: float, guard: Guard = "usual") -> Floats:
     """One rate for each of `GAINS`."""
     gained, gain = np.arange(patients + 1), GAINS[:, None]
-    few_lost = stats.binom.cdf(most_lost(patients, margin), patients - gained, (gain + margin) / (1 - gain))
+    few_lost = stats.binom.cdf(
+        most_lost(patients, margin, guard), patients - gained, (gain + margin) / (1 - gain)
+    )
     return (stats.binom.pmf(gained, patients, gain) * few_lost).sum(axis=1)
 
 
-def worst_margin(sizes: Iterable[int]) -> Cell:
+def worst_margin(sizes: Iterable[int], guard: Guard = "usual") -> Cell:
     return max(
         Cell(float(rate), patients, f"margin {margin}, {gain:.2%} gained")
         for patients in sizes
         for margin in MARGINS
-        for gain, rate in zip(GAINS, false_passes(patients, margin), strict=True)
+        for gain, rate in zip(GAINS, false_passes(patients, margin, guard), strict=True)
     )
 
 
-def worst_share(sizes: Iterable[int]) -> Cell:
+def worst_share(sizes: Iterable[int], guard: Guard = "usual") -> Cell:
     """`broken_by`, when the share of patients broken is exactly `max_share`."""
 
     def rate(patients: int, share: float) -> float:
         def allowed(broken: int) -> bool:
-            outcomes = sums(np.arange(patients) < broken, np.ones(patients))
-            return Claim(Contrast([], [outcomes], proportion=True), share, -1).verdict() is Verdict.PASS
+            outcomes = Contrast([], means(SHARE, np.arange(patients) < broken))
+            return scenarios.passes(Claim(Quantity(outcomes), share, -1, guard))
 
         first_refused = next(broken for broken in range(patients + 1) if not allowed(broken))
         return float(stats.binom.cdf(first_refused - 1, patients, share))
@@ -75,9 +80,8 @@ def identical_passes(patients: int, margin: float) -> int:
     layouts = [np.full(patients, cases) for cases in (1, 2, 5, 100, 10_000)]
     layouts += [np.where(np.arange(patients) < large, 10_000, 1) for large in (1, 2, 10)]
     sides = [
-        [sums(cases * (np.arange(patients) < right), cases)]
+        [sample_of(SHARE, cases * (np.arange(patients) < right), cases)]
         for cases in layouts
         for right in range(patients + 1)
     ]
-    claims = [Claim.within(margin, Contrast.of(side, side, proportion=True)) for side in sides]
-    return sum(claim.verdict() is Verdict.PASS for claim in claims)
+    return sum(scenarios.passes(Claim.no_worse(Contrast(side, side), margin)) for side in sides)

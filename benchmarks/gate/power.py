@@ -1,37 +1,107 @@
-"""What caution about clustered proportions costs: how often an equally good model passes a margin of 0.05.
+"""False passes and power of every estimator under every guard, beside those of the field's standard method.
 
-Each side alone is right in 5% of the cases, and the correlation within patients is 0.5. In brackets is
-the rate without pseudo-patients, when the same data are judged as if they were no proportion.
+A cell has two rates: how often a model passes that is worse by exactly the margin, and how often one passes
+that is as good as the baseline.
 """
 
-from dataclasses import replace
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from numpy.random import Generator
 
-from benchmarks.gate import cohorts
+from benchmarks.gate import auroc, cohorts, ranking, standard
+from benchmarks.gate.scenarios import passes
 from cohortgate.gate.claim import Claim
-from cohortgate.gate.verdict import Verdict
+from cohortgate.stats.contrast import Contrast
+from cohortgate.stats.guards import Guard
 
-PATIENTS = (50, 100, 200, 400)
+GUARDS: tuple[Guard, ...] = ("none", "usual", "worst_case")
 
 
-def passes(sizes: str, patients: int, trials: int = 2_000) -> tuple[float, float]:
-    rng, found = np.random.default_rng(patients), []
-    for _ in range(trials):
-        contrast = cohorts.clustered(rng, patients, cohorts.binary(0.05, 0.05), sizes, 0.5)
-        both = contrast, replace(contrast, proportion=False)
-        found.append([Claim.within(0.05, judged).verdict() is Verdict.PASS for judged in both])
-    ours, plain = np.mean(found, axis=0)
-    return ours, plain
+@dataclass(frozen=True)
+class Design:
+    """One kind of data."""
+
+    title: str
+    draw: Callable[[Generator, int, float], Contrast]
+    """A random cohort of so many patients, in which the candidate is truly worse by so much."""
+    margin: float
+    standard: Callable[[Contrast], tuple[float, float]] = standard.bootstrap
+    trials: int = 2_000
+
+    def rates(self, patients: int, loss: float, trials: int) -> np.ndarray:
+        """Return how often the standard method passes, and then each guard. NaN is one with no bound."""
+        rng, found = np.random.default_rng([patients, bool(loss)]), []
+        for _ in range(trials):
+            contrast = self.draw(rng, patients, loss)
+            claim = Claim.no_worse(contrast, self.margin)
+            worst = min(claim.sign * bound for bound in self.standard(contrast))
+            found.append([worst >= -self.margin, *(passes(replace(claim, guard=own)) for own in GUARDS)])
+        has_bound = not claim.is_testable() or np.isfinite(claim.guarded("worst_case"))
+        return np.mean(found, axis=0) * [1, 1, 1, 1 if has_bound else np.nan]
+
+
+def outcomes(sizes: str) -> Callable[[Generator, int, float], Contrast]:
+    """Each side alone is right in 5% of the cases, and the correlation within patients is 0.5."""
+    return lambda rng, patients, loss: cohorts.clustered(
+        rng, patients, cohorts.binary(0.05, 0.05 + loss), sizes, 0.5
+    )
+
+
+def areas(findings: int) -> Callable[[Generator, int, float], Contrast]:
+    scenario = auroc.Scenario(correlation=0.9, findings=findings)
+    return lambda rng, patients, loss: replace(scenario, margin=loss).contrast(rng, patients)
+
+
+def detections(name: str) -> Design:
+    def draw(rng: Generator, patients: int, loss: float) -> Contrast:
+        skills = ranking.SKILLS if loss else ranking.SKILLS[:1] * 2
+        baseline, candidate = ranking.systems(rng, patients, skills)
+        return Contrast([baseline.sample(name)], [candidate.sample(name)])
+
+    return Design(name.upper(), draw, -float(np.diff(ranking.true_values()[name])[0]), trials=1_000)
+
+
+def bias(rng: Generator, patients: int, loss: float) -> Contrast:
+    return cohorts.biased(rng, patients, loss, bias=1)
+
+
+DESIGNS: dict[str, Callable[[], Design]] = {
+    "dice": partial(Design, "Mean Dice", cohorts.dice, 0.05, standard.paired_t),
+    "collapse": partial(
+        Design, "Mean Dice, with rare collapses", cohorts.collapsing, 0.05, standard.paired_t
+    ),
+    "macro": partial(Design, "Macro mean of four organs", partial(cohorts.organs, rarest=0.2), 0.05),
+    "binary": partial(Design, "One binary outcome a patient", outcomes("1 case"), 0.05, standard.tango),
+    "clustered": partial(Design, "A proportion, 1-4 cases a patient", outcomes("1-4 cases"), 0.05),
+    "uneven": partial(Design, "A proportion, 1 or 10 cases a patient", outcomes("1 or 10 cases"), 0.05),
+    "rmse": partial(Design, "RMSE, a function of ratios", cohorts.root_mean_square, 0.15),
+    "bias": partial(Design, "A signed bias", bias, 0.2, standard.paired_t),
+    "median": partial(Design, "Median", partial(cohorts.distances, statistic="median"), 1, trials=1_000),
+    "p95": partial(Design, "95th percentile", partial(cohorts.distances, statistic="p95"), 3, trials=1_000),
+    "auroc": partial(Design, "AUROC", areas(1), 0.05, standard.delong),
+    "auroc-macro": partial(Design, "Macro mean of five AUROCs", areas(5), 0.05, standard.delong),
+    "ap": partial(detections, "ap"),
+    "froc": partial(detections, "froc"),
+}
 
 
 def main() -> None:
-    print(
-        f"| A patient has | {' | '.join(f'{n} patients' for n in PATIENTS)} |\n|---|{'--:|' * len(PATIENTS)}"
-    )
-    for sizes in cohorts.SIZES:
-        cells = ["{:.0%} ({:.0%})".format(*passes(sizes, patients)) for patients in PATIENTS]
-        print(f"| {sizes} | {' | '.join(cells)} |", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(DESIGNS), help=f"any of {', '.join(DESIGNS)}")
+    parser.add_argument("--effort", type=float, default=1, help="multiplies the number of random cohorts")
+    parser.add_argument("--patients", type=int, nargs="+", default=[50, 100, 400])
+    arguments = parser.parse_args()
+    print(f"| Data | Margin | Patients | Standard | {' | '.join(GUARDS)} |\n|---|{'--:|' * 6}")
+    for design in (DESIGNS[name]() for name in arguments.parts):
+        trials = round(design.trials * arguments.effort)
+        for patients in arguments.patients:
+            false, true = (design.rates(patients, loss, trials) for loss in (design.margin, 0))
+            cells = ["" if np.isnan(a) else f"{a:.1%} / {b:.0%}" for a, b in zip(false, true, strict=True)]
+            print(f"| {design.title} | {design.margin:.2g} | {patients} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

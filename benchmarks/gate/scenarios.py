@@ -6,23 +6,22 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import product
 
-import numpy as np
 from numpy.random import Generator
 from scipy import stats
 
 from benchmarks.gate import cohorts
-from cohortgate.gate.claim import Claim, scan
+from cohortgate.gate.claim import Claim
+from cohortgate.gate.quantity import Quantity
 from cohortgate.gate.verdict import Verdict
 from cohortgate.stats.contrast import Contrast
+from cohortgate.stats.guards import Guard
 
 Draw = Callable[[Generator, int], Contrast]
-Trial = Callable[[Generator, int], bool]
-"""Whether the gate errs on one random cohort of this many patients."""
+Trial = Callable[[Generator, int, Guard], bool]
+"""Whether the gate errs on one random cohort of this many patients, under a guard."""
 Scenarios = Iterator[tuple[str, Trial]]
 
 PATIENTS = (20, 22, 25, 28, 31, 35, 40, 45, 50, 56, 63, 70, 80, 90, 100, 115, 130, 150, 175, 200)
-WATCHED = (20, 35, 50, 75, 100, 150, 200)
-"""Fewer cohort sizes for `watch`, whose every trial makes 21 tests."""
 CLUSTERS = ("1-4 cases", "5 cases", "1 or 10 cases")
 MARGINS = (0.02, 0.05, 0.1)
 UP_TO_HALF = ((0.0, "beta"), (0.5, "beta"), (0.5, "all or none"))
@@ -38,10 +37,17 @@ class Family:
     trials: int = 8_000
     """How many cohorts each stage of the search may draw."""
     patients: Sequence[int] = PATIENTS
+    bounded: bool = False
+    """Whether the metric has a finite range, and so a worst case."""
+
+
+def passes(claim: Claim) -> bool:
+    """No guard passes what the standard interval does not, and that is the quickest to ask."""
+    return claim.clears("none") and claim.verdict() is Verdict.PASS
 
 
 def false_pass(draw: Draw, margin: float) -> Trial:
-    return lambda rng, patients: Claim.within(margin, draw(rng, patients)).verdict() is Verdict.PASS
+    return lambda rng, patients, guard: passes(Claim.no_worse(draw(rng, patients), margin, guard))
 
 
 def shifted(draw: Callable[..., Contrast], **options: object) -> Trial:
@@ -89,7 +95,9 @@ def micro_f1(dependences: Sequence[tuple[float, str]]) -> Scenarios:
 
 def clustered_goal() -> Scenarios:
     def trial(draw: Draw, goal: float) -> Trial:
-        return lambda rng, patients: Claim(draw(rng, patients).alone(), goal, 1).verdict() is Verdict.PASS
+        return lambda rng, patients, guard: passes(
+            Claim(Quantity(Contrast([], draw(rng, patients).candidate)), goal, 1, guard)
+        )
 
     kinds = {f"at least {goal}": cohorts.binary(0, 1 - goal) for goal in (0.8, 0.9, 0.95)}
     for name, draw, outcomes in _proportions(kinds, UP_TO_HALF):
@@ -111,50 +119,16 @@ def lost_power() -> Scenarios:
     def critical(patients: int) -> float:
         return float(stats.t.isf(0.025, patients - 1))
 
-    def trial(rng: Generator, patients: int, power: float) -> bool:
+    def trial(rng: Generator, patients: int, guard: Guard, power: float) -> bool:
         lead = (critical(patients) + reach[power]) / math.sqrt(patients)
         contrast = cohorts.continuous(rng, patients, lead - 1)
-        excess = contrast.candidate[0].numerator + 1
+        excess = contrast.candidate[0].numerators + 1
         by_t = excess.mean() / excess.std(ddof=1) * math.sqrt(patients) >= critical(patients)
-        return bool(by_t) and Claim.within(1, contrast).verdict() is not Verdict.PASS
+        return bool(by_t) and not passes(Claim.no_worse(contrast, 1, guard))
 
     reach = {power: float(stats.norm.ppf(power)) for power in (0.3, 0.5, 0.8)}
     for power in reach:
         yield f"t test's power about {power:.0%}", partial(trial, power=power)
-
-
-def false_alarm(rng: Generator, patients: int, draw: Draw, levels: int) -> bool:
-    """Watch the whole cohort and 20 subgroups: axes of `levels` equal levels, assigned at random."""
-    whole = draw(rng, patients)
-    axes = [rng.permutation(whole.patients) % levels for _ in range(20 // levels)]
-    parts = [
-        Contrast([whole.baseline[0].rows(rows)], [whole.candidate[0].rows(rows)], whole.proportion)
-        for rows in (axis == level for axis in axes for level in range(levels))
-    ]
-    found = scan([Claim.within(0, contrast) for contrast in [whole, *parts]])
-    return any(verdict is Verdict.FAIL for verdict, _ in found.values())
-
-
-def exchangeable() -> Scenarios:
-    def skewed(rng: Generator, patients: int) -> Contrast:
-        before, after = rng.lognormal(size=(2, patients))
-        return cohorts.changed_by(after - before, np.ones(patients, np.intp))
-
-    coin = cohorts.binary(0.15, 0.15)
-    draws: dict[str, Draw] = {
-        "normal": partial(cohorts.continuous, shift=0),
-        "normal, 1-4 cases": partial(cohorts.continuous, shift=0, sizes="1-4 cases", correlation=0.5),
-        "lognormal": skewed,
-        "binary": partial(cohorts.clustered, outcomes=coin, sizes="1 case", correlation=0),
-        "binary, 1-4 cases": partial(cohorts.clustered, outcomes=coin, sizes="1-4 cases", correlation=0.5),
-    }
-    for (name, draw), levels in product(draws.items(), (2, 5, 20)):
-        yield f"{name}, axes of {levels} levels", partial(false_alarm, draw=draw, levels=levels)
-
-
-def lopsided(rng: Generator, patients: int) -> Contrast:
-    """Equal means, but not exchangeable: most patients lose a little, and a few gain much."""
-    return cohorts.changed_by(-cohorts.NOISES["lognormal"](rng, patients), np.ones(patients, np.intp))
 
 
 def hardest(family: Family, kind: str) -> Family:
@@ -172,32 +146,35 @@ def families() -> dict[str, Family]:
     def skewed(noise: str) -> Family:
         return Family(f"Skewed differences, {noise}", {"1 case": shifted(cohorts.continuous, noise=noise)})
 
-    collapse = false_pass(partial(cohorts.collapsing, share=0.025, drop=0.8), 0.025 * 0.8)
-    rare = {f"{share:.0%} have it": shifted(cohorts.organs, rarest=share) for share in (0.05, 0.2)}
+    collapse = false_pass(partial(cohorts.collapsing, loss=0.02), 0.02)
+    rare = {
+        f"{share:.0%} have it": false_pass(partial(cohorts.organs, loss=0.05, rarest=share), 0.05)
+        for share in (0.05, 0.2)
+    }
+    biases = {
+        f"the baseline's bias is {bias}": false_pass(partial(cohorts.biased, loss=0.3, bias=bias), 0.3)
+        for bias in (0, 0.1, 1)
+    }
     identical = dict(clustered_binary([(1, "")])) | dict(micro_f1([(1, "")]))
-    binary = Family(
+    bounded = partial(Family, bounded=True)
+    binary = bounded(
         "Clustered binary, correlation up to 0.5", dict(clustered_binary(UP_TO_HALF)), 0.05, 120_000
     )
-    f1 = Family("Micro F1, correlation up to 0.5", dict(micro_f1(UP_TO_HALF)), 0.05, 120_000)
-    alarms = {
-        f"axes of {levels} levels": partial(false_alarm, draw=lopsided, levels=levels)
-        for levels in (2, 5, 20)
-    }
+    f1 = bounded("Micro F1, correlation up to 0.5", dict(micro_f1(UP_TO_HALF)), 0.05, 120_000)
     return {
         "normal": Family("Normal differences", dict(normal()), 0.035, 60_000),
         "clustered": binary,
         "clustered-hardest": hardest(binary, ", 0% gained"),
         "f1": f1,
         "f1-hardest": hardest(f1, ", 1% errors"),
-        "watch": Family("`watch`: false alarms", dict(exchangeable()), 0.055, 12_000, WATCHED),
         "power": Family("Power lost against a paired t test", dict(lost_power()), 0.05, 20_000),
-        "goal": Family("A goal for a clustered proportion", dict(clustered_goal()), trials=30_000),
-        "correlation-1": Family("Clustered binary and micro F1, correlation 1", identical, trials=50_000),
+        "goal": bounded("A goal for a clustered proportion", dict(clustered_goal()), trials=30_000),
+        "correlation-1": bounded("Clustered binary and micro F1, correlation 1", identical, trials=50_000),
         "exponential": skewed("exponential"),
         "lognormal": skewed("lognormal"),
-        "watch-skewed": Family("`watch`: false alarms, lognormal differences", alarms, None, 4_000, WATCHED),
-        "collapse": Family("Dice collapses by 0.8 in 2.5% of cases", {"margin 0.02": collapse}),
-        "rare-organ": Family("A macro mean with one rare organ", rare),
+        "collapse": bounded("Dice collapses by 0.8 in 2.5% of cases", {"margin 0.02": collapse}),
+        "rare-organ": bounded("A macro mean with one rare organ", rare),
+        "bias": Family("A margin on a signed bias", biases),
         "3-seeds": Family("Three training seeds a side", dict(seeds(3)), trials=15_000),
         "2-seeds": Family("Two training seeds a side", dict(seeds(2)), trials=15_000),
         "1-seed": Family("One seed a side, read as a verdict on the recipe", dict(seeds(1))),

@@ -46,7 +46,7 @@ def interval_seconds(
 
     import cohortgate
     from cohortgate.core.observations import WHOLE
-    from cohortgate.stats.estimates import estimate_all
+    from cohortgate.stats.estimates import estimate_result
 
     if with_numba:
         import_module(
@@ -60,7 +60,7 @@ def interval_seconds(
     ours, theirs = [], []
     for _ in range(rounds):
         start = time.process_time()
-        found = estimate_all(result.observations, result.declarations)[WHOLE]
+        found = estimate_result(result.observations, None, result.case_table, result.declarations)[WHOLE]
         middle = time.process_time()
         expected = stats.bootstrap(
             [values],

@@ -1,4 +1,4 @@
-"""What a separately installed package needs to add a task. Later releases keep these names."""
+"""What another package needs to add a task or an estimator. Later releases keep these names."""
 
 from cohortgate.api.task_check import check_task
 from cohortgate.core.cohort import Cohort
@@ -9,15 +9,21 @@ from cohortgate.core.metric import Metric
 from cohortgate.core.options import Options, Role
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.formats.tables import read_table
+from cohortgate.stats.estimator import Estimator, Sample
+from cohortgate.stats.families import FunctionOfCases, FunctionOfRatios
 
 __all__ = [
     "Cohort",
+    "Estimator",
+    "FunctionOfCases",
+    "FunctionOfRatios",
     "InputError",
     "Measurement",
     "Metric",
     "Options",
     "Request",
     "Role",
+    "Sample",
     "Task",
     "check_task",
     "digest",

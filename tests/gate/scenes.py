@@ -1,7 +1,5 @@
 """Results made from columns of scores, for tests of the gate."""
 
-from unittest.mock import patch
-
 import numpy as np
 import pandas as pd
 
@@ -17,8 +15,7 @@ def scored(scores, *, rows=slice(None), options=None, **columns):
     scores = pd.DataFrame(scores if isinstance(scores, dict) else {"m": scores})
     scores["case"] = [f"c{number:02}" for number in range(len(scores))]
     cohort = scores[["case"]].assign(**columns)
-    with patch("cohortgate.stats.bootstrap.RESAMPLES", 16):  # The gate has intervals of its own.
-        return cohortgate.score("table", cohort.iloc[rows], scores.iloc[rows], **options or {})
+    return cohortgate.score("table", cohort.iloc[rows], scores.iloc[rows], **options or {})
 
 
 def compared(before, after, rules=None, **described):

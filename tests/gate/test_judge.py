@@ -111,7 +111,7 @@ def test_seeds_widen_the_interval_and_single_cases_are_judged_on_their_mean():
         ("pass", 0.81),
     ]
     assert (one.verdict, three.checks[0].patients_needed) == ("pass", None)
-    assert "were taken as training seeds of one model" in three.notes[0]
+    assert "were taken as training seeds of one model" in " ".join(three.notes)
     assert "without more seeds" in three.checks[0].reason
     assert [sum("fewer than three" in note for note in found.notes) for found in (one, two, three)] == [
         1,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.gate.scenes import LEVEL, WOBBLE, compared, replaced, required, verdicts
+from tests.gate.scenes import LEVEL, WOBBLE, compared, replaced, required, scored, verdicts
 
 LOWER = {"options": {"lower_is_better": ["m"]}}
 
@@ -65,7 +65,7 @@ def test_twenty_identical_binary_patients_prove_no_margin_of_five_points(cases):
     right = np.ones(20 * cases)
     check = required(right, right, {"margin": 0.05}, patient=np.repeat(range(20), cases))
     assert check.verdict == "inconclusive"
-    assert check.patients_needed == (73 if cases == 1 else 56)  # 73 is the first n past z² / 0.05 - z².
+    assert check.patients_needed == 73  # 73 is the first n past z² / 0.05 - z².
 
 
 def test_a_column_that_is_binary_on_one_side_only_is_no_proportion():
@@ -101,7 +101,9 @@ def test_by_checks_subgroups_beside_the_whole_cohort():
 def test_a_goal_is_about_the_candidate_alone(goal, verdict):
     check = required(np.linspace(0.1, 0.9, 20), LEVEL + WOBBLE, goal)
     assert (check.verdict, check.estimate, check.difference) == (verdict, 0.8, 0.3)
-    assert (check.low, check.high) == pytest.approx(stats.t.interval(0.95, 19, 0.8, stats.sem(WOBBLE)))
+    own = scored(LEVEL + WOBBLE).metrics["m"]
+    assert (check.low, check.high) == (own.low, own.high)
+    assert abs(check.guarded - 0.8) == pytest.approx(stats.t.ppf(0.975, 19) * stats.sem(WOBBLE))
 
 
 @pytest.mark.parametrize(("share", "verdict"), [(0.45, "pass"), (0.1, "inconclusive"), (0.01, "fail")])

@@ -3,15 +3,16 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.gate.auroc import Scenario
+from benchmarks.gate.auroc import AUROC, Scenario
 from cohortgate.gate.claim import Claim
+from cohortgate.gate.quantity import Quantity
 from cohortgate.gate.verdict import Verdict
-from cohortgate.stats.auroc import Area
 from cohortgate.stats.contrast import Contrast
+from cohortgate.stats.estimators.auroc import Area
 
 
 def area(scores, positive):
-    return Area.of(np.asarray(scores, float), positive, np.arange(len(scores)), len(scores))
+    return Area.of(AUROC, np.asarray(scores, float), positive, np.arange(len(scores)), len(scores))
 
 
 def delong(before, after, positive):
@@ -28,11 +29,14 @@ def delong(before, after, positive):
 def test_each_replicate_is_the_area_without_that_patient(seed):
     rng = np.random.default_rng(seed)
     scores, positive, patient = rng.integers(0, 6, 60) * 1.0, rng.random(60) < 0.4, rng.integers(0, 14, 60)
-    expected = [roc_auc_score(positive[patient != p], scores[patient != p]) for p in range(16)]
-    np.testing.assert_allclose(Area.of(scores, positive, patient, 15).replicates, expected, atol=1e-14)
+    expected = [roc_auc_score(positive[patient != p], scores[patient != p]) for p in range(15)]
+    found, weights = Area.of(AUROC, scores, positive, patient, 15), rng.integers(0, 4, 15)
+    np.testing.assert_allclose(found.replicates, expected, atol=1e-14)
+    weighted = roc_auc_score(positive, scores, sample_weight=weights[patient])
+    assert found.values(1.0 * weights[None]) == pytest.approx([weighted])
 
 
-@pytest.mark.parametrize(("patients", "tolerance"), [(200, 0.15), (500, 0.08), (2000, 0.04)])
+@pytest.mark.parametrize(("patients", "tolerance"), [(200, 0.025), (500, 0.01), (2000, 0.003)])
 @pytest.mark.parametrize("decimals", [0, 8])
 def test_the_paired_interval_agrees_with_delongs(patients, tolerance, decimals):
     rng = np.random.default_rng(patients)
@@ -41,7 +45,7 @@ def test_the_paired_interval_agrees_with_delongs(patients, tolerance, decimals):
         np.round(k * positive + shared + rng.normal(size=patients), decimals) for k in (1.8, 1.5)
     )
     low, high = delong(before, after, positive)
-    found = Contrast.of([area(before, positive)], [area(after, positive)]).confidence().bounds(0.025)
+    found = Contrast([area(before, positive)], [area(after, positive)]).interval()
     assert found[0] <= low
     assert found[1] >= high
     np.testing.assert_allclose(found, (low, high), atol=tolerance * (high - low) / 2)
@@ -49,17 +53,17 @@ def test_the_paired_interval_agrees_with_delongs(patients, tolerance, decimals):
 
 def test_perfect_rankings_prove_only_what_the_rarer_class_can():
     positive = np.arange(1000) < 50
-    same = Contrast.of([area(positive, positive)], [area(positive, positive)])
-    assert Claim.within(0.05, same).verdict() is Verdict.INCONCLUSIVE
-    assert 1200 < Claim.within(0.05, same).patients_needed() < 1300
-    assert Claim.within(0.07, same).verdict() is Verdict.PASS
-    assert Claim(same.alone(), 0.95, 1).verdict() is Verdict.INCONCLUSIVE
+    same = Contrast([area(positive, positive)], [area(positive, positive)])
+    assert Claim.no_worse(same, 0.05).verdict() is Verdict.INCONCLUSIVE
+    assert 1200 < Claim.no_worse(same, 0.05).patients_needed()[0] < 1300
+    assert Claim.no_worse(same, 0.07).verdict() is Verdict.PASS
+    assert Claim(Quantity(Contrast([], same.candidate)), 0.95, 1).verdict() is Verdict.INCONCLUSIVE
 
 
 def test_nine_positive_patients_are_too_few_for_any_margin():
     positive = np.arange(1000) < 9
-    same = Contrast.of([area(positive, positive)], [area(positive, positive)])
-    assert Claim.within(0.9, same).verdict() is Verdict.INCONCLUSIVE
+    same = Contrast([area(positive, positive)], [area(positive, positive)])
+    assert Claim.no_worse(same, 0.9).verdict() is Verdict.INCONCLUSIVE
 
 
 @pytest.mark.parametrize(
@@ -72,12 +76,12 @@ def test_nine_positive_patients_are_too_few_for_any_margin():
     ids=["high", "clustered", "collapse"],
 )
 def test_false_passes_at_the_margin_are_rare(scenario, patients):
-    assert scenario.false_passes(patients, 400) <= 0.05
+    assert (scenario.false_passes(patients, 400) <= [0.05, 0.025]).all()
 
 
 def test_an_equally_good_model_passes():
     rng = np.random.default_rng(0)
-    claims = [Claim.within(0.05, Scenario(margin=0, correlation=0.9).contrast(rng, 400)) for _ in range(40)]
+    claims = [Claim.no_worse(Scenario(margin=0, correlation=0.9).contrast(rng, 400), 0.05) for _ in range(40)]
     assert sum(claim.verdict() is Verdict.PASS for claim in claims) >= 36
 
 

@@ -3,9 +3,13 @@ import pytest
 from scipy import stats
 
 from cohortgate.stats import bootstrap
-from cohortgate.stats.bootstrap import Group, percentile_intervals, resample_counts
+from cohortgate.stats.bootstrap import Group, percentiles, resample_counts, resampled_ratios
 from cohortgate.stats.counting import Counter
 from cohortgate.stats.sums import Sums
+
+
+def intervals(groups, patients):
+    return [[percentiles(column) for column in own.T] for own in resampled_ratios(groups, patients)]
 
 
 def random_sums(patients):
@@ -15,19 +19,18 @@ def random_sums(patients):
 
 
 @pytest.mark.parametrize("patients", [2, 31, 333])
-def test_ratios_and_their_mean_have_scipys_intervals(patients):
-    sums, statistics = random_sums(patients), [[0], [1], [0, 1]]
+def test_ratios_have_scipys_intervals(patients):
+    sums = random_sums(patients)
 
     def of_resamples(drawn, axis):
-        ratios = (sums.numerator[drawn].sum(-2) / sums.denominator[drawn].sum(-2)).T
-        return np.array([ratios[columns].mean(0) for columns in statistics])
+        return (sums.numerator[drawn].sum(-2) / sums.denominator[drawn].sum(-2)).T
 
     everyone = np.arange(patients)
     expected = stats.bootstrap(
         [everyone], of_resamples, n_resamples=10_000, method="percentile", rng=np.random.default_rng(0)
     )
-    (found,) = percentile_intervals([Group(everyone, sums, statistics)], patients)
-    np.testing.assert_allclose(found.T, expected.confidence_interval, rtol=1e-12)
+    (found,) = intervals([Group(everyone, sums)], patients)
+    np.testing.assert_allclose(np.transpose(found), expected.confidence_interval, rtol=1e-12)
 
 
 def test_a_subgroup_uses_the_resamples_that_draw_any_of_its_patients():
@@ -36,16 +39,16 @@ def test_a_subgroup_uses_the_resamples_that_draw_any_of_its_patients():
     counts = (draws[:, :, None] == members).sum(1)
     counts = counts[counts.any(1)]
     expected = np.percentile(counts @ sums.numerator[:, 0] / (counts @ sums.denominator[:, 0]), [2.5, 97.5])
-    np.testing.assert_allclose(percentile_intervals([Group(members, sums, [[0]])], 9)[0][0], expected)
+    np.testing.assert_allclose(intervals([Group(members, sums)], 9)[0][0], expected)
 
 
 def test_the_bounds_on_memory_change_nothing(monkeypatch):
-    groups = [Group(np.arange(size), random_sums(size), [[0], [0, 1]]) for size in (7, 5, 3)]
-    expected = percentile_intervals(groups, 7)
+    groups = [Group(np.arange(size), random_sums(size)) for size in (7, 5, 3)]
+    expected = intervals(groups, 7)
     monkeypatch.setattr(bootstrap, "_BLOCK_CELLS", 7 * 333)
     monkeypatch.setattr(bootstrap, "_STATISTICS_PER_PASS", 1)
     assert len(list(resample_counts(7))) > 1
-    np.testing.assert_allclose(percentile_intervals(groups, 7), expected, rtol=1e-12)
+    np.testing.assert_allclose(intervals(groups, 7), expected, rtol=1e-12)
 
 
 @pytest.mark.parametrize("patients", [1, 7, 100_003, 3 * 2**29])

@@ -5,15 +5,16 @@ from scipy import stats
 
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import WHOLE, Slice, observation_table
-from cohortgate.stats.estimates import estimate_all, wilson
+from cohortgate.stats.confidence import wilson
+from cohortgate.stats.estimates import estimate_result
 
 
 def estimates(declarations=None, **columns):
     """Each row is a case, of the metric `m` and with a denominator of 1 unless `columns` say otherwise."""
     rows = pd.DataFrame({"metric": "m", "denominator": 1} | columns)
     rows["case"] = [f"c{i:03}" for i in rows.index]
-    cases = rows[["case"]].assign(patient=rows.get("patient", rows["case"]))
-    return estimate_all(observation_table(rows, cases), declarations or {"m": Metric()})
+    cases = rows[["case"]].assign(patient=rows.get("patient", rows["case"]), status="scored")
+    return estimate_result(observation_table(rows, cases), None, cases, declarations or {"m": Metric()})
 
 
 def scipy_wilson(successes, trials):

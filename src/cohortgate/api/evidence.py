@@ -21,7 +21,7 @@ from cohortgate.formats.text import read_bytes
 from cohortgate.gate.comparable import Named
 from cohortgate.gate.rules import read_rules
 from cohortgate.gate.verdict import Judgement
-from cohortgate.report.wording import sentence, side_names, sliced
+from cohortgate.report.wording import sentence, side_names
 
 _MANIFEST, _RULES = "evidence.json", "rules.json"
 _ROLES = ("baseline", "candidate")
@@ -225,7 +225,7 @@ def _exclusions(recorded: Judgement, comparison: Comparison) -> dict[str, object
     cases["removed"] = list(recorded.removed_before_scoring)
     return {
         "cases": cases | (recorded.cohort_change.kinds if recorded.cohort_change else {}),
-        "too_small_to_tell": [sliced(figures) for figures in recorded.untested],
+        "too_small_to_tell": [figures.subject for figures in recorded.untested],
         "notes": recorded.notes,
     }
 

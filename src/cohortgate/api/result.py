@@ -120,13 +120,13 @@ def _read_table(folder: Path, name: str, summary: Summary) -> pd.DataFrame:
 
 def _is_consistent(summary: Summary, cases: pd.DataFrame, observations: pd.DataFrame) -> bool:
     declared = summary.declarations
-    ratios = {name for name, metric in declared.items() if metric.estimator == "ratio"}
-    parts = {part for metric in declared.values() if not metric.ranking for part in metric.components}
+    with_rows = {name for name, metric in declared.items() if metric.has_rows}
     return (
         set(summary.settings) == set(Role)
         and Fingerprints.of(cases, rounded(summary.settings)) == summary.fingerprints
         and declared.keys() == summary.metrics.keys()
-        and ratios >= parts | set(observations["metric"].unique())
+        and all(part in declared for metric in declared.values() for part in metric.parts)
+        and with_rows >= set(observations["metric"].unique())
         and ("rankings" in summary.tables or not any(metric.ranking for metric in declared.values()))
     )
 

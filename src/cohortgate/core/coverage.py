@@ -17,19 +17,9 @@ from cohortgate.core.metric import Metric
 Mask: TypeAlias = NDArray[np.bool_]
 
 
-def parts_of(metric: Metric) -> tuple[str, ...]:
-    """Return the names of the other metrics that this one is computed from."""
-    return (*metric.components, *getattr(metric, "inputs", ()))
-
-
-def has_rows(metric: Metric) -> bool:
-    """Return whether a metric has observations under its own name."""
-    return not (metric.ranking or parts_of(metric))
-
-
 def ranks_cases(metric: Metric) -> bool:
     """Return whether a metric has a curve of its own name among the rankings, as AUROC has."""
-    return bool(metric.ranking and not metric.ranking.columns and not parts_of(metric))
+    return bool(metric.ranking and not metric.ranking.columns and not metric.parts)
 
 
 def positions(column: "pd.Series[str]", names: "pd.Index[str]") -> NDArray[np.intp]:
@@ -67,7 +57,7 @@ class Coverage:
         declarations: Mapping[str, Metric],
     ) -> "Coverage":
         """Rows of other cases and metrics are passed over."""
-        names = pd.Index([name for name, own in declarations.items() if has_rows(own) or ranks_cases(own)])
+        names = pd.Index([name for name, own in declarations.items() if own.has_rows or ranks_cases(own)])
         # The last row and column take the strangers, whose position is -1.
         present, valued = np.zeros((2, len(cases) + 1, len(names) + 1), np.bool_)
         case, metric = positions(rows["case"], cases), positions(rows["metric"], names)

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortgate.core.cohort import Cohort
-from cohortgate.core.coverage import Coverage, Mask, has_rows, is_item, parts_of, positions, ranks_cases
+from cohortgate.core.coverage import Coverage, Mask, is_item, positions, ranks_cases
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.metric import Metric, leading_metrics
 from cohortgate.core.observations import ASIDE, axes_of, subgroup_column
@@ -133,13 +133,13 @@ def _of_hashes(measurement: Measurement) -> Iterator[str]:
 
 def _of_declarations(declarations: Mapping[str, Metric]) -> Iterator[str]:
     for name, metric in declarations.items():
-        if wrong := [part for part in parts_of(metric) if part == name or part not in declarations]:
+        if wrong := [part for part in metric.parts if part == name or part not in declarations]:
             yield f"{name} is made of {listing(wrong)}, and no other metric has that name. Declare each part."
 
 
 def _of_rows(measurement: Measurement, cases: "pd.Index[str]", lost: Mask) -> Iterator[str]:
     rows = measurement.rows
-    declared = {name: metric for name, metric in measurement.declarations.items() if has_rows(metric)}
+    declared = {name: metric for name, metric in measurement.declarations.items() if metric.has_rows}
     case, metric = positions(rows["case"], cases), positions(rows["metric"], pd.Index(list(declared)))
     if (case < 0).any():
         yield f"It gave rows for {_cases(_distinct(rows['case'][case < 0]))} outside its cohort. Remove them."

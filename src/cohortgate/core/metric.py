@@ -1,12 +1,15 @@
 """What a metric declares about itself. Intervals, the gate and reports know nothing else of it."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
 
 RESERVED_NAMES = frozenset({"fg", "macro", "all"})
 """Names of summaries over classes or findings, which no class or finding may take."""
+Values = TypeVar("Values", float, NDArray[np.float64])
 
 
 class Ranking(BaseModel):
@@ -25,13 +28,18 @@ class Metric(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    estimator: Literal["ratio", "macro", "ap", "froc", "auroc"] = "ratio"
-    """`ratio` is sum(numerator) / sum(denominator); `macro` is the mean of the defined `components`."""
+    estimator: str = "ratio"
+    """A file of `stats/estimators`, or a plug-in's. The default is sum(numerator) / sum(denominator)."""
     components: tuple[str, ...] = ()
+    """For a macro mean: the metrics that it averages."""
+    inputs: tuple[str, ...] = Field((), exclude_if=lambda names: not names)
+    """The other metrics that the estimator reads. Without any, it reads this metric's own rows."""
+    parameters: dict[str, float] = Field(default_factory=dict, exclude_if=lambda given: not given)
+    """What else the estimator needs, such as a quantile's level."""
     ranking: Ranking | None = None
-    """For `ap`, `froc` and `auroc`, which rank many cases and so have no value for a single one."""
-    direction: Literal["higher", "lower"] = "higher"
-    """Which way is better."""
+    """For a metric that ranks many cases, and so has no value for a single one."""
+    direction: Literal["higher", "lower", "zero"] = "higher"
+    """Which way is better. `zero` is for a signed bias."""
     unit: str = ""
     range: tuple[float | None, float | None] = (None, None)
     proportion: bool = False
@@ -47,13 +55,31 @@ class Metric(BaseModel):
 
     @property
     def sign(self) -> int:
-        """Multiply a difference by this, and an improvement is positive."""
+        """1 where a larger `score` is better, and -1 where a smaller one is."""
         return 1 if self.direction == "higher" else -1
+
+    def score(self, values: Values) -> Values:
+        """Return what the direction is about: the values, or for a signed bias their distance from zero."""
+        return abs(values) if self.direction == "zero" else values
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The other metrics that this one is computed from."""
+        return self.components or self.inputs
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether the observations hold rows of this metric itself."""
+        return not (self.ranking or self.parts)
+
+    def reads(self, name: str) -> tuple[str, ...]:
+        """Return the metrics that this one, which is called `name`, is computed from."""
+        return self.parts or (name,)
 
     @property
     def best(self) -> float | None:
         """The best value possible, where there is one."""
-        return self.range[1] if self.direction == "higher" else self.range[0]
+        return {"higher": self.range[1], "lower": self.range[0], "zero": 0.0}[self.direction]
 
     @property
     def stand_in(self) -> float | None:
@@ -62,7 +88,13 @@ class Metric(BaseModel):
 
     def macro(self, components: list[str]) -> "Metric":
         """The unweighted mean of `components`, which are declared like this metric."""
-        return self.model_copy(update={"estimator": "macro", "components": tuple(components)})
+        return self.model_copy(update={"estimator": "macro", "components": tuple(components), "inputs": ()})
+
+    def quantile(self, name: str, statistic: str) -> "Metric":
+        """Declare a `median` or a percentile, such as `p95`, of the cases of this metric, called `name`."""
+        level = 0.5 if statistic == "median" else int(statistic.removeprefix("p")) / 100
+        kept = self.model_dump(include={"direction", "unit", "range"})
+        return Metric(estimator="quantile", inputs=(name,), parameters={"level": level}, **kept)
 
 
 def leading_metrics(declarations: Mapping[str, Metric]) -> list[str]:

@@ -1,9 +1,9 @@
 """Tasks that other installed packages add through an entry point."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any
+from typing import Any, TypeVar
 
 from cohortgate.core.errors import InputError, listing, suggestion
 from cohortgate.core.options import Options, Role
@@ -11,6 +11,7 @@ from cohortgate.core.task import Task
 
 GROUP = "cohortgate.tasks"
 _NAME = re.compile(r"[a-z][a-z0-9_-]*")
+Loaded = TypeVar("Loaded")
 
 
 def find_plugin(name: str, *, built_in: Collection[str] = ()) -> EntryPoint:
@@ -30,13 +31,17 @@ def package_of(entry: EntryPoint) -> str:
 
 
 def load_plugin(name: str, *, built_in: Collection[str]) -> Task[Any]:
-    entry = find_plugin(name, built_in=built_in)
+    return load_entry(find_plugin(name, built_in=built_in), "task", lambda task: checked_task(task, name))
+
+
+def load_entry(entry: EntryPoint, kind: str, checked: Callable[[object], Loaded]) -> Loaded:
+    """Import and check what an entry point names, and blame its package for any failure."""
     try:
-        return checked_task(entry.load(), name)
+        return checked(entry.load())
     except (Exception, SystemExit) as error:  # A plug-in that exits with 0 must not read as a pass.
         cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         raise InputError(
-            f"The task {name!r} ({entry.value}) cannot be loaded: {cause}. "
+            f"The {kind} {entry.name!r} ({entry.value}) cannot be loaded: {cause}. "
             f"Correct or reinstall the package {package_of(entry)}."
         ) from None
 

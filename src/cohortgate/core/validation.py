@@ -1,10 +1,12 @@
 """Turn what users write into frozen typed objects, or into an error that they can act on."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -29,6 +31,12 @@ def as_list(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
 
+def _statistic(name: str) -> str:
+    if not re.fullmatch("mean|median|p[1-9][0-9]?", name):
+        raise ValueError(f"{name!r} is no statistic. Give mean, median, or a percentile from p1 to p99")
+    return name
+
+
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(not_boolean)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Positive = Annotated[Number, Field(gt=0)]
@@ -38,6 +46,7 @@ File = Annotated[
 ]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Names = Annotated[list[str], BeforeValidator(as_list)]
+Statistic = Annotated[str, AfterValidator(_statistic)]
 
 
 class Settings(BaseModel):

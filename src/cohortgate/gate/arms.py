@@ -2,25 +2,32 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from cohortgate.core.hashing import rounded
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import LOST_SHARE, WHOLE, Slice, axes_of, slices_of, subgroup_column
 from cohortgate.core.ordering import natural
-from cohortgate.core.rankings import no_rankings
-from cohortgate.core.scorecard import Scorecard
-from cohortgate.gate.claim import NOISE, TAIL, noise
+from cohortgate.core.scorecard import Estimate, Scorecard
+from cohortgate.gate.quantity import Quantity
 from cohortgate.gate.verdict import Difference
-from cohortgate.stats.confidence import Confidence
-from cohortgate.stats.contrast import Contrast
-from cohortgate.stats.ranking import RankTally
-from cohortgate.stats.sums import Floats, Indices, Sums, Tally, defined_mean, ratio
+from cohortgate.stats.contrast import NOISE, Contrast
+from cohortgate.stats.estimates import estimate_metrics
+from cohortgate.stats.sums import Floats, Indices, Mask, defined_mean
+from cohortgate.stats.system import System, View
+
+
+class Target(NamedTuple):
+    """What one check is about."""
+
+    metric: str
+    part: Slice = WHOLE
+    statistic: str = "mean"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +41,30 @@ class CaseValues:
     difference: Floats
     """Where only one side is defined, the other had nothing to get wrong and counts as perfect."""
 
-    def worse(self, metric: Metric, by: float = 0.0) -> NDArray[np.bool_]:
-        """The cases that got worse, by `by` or more."""
-        return self._moved(-metric.sign, by)
+    def gain(self, metric: Metric) -> Floats:
+        """Return by how much each case got better."""
+        if metric.direction != "zero":
+            return metric.sign * self.difference
+        before = np.nan_to_num(self.baseline)
+        return np.asarray(np.abs(before) - np.abs(before + self.difference))
 
-    def better(self, metric: Metric, by: float = 0.0) -> NDArray[np.bool_]:
-        return self._moved(metric.sign, by)
+    def worse(self, metric: Metric, by: float = 0.0) -> Mask:
+        """Return the cases that got worse, by `by` or more."""
+        return self._exceeds(-self.gain(metric), by)
 
-    def _moved(self, sign: int, by: float) -> NDArray[np.bool_]:
+    def better(self, metric: Metric, by: float = 0.0) -> Mask:
+        return self._exceeds(self.gain(metric), by)
+
+    def _exceeds(self, change: Floats, by: float) -> Mask:
         noise = NOISE * np.fmax(np.abs(self.baseline), np.abs(self.candidate))
-        return np.asarray((sign * self.difference > noise) & (sign * self.difference >= by - noise))
+        return np.asarray((change > noise) & (change >= by - noise))
 
 
 class Arms:
-    """Results of one cohort and definition. A case unscored in any of them leaves them all."""
+    """Results of one cohort and definition. A case unscored in any of them leaves them all.
+
+    The baseline is empty where one model is held to goals.
+    """
 
     def __init__(self, baseline: Sequence[Scorecard], candidate: Sequence[Scorecard]) -> None:
         self.baseline, self.candidate = baseline, candidate
@@ -66,26 +83,18 @@ class Arms:
         ]
         self.lost_shares = np.max([self.unscored, *partly], axis=0).astype(np.float64)
         self.declarations = _shared_declarations(cards)
-        lost = self.case_table["case"][self.unscored]
-        self._observations = [_without(card.observations, lost) for card in cards]
-        self._tallies = {
-            by: [Tally(table, self.declarations, by) for table in self._observations]
-            for by in ("patient", "case")
-        }
-        self._rank_tallies = [
-            RankTally(rows, self.case_table[~self.unscored], self.declarations)
+        self._systems = [
+            System(card.observations, card.rankings, self.case_table, self.declarations, self.unscored)
             for card in cards
-            if any(metric.ranking for metric in self.declarations.values())
-            for rows in [no_rankings() if card.rankings is None else card.rankings]
         ]
-        self._sums: dict[tuple[str, Slice], tuple[Indices, list[Sums]]] = {}
-        self._contrasts: dict[tuple[str, Slice], Contrast] = {}
+        self._views: dict[Slice, list[View]] = {}
+        self._contrasts: dict[Target, Contrast] = {}
         self._case_values: dict[tuple[str, Slice], CaseValues] = {}
         self._applicable: dict[str, set[str]] = {}
 
     @cached_property
     def slices(self) -> list[Slice]:
-        found = {part for table in self._observations for part in slices_of(table)}
+        found = {part for system in self._systems for part in slices_of(system.observations)}
         return sorted(found, key=lambda part: (part.axis, natural(str(part.level))))
 
     @cached_property
@@ -102,44 +111,44 @@ class Arms:
         if part.axis is None:
             return True
         if part.axis not in self._applicable:
-            tallies: list[Tally | RankTally] = [*self._tallies["patient"], *self._rank_tallies]
-            self._applicable[part.axis] = {name for tally in tallies for name in tally.metrics(part)}
+            self._applicable[part.axis] = {name for system in self._systems for name in system.metrics(part)}
         return metric in self._applicable[part.axis]
 
-    def contrast(self, metric: str, part: Slice = WHOLE) -> Contrast:
-        if (metric, part) not in self._contrasts:
-            if self.declarations[metric].ranking:
-                systems: list[Sums] = [tally.ranked(metric, part) for tally in self._rank_tallies]
-                baseline, candidate = systems[: len(self.baseline)], systems[len(self.baseline) :]
-            else:
-                _, baseline, candidate = self._sides(metric, part, "patient")
-            proportion = self.declarations[metric].proportion
-            self._contrasts[metric, part] = Contrast.of(baseline, candidate, proportion=proportion)
-        return self._contrasts[metric, part]
+    def contrast(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Contrast:
+        if (target := Target(metric, part, statistic)) not in self._contrasts:
+            samples, cut = [view.sample(metric, statistic) for view in self._in(part)], len(self.baseline)
+            self._contrasts[target] = Contrast(samples[:cut], samples[cut:])
+        return self._contrasts[target]
 
-    def difference(self, metric: str, part: Slice = WHOLE) -> Difference:
-        return self.describe(metric, part, self.contrast(metric, part))
+    def candidate_alone(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Contrast:
+        """Return the candidate's own value, with the interval that its result shows for it."""
+        alone = replace(self.contrast(metric, part, statistic), baseline=[])
+        if len(self.candidate) > 1 or statistic != "mean" or alone.sampling is None:
+            return alone
+        own = (
+            self._stored(metric, part) or estimate_metrics(self._systems[-1], {part: [metric]})[part][metric]
+        )
+        return alone if own.low is None or own.high is None else replace(alone, published=(own.low, own.high))
 
-    def describe(self, metric: str, part: Slice, contrast: Contrast) -> Difference:
-        """The figures of a contrast that is already at hand."""
-        lowest, highest = self.declarations[metric].range
-        span = None if lowest is None or highest is None else highest - lowest
-        low, high = interval(contrast.confidence(), (span and -span, span))
-        figures = {
-            "baseline": contrast.baseline_value,
-            "candidate": contrast.candidate_value,
-            "low": low,
-            "high": high,
-        }
+    def difference(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Difference:
+        """Return both sides' values and their difference. With no baseline, only the candidate's is set."""
+        contrast = self.contrast(metric, part, statistic)
+        figures = {"candidate": contrast.candidate_value}
+        if self.baseline:
+            low, high = contrast.interval()
+            figures |= {"baseline": contrast.baseline_value, "difference": Quantity(contrast).value}
+            figures |= {"low": low, "high": high}
         return Difference(
             metric=metric,
+            statistic=None if statistic == "mean" else statistic,
+            patients=contrast.patients,
             **part._asdict(),
             **rounded(figures),
-            difference=rounded(
-                contrast.value if abs(contrast.value) > noise(contrast) else contrast.value * 0
-            ),
-            patients=contrast.patients,
         )
+
+    def patient_ids(self, metric: str, part: Slice = WHOLE) -> list[str]:
+        """Return the id of each patient of a metric's contrast."""
+        return self._in(part)[0].patient_ids(metric)
 
     def case_values(self, metric: str, part: Slice = WHOLE) -> CaseValues:
         if part.axis is not None and part.axis in axes_of(self.case_table):
@@ -157,47 +166,33 @@ class Arms:
     def _by_case(self, metric: str, part: Slice) -> CaseValues:
         if self.declarations[metric].ranking:
             return CaseValues(np.empty(0, np.intp), *np.empty((3, 0)))
-        cases, *sides = self._sides(metric, part, "case")
-        declared = self.declarations[metric].stand_in
+        views, declared = self._in(part), self.declarations[metric].stand_in
         best = math.nan if declared is None else declared
+        sides = np.split(np.array([view.case_values(metric) for view in views]), [len(self.baseline)])
         baseline, candidate = (_over_seeds(side, best) for side in sides)
         filled = [np.where(np.isnan(side), best, side) for side in (baseline, candidate)]
         difference = np.where(np.isnan(baseline) & np.isnan(candidate), math.nan, filled[1] - filled[0])
-        return CaseValues(cases, baseline, candidate, difference)
+        return CaseValues(views[0].cases, baseline, candidate, difference)
 
-    def _sides(self, metric: str, part: Slice, by: str) -> tuple[Indices, list[Sums], list[Sums]]:
-        tallies = self._tallies[by]
-        if (by, part) not in self._sums:
-            members = np.flatnonzero(np.bincount(np.concatenate([tally.members(part) for tally in tallies])))
-            self._sums[by, part] = members, [tally.sums(part, members) for tally in tallies]
-        members, systems = self._sums[by, part]
-        chosen = [sums.columns(tallies[0].columns(metric)) for sums in systems]
-        return members, chosen[: len(self.baseline)], chosen[len(self.baseline) :]
+    def _in(self, part: Slice) -> list[View]:
+        if part not in self._views:
+            self._views[part] = [View(system, part, self._systems) for system in self._systems]
+        return self._views[part]
 
-
-def interval(
-    confidence: Confidence | None, possible: tuple[float | None, float | None]
-) -> tuple[float, float]:
-    """The 95% interval, kept within the possible values."""
-    if confidence is None:
-        return math.nan, math.nan
-    low, high = np.clip(confidence.bounds(TAIL), *possible)
-    return float(low), float(high)
+    def _stored(self, metric: str, part: Slice) -> Estimate | None:
+        """Return the candidate's estimate from its result, if that is of the very cases that are judged."""
+        card = self.candidate[0]
+        if card.cases.expected != len(self.case_table) or card.cases.unscored != self.unscored.sum():
+            return None
+        if part.axis is None:
+            return card.metrics.get(metric)
+        return card.subgroups.get(part.axis, {}).get(str(part.level), {}).get(metric)
 
 
-def _over_seeds(side: Sequence[Sums], best: float) -> Floats:
-    """Each case's mean. A seed in which it is undefined had nothing to get wrong, as one side may."""
-    values = np.array([defined_mean(ratio(sums.numerator, sums.denominator)) for sums in side])
+def _over_seeds(values: Floats, best: float) -> Floats:
+    """Return each case's mean. A seed in which it is undefined had nothing to get wrong, as one side may."""
     undefined = np.isnan(values)
     return defined_mean(np.where(undefined & ~undefined.all(axis=0), best, values), axis=0)
-
-
-def _without(observations: pd.DataFrame, cases: "pd.Series[str]") -> pd.DataFrame:
-    """The rows stay, with no denominator, so that the axes that apply to a metric stay known."""
-    if not len(cases):
-        return observations
-    kept = ~observations["case"].isin(cases)
-    return observations.assign(**{name: observations[name] * kept for name in ("numerator", "denominator")})
 
 
 def _shared_declarations(cards: Sequence[Scorecard]) -> dict[str, Metric]:

@@ -58,10 +58,14 @@ def changed_cases(limits: dict[str, float], arms: Arms) -> pd.DataFrame:
             ("fixed", values.better(metric, limit)),
         ):
             rows = np.flatnonzero(moved)
-            rows = rows[np.argsort(-np.abs(values.difference[rows]), kind="stable")]
+            rows = rows[np.argsort(-np.abs(values.gain(metric)[rows]), kind="stable")]
             figures = {side: getattr(values, side)[rows] for side in ("baseline", "candidate", "difference")}
             cases = arms.case_table[["case", "patient"]].iloc[values.cases[rows]]
             parts.append(cases.assign(change=change, metric=name, **figures, rank=np.arange(len(rows))))
+    if not parts:
+        return pd.DataFrame(
+            columns=["case", "patient", "change", "metric", "baseline", "candidate", "difference"]
+        )
     table = pd.concat(parts).sort_values(["change", "rank"], kind="stable", ignore_index=True)
     return table.drop(columns="rank")
 
@@ -82,7 +86,7 @@ def suspects(arms: Arms) -> Suspects:
         if _near_worst(
             np.array([contrast.baseline_value, contrast.candidate_value]), arms.declarations[name]
         ).all():
-            poor.append(arms.describe(name, part, contrast))
+            poor.append(arms.difference(name, part))
 
     # One wrong label makes a proportion 0, so those count only when all of a case's proportions agree.
     size = len(arms.case_table)
@@ -106,16 +110,19 @@ def _near_worst(values: Floats, metric: Metric) -> NDArray[np.bool_]:
     lowest, highest = metric.range
     if lowest is None or highest is None:
         return np.zeros(len(values), np.bool_)
+    if metric.direction == "zero":
+        lowest, highest = 0, max(-lowest, highest)
     worst = lowest if metric.sign > 0 else highest
-    return np.abs(values - worst) <= _VERY_BAD_SHARE_OF_RANGE * (highest - lowest)
+    return np.abs(metric.score(values) - worst) <= _VERY_BAD_SHARE_OF_RANGE * (highest - lowest)
 
 
 def _very_bad(values: Floats, metric: Metric) -> NDArray[np.bool_]:
     """Near the worst value possible or, where there is none, past Tukey's outer fence."""
     if None not in metric.range:
         return _near_worst(values, metric)
-    lower, upper = _quartiles(metric.sign * values)
-    return np.asarray((metric.sign * values < lower - 3 * (upper - lower)) & (upper > lower))
+    goodness = metric.sign * metric.score(values)
+    lower, upper = _quartiles(goodness)
+    return np.asarray((goodness < lower - 3 * (upper - lower)) & (upper > lower))
 
 
 def _quartiles(values: Floats) -> Floats:

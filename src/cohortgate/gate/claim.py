@@ -1,19 +1,22 @@
-"""The gate's decisions, from per-patient sums alone. The simulations in `benchmarks/gate` drive these."""
+"""The gate's decisions, from the patients' data alone. The simulations in `benchmarks/gate` drive these."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
+from scipy import special
+
+from cohortgate.gate.quantity import Quantity
 from cohortgate.gate.verdict import Verdict
-from cohortgate.stats.confidence import Confidence, holm
+from cohortgate.stats.confidence import TAIL, Z, holm
 from cohortgate.stats.contrast import Contrast
+from cohortgate.stats.guards import Guard
+from cohortgate.stats.harm import Harm
 
-TAIL = 0.025
-"""What a 95% interval leaves out on each side."""
 FAMILY_ERROR = 0.05
 MIN_PATIENTS = 10
-NOISE = 1e-12
-"""Values closer than this, relative to their size, differ only by rounding."""
 _POWER = 0.8
 _MOST_PATIENTS = 10_000_000
 
@@ -22,65 +25,121 @@ _MOST_PATIENTS = 10_000_000
 class Claim:
     """That a quantity lies on the good side of a limit."""
 
-    quantity: Contrast
+    quantity: Quantity
     limit: float
     sign: int
     """1 when the good side is above the limit."""
+    guard: Guard = "usual"
 
     @classmethod
-    def within(cls, margin: float, difference: Contrast, sign: int = 1) -> "Claim":
-        """That the candidate is worse by no more than a margin."""
-        return cls(difference, -sign * margin + 0.0, sign)
+    def no_worse(cls, contrast: Contrast, margin: float, guard: Guard = "usual") -> "Claim":
+        """Claim that the candidate is worse than the baseline by no more than a margin."""
+        metric = contrast.metric
+        quantity = Quantity(contrast, from_zero=metric.direction == "zero")
+        return cls(quantity, -metric.sign * margin + 0.0, metric.sign, guard)
 
-    def evidence(self, copies: float = 1.0) -> Confidence | None:
-        """None when the patients are too few to tell."""
-        enough = round(self.quantity.fewest_patients * copies, 6) >= MIN_PATIENTS
-        return self.quantity.confidence(copies) if enough else None
+    @property
+    def contrast(self) -> Contrast:
+        return self.quantity.contrast
+
+    @cached_property
+    def harm(self) -> Harm:
+        return self.quantity.harm(self.limit, self.sign)
+
+    def is_testable(self, copies: float = 1.0) -> bool:
+        """Return whether there are enough patients to tell. `copies` imagines that many of each."""
+        enough = round(self.contrast.fewest_patients * copies, 6) >= MIN_PATIENTS
+        return enough and self.contrast.sampling is not None
+
+    def guarded(self, guard: Guard, copies: float = 1.0) -> float:
+        """Return the bound on the bad side, under a guard."""
+        return self.quantity.bound(guard, -self.sign, copies)
+
+    def clears(self, guard: Guard, copies: float = 1.0) -> bool:
+        """Return whether the bound under a guard is on the good side of the limit."""
+        return self._lead(self.guarded(guard, copies)) >= 0
+
+    def is_past_limit(self, copies: float = 1.0) -> bool:
+        """Return whether the whole standard interval is on the bad side."""
+        return self._lead(self.quantity.bound("none", self.sign, copies)) < 0
+
+    def has_no_width(self) -> bool:
+        low, high = self.contrast.interval()
+        return high - low <= 10 * self.contrast.noise
 
     def verdict(self, copies: float = 1.0) -> Verdict:
-        if (evidence := self.evidence(copies)) is None:
+        if not self.is_testable(copies):
             return Verdict.INCONCLUSIVE
-        worst, best = sorted(self.sign * (bound - self.limit) for bound in evidence.bounds(TAIL))
-        if worst >= -noise(self.quantity):
-            return Verdict.PASS
-        return Verdict.FAIL if best < -noise(self.quantity) else Verdict.INCONCLUSIVE
+        if self._lead(self.quantity.value) < 0:
+            shown = self.is_past_limit(copies) or (copies == 1 and self.harm.p_value < TAIL)
+            return Verdict.FAIL if shown else Verdict.INCONCLUSIVE
+        proves_nothing = self.guard == "none" and self.has_no_width()
+        return (
+            Verdict.PASS if self.clears(self.guard, copies) and not proves_nothing else Verdict.INCONCLUSIVE
+        )
 
-    def p_value(self) -> float:
-        """One-sided, and small when the quantity is on the bad side."""
-        if (evidence := self.evidence()) is None:
-            return 1.0
-        higher, lower = evidence.tails(self.limit - self.sign * noise(self.quantity))
-        return lower if self.sign > 0 else higher
-
-    def detectable(self, tests: int) -> float:
-        """The smallest worsening that a scan of this many tests would find four times in five."""
-        return self.quantity.detectable(abs(self.limit), min(TAIL, FAMILY_ERROR / tests), _POWER)
-
-    def patients_needed(self) -> int | None:
-        """The cohort size at which patients like these would settle the claim, either way."""
-        too_few, enough = self.quantity.patients, _MOST_PATIENTS
-
-        def settles(patients: int) -> bool:
-            return self.verdict(patients / self.quantity.patients) is not Verdict.INCONCLUSIVE
-
-        if self.quantity.fewest_patients < 2 or not settles(enough):
+    def patients_needed(self) -> tuple[int, Verdict] | None:
+        """Return the cohort size at which patients like these would settle the claim, and which way."""
+        patients = self.contrast.patients
+        too_few, enough = patients, _MOST_PATIENTS
+        if self.contrast.sampling is None or (way := self.verdict(enough / patients)) is Verdict.INCONCLUSIVE:
             return None
         while enough - too_few > max(1, too_few // 200):
             middle = max(too_few + 1, math.isqrt(too_few * enough))
-            too_few, enough = (too_few, middle) if settles(middle) else (middle, enough)
-        return enough
+            too_few, enough = (
+                (too_few, middle) if self.verdict(middle / patients) is way else (middle, enough)
+            )
+        return enough, way
+
+    def detectable(self, tests: int) -> float:
+        """Return the smallest worsening that a scan of this many tests would find four times in five."""
+        confidence, margin = self.contrast.confidence(), abs(self.limit)
+        assert confidence is not None
+        student = confidence.student()
+        reach = -float(special.stdtrit(student.freedom, [_first_step(tests), 1 - _POWER]).sum())
+        if not self.contrast.metric.proportion:
+            # Two models that rank alike have no error, which says nothing of two that differ.
+            return margin + reach * (student.error or abs(self.guarded("usual") - self.quantity.value) / Z)
+        # Outcomes that change add variance of their own: at most change / patients, when whole patients
+        # change. The excess over the margin is then the root of a quadratic.
+        half = reach**2 / self.contrast.fewest_patients / 2
+        return min(1.0, margin + half + math.sqrt(half**2 + 2 * half * margin + (reach * student.error) ** 2))
+
+    def _lead(self, value: float) -> float:
+        """Return how far a value is on the good side, give or take rounding."""
+        return self.sign * (value - self.limit) + self.contrast.noise
 
 
-def scan(claims: Sequence[Claim]) -> dict[Claim, tuple[Verdict, float]]:
-    """Test for harm, as one family: the verdict and Holm's p-value of each claim that has enough patients."""
-    p_values = {claim: claim.p_value() for claim in claims if claim.evidence()}
-    return {
-        # Holm's last step is laxer than the 95% interval beside it, which a failure must never contradict.
-        claim: (Verdict.FAIL if adjusted <= FAMILY_ERROR and own < TAIL else Verdict.PASS, adjusted)
-        for (claim, own), adjusted in zip(p_values.items(), holm(list(p_values.values())), strict=True)
-    }
+class Finding(NamedTuple):
+    """What a scan found of one claim."""
+
+    verdict: Verdict
+    p_value: float
+    """After Holm's correction."""
+    could_lack_gains: bool = False
+    """Whether harm was shown in a subgroup that may only lack the cohort's few large gains."""
 
 
-def noise(contrast: Contrast) -> float:
-    """How far rounding alone can move a contrast's value."""
-    return NOISE * max(abs(contrast.baseline_value), abs(contrast.candidate_value))
+def scan(claims: Mapping[Claim, Claim]) -> dict[Claim, Finding]:
+    """Test for harm, as one family. `claims` maps each claim to the same one about the whole cohort.
+
+    Claims with too few patients are left out.
+    """
+    tested = [claim for claim in claims if claim.is_testable()]
+    found = {}
+    for claim, adjusted in zip(tested, holm([claim.harm.p_value for claim in tested]), strict=True):
+        harm, cohort, tail = claim.harm, claims[claim].contrast, _first_step(len(tested))
+        # Holm's last step is laxer than a 95% interval.
+        if adjusted > FAMILY_ERROR or harm.p_value >= TAIL:
+            found[claim] = Finding(Verdict.PASS, adjusted)
+        elif harm.could_lack_gains(cohort, tail):
+            verdict = Verdict.INCONCLUSIVE if harm.stands_out(cohort, tail) else Verdict.PASS
+            found[claim] = Finding(verdict, adjusted, could_lack_gains=True)
+        else:
+            found[claim] = Finding(Verdict.FAIL, adjusted)
+    return found
+
+
+def _first_step(tests: int) -> float:
+    """Return the level that Holm's procedure asks of the smallest p-value."""
+    return min(TAIL, FAMILY_ERROR / tests)

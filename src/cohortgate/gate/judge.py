@@ -13,10 +13,10 @@ from cohortgate.gate.comparable import Named, refuse_incomparable
 from cohortgate.gate.notes import notes_on
 from cohortgate.gate.require import check_requirement
 from cohortgate.gate.rules import Rules, Watch
-from cohortgate.gate.seeds import seed_notes
+from cohortgate.gate.seeds import seed_notes, worst_seed_notes
 from cohortgate.gate.shared import SharedArms
 from cohortgate.gate.strict import check_coverage, check_never_worse, check_sentinels
-from cohortgate.gate.verdict import CaseChange, Check, Difference, Judgement, Side, Verdict
+from cohortgate.gate.verdict import METHOD, CaseChange, Check, Difference, Judgement, Side, Suspects, Verdict
 from cohortgate.gate.watch import check_watches
 
 
@@ -61,7 +61,7 @@ def judge(
     on_shared: bool = False,
     removed: Mapping[str, str] | None = None,
 ) -> Ruling:
-    """Each side is one result for each training seed.
+    """Apply the rules. Each side is one result for each training seed, and for goals the baseline is empty.
 
     `removed` has the patient of each case that the baseline had before it was scored again on this cohort.
     """
@@ -74,13 +74,14 @@ def judge(
     except InputError as error:
         raise InputError(f"{rules.source}: {error}") from None
 
-    limits = change_limits(checks, arms)
+    limits = change_limits(checks, arms) if baseline else {}
     changes = changed_cases(limits, arms)
     moved = changes.groupby("change")["case"].nunique()
     compared = arms.case_table[~arms.unscored]
     judgement = Judgement(
+        method=METHOD,
         verdict=Verdict.worst(check.verdict for check in checks),
-        task=baseline[0].card.task,
+        task=candidate[0].card.task,
         baseline=[side_of(named) for named in baseline],
         candidate=[side_of(named) for named in candidate],
         rules_hash=rules.digest,
@@ -95,11 +96,15 @@ def judge(
         broken_cases=int(moved.get("broken", 0)),
         fixed_cases=int(moved.get("fixed", 0)),
         change_limits=limits,
-        check_reference=suspects(arms),
+        check_reference=suspects(arms) if baseline else Suspects(metrics=[], cases=[]),
         cohort_change=arms.cohort_change() if isinstance(arms, SharedArms) else None,
         removed_before_scoring=dict(removed or {}),
         declarations=arms.declarations,
-        notes=[*seed_notes(baseline, candidate), *notes_on(arms, checks, list(limits))],
+        notes=[
+            *worst_seed_notes(candidate, checks, arms),
+            *seed_notes(baseline, candidate),
+            *notes_on(arms, checks, list(limits)),
+        ],
     )
     return Ruling(judgement, arms, changes)
 
@@ -107,17 +112,28 @@ def judge(
 def align(baseline: Sequence[Named], candidate: Sequence[Named], *, on_shared: bool = False) -> Arms:
     refuse_incomparable(baseline, candidate, on_shared=on_shared)
     old, new = ([named.card for named in side] for side in (baseline, candidate))
-    return (Arms if old[0].fingerprints.cohort == new[0].fingerprints.cohort else SharedArms)(old, new)
+    is_changed = old and old[0].fingerprints.cohort != new[0].fingerprints.cohort
+    return (SharedArms if is_changed else Arms)(old, new)
 
 
 def apply_rules(rules: Rules, arms: Arms) -> tuple[list[Check], list[Difference]]:
     """Every check, and the watched slices that are too small to tell."""
+    if not arms.baseline and (rules.is_silent or rules.needing_baseline):
+        found = (
+            f"{listing(rules.needing_baseline)} cannot apply"
+            if rules.needing_baseline
+            else "a goal is needed"
+        )
+        raise InputError(
+            f"with no baseline, {found}. Give only `require` rules with at_least, at_most or within, "
+            "or compare two results."
+        )
     if rules.is_silent and not arms.headlines:
         raise InputError("the results have no headline metric to watch. Name a metric in a rule.")
     watches = [Watch(metric=arms.headlines, by=["all"])] if rules.is_silent else rules.watch
     watched, untested = check_watches(watches, arms)
     checks = [
-        *(check for rule in rules.require for check in check_requirement(rule, arms)),
+        *(check for rule in rules.require for check in check_requirement(rule, arms, rules.guard)),
         *watched,
         *check_never_worse(rules.never_worse, arms),
         *check_sentinels(rules.sentinels, arms),

@@ -9,8 +9,10 @@ from cohortgate.core.errors import counted, listing
 from cohortgate.gate.arms import Arms
 from cohortgate.gate.overlap import predicts_alike
 from cohortgate.gate.verdict import Check, Verdict
+from cohortgate.gate.watch import COULD_LACK_GAINS
 
 ENOUGH_SEEDS = 3
+_GOALS_NEEDED = {"higher": ["at_least"], "lower": ["at_most"], "zero": ["at_least", "at_most"]}
 
 
 def notes_on(arms: Arms, checks: Sequence[Check], metrics: list[str]) -> list[str]:
@@ -20,21 +22,26 @@ def notes_on(arms: Arms, checks: Sequence[Check], metrics: list[str]) -> list[st
 
 def _on_checks(checks: Sequence[Check], arms: Arms) -> list[str]:
     passed = [c for c in checks if c.rule == "require" and c.verdict is Verdict.PASS and c.low is not None]
-    flat = {str(c.metric) for c in passed if c.axis is None and c.low == c.high}
+    flat = {c.label for c in passed if c.axis is None and c.low == c.high}
+    goals = {(str(c.metric), c.test) for c in checks if c.test in ("at_most", "at_least")}
     contrary = {
-        c.metric
-        for c in checks
-        if c.metric and c.test == ("at_most" if arms.declarations[c.metric].sign > 0 else "at_least")
+        name
+        for name, _ in goals
+        if not {(name, test) for test in _GOALS_NEEDED[arms.declarations[name].direction]} <= goals
     }
+    watched = [c for c in checks if c.rule == "watch" and c.verdict is Verdict.PASS]
+    lacking = {c.subject for c in watched if c.reason == COULD_LACK_GAINS}
     spared = {
-        str(c.metric) if c.axis is None else f"{c.metric} in {c.slice}"
-        for c in checks
-        if c.rule == "watch" and c.verdict is Verdict.PASS and c.low is not None and c.high is not None
+        c.subject
+        for c in watched
+        if c.low is not None and c.high is not None
         if (c.high < c.limit if c.good_side == "above" else c.low > c.limit)
     }
     remarks = {
         "These look worse by their own interval, and pass the watch only because it allows for its number of "
-        "tests: {}.": spared,
+        "tests: {}.": spared - lacking,
+        "These look worse, but a few other patients gain so much that subgroups of their size could lack "
+        "them by chance, and their patients rank like the cohort's: {}.": lacking,
         "No patient differs from the others in {}, so the interval has no width, and allows for no patient "
         "who would. Score a yes-or-no outcome as 1 and 0, which gets an interval that does.": flat,
         "The goal for {} points against the metric's direction, so a collapse would pass it.": contrary,
@@ -56,7 +63,9 @@ def _from_scoring(arms: Arms) -> list[str]:
 def _on_sides(arms: Arms, metrics: list[str]) -> list[str]:
     notes = []
     seeds = {"baseline": len(arms.baseline), "candidate": len(arms.candidate)}
-    if max(seeds.values()) == 1:
+    if not arms.baseline and len(arms.candidate) == 1:
+        notes.append("This is one training seed: retraining the model could change the verdict.")
+    elif max(seeds.values()) == 1:
         notes.append(
             "Each side is one training seed, fewer than three: the verdict is about these two models, "
             "and retraining either could change it."
@@ -68,7 +77,7 @@ def _on_sides(arms: Arms, metrics: list[str]) -> list[str]:
             f"The {side} has {counted(count, 'training seed')}, fewer than three, "
             f"so its spread between seeds is {'poorly known' if count > 1 else 'left out'}."
             for side, count in seeds.items()
-            if count < ENOUGH_SEEDS
+            if 0 < count < ENOUGH_SEEDS
         ]
     if arms.unscored.any():
         lost = arms.case_table["case"][arms.unscored]

@@ -1,107 +1,104 @@
-"""`require`: what must be shown. The whole 95% interval decides, and "cannot tell" blocks."""
+"""`require`: what must be shown. The 95% interval and its guard decide, and "cannot tell" blocks."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.hashing import rounded
 from cohortgate.core.metric import Metric
-from cohortgate.core.observations import Slice
-from cohortgate.gate.arms import Arms, interval
-from cohortgate.gate.claim import MIN_PATIENTS, Claim
+from cohortgate.gate.arms import Arms, Target
+from cohortgate.gate.checks import capped_losses, check_of, refuse_idle_margin, too_small
+from cohortgate.gate.claim import Claim
+from cohortgate.gate.quantity import Quantity
 from cohortgate.gate.rules import Requirement
 from cohortgate.gate.scope import targets
 from cohortgate.gate.verdict import Check, Verdict
-from cohortgate.stats.auroc import Area
 from cohortgate.stats.contrast import Contrast
-from cohortgate.stats.sums import Sums
+from cohortgate.stats.estimators.ratio import sample_of
+from cohortgate.stats.guards import Guard
 
 
-def check_requirement(rule: Requirement, arms: Arms) -> list[Check]:
-    return [_check(rule, metric, part, arms) for metric, part in targets(rule, arms)]
+def check_requirement(rule: Requirement, arms: Arms, guard: Guard) -> list[Check]:
+    """Return a rule's checks. `guard` applies unless the rule has its own."""
+    return [_check(rule, target, arms, rule.guard or guard) for target in targets(rule, arms)]
 
 
-def refuse_idle_margin(name: str, metric: Metric, margin: float) -> None:
-    """A margin as wide as the metric's range, often one written in percent, could never be exceeded."""
-    lowest, highest = metric.range
-    if lowest is not None and highest is not None and margin >= highest - lowest:
+def _check(rule: Requirement, target: Target, arms: Arms, guard: Guard) -> Check:
+    claim = _claim(rule, target, arms, guard)
+    verdict, guarded = claim.verdict(), claim.guarded(guard)
+    if guard == "worst_case" and claim.contrast.sampling and math.isnan(guarded):
         raise InputError(
-            f"{name} runs from {lowest:g} to {highest:g}, so it can never be worse by more than {margin:g}. "
-            "Give the amount in the metric's own unit: 2 points are 0.02."
+            f"{target.metric} has no worst case: that guard needs a mean with a finite range, or a "
+            "percentile. Give this rule `guard: usual` or `statistic: median`. For a score table, state the "
+            "range with the option `ranges`."
         )
-
-
-def too_small(quantity: Contrast) -> str:
-    patients, kind = quantity.fewest_patients, "with a denominator"
-    if isinstance(quantity.candidate[0], Area):
-        if quantity.patients and not patients:
-            return "one side has no scores to rank"
-        kind = "in the rarer class"
-    return f"too few patients: {patients} {kind}, and {MIN_PATIENTS} are needed"
-
-
-def _check(rule: Requirement, name: str, part: Slice, arms: Arms) -> Check:
-    metric, contrast = arms.declarations[name], arms.contrast(name, part)
-    figures = arms.describe(name, part, contrast).model_dump()
-    if rule.test == "margin":
-        refuse_idle_margin(name, metric, rule.amount)
-        claim = Claim.within(rule.amount, contrast, metric.sign)
-        figures["estimate"] = figures["difference"]
-    else:
-        if rule.max_share is not None:
-            refuse_idle_margin(name, metric, math.nextafter(rule.amount, 0))
-            claim, possible = (
-                Claim(_broken_share(name, part, rule.amount, arms), rule.max_share, -1),
-                Metric.share().range,
-            )
-        else:
-            _refuse_idle_goal(name, metric, rule.amount)
-            claim, possible = (
-                Claim(contrast.alone(), rule.amount, 1 if rule.test == "at_least" else -1),
-                metric.range,
-            )
-        low, high = interval(claim.quantity.confidence(), possible)
-        figures |= rounded({"estimate": claim.quantity.value, "low": low, "high": high})
-        figures["patients"] = claim.quantity.patients
-
-    verdict = claim.verdict()
+    stated: dict[str, Any] = {"guard": guard, "guarded": guarded if math.isfinite(guarded) else None}
+    if rule.test == "within":
+        low, high = claim.contrast.interval()
+        stated |= {"estimate": claim.contrast.value, "low": low, "high": high}
+        stated |= {"good_side": "within", "from_zero": False}
     if verdict is Verdict.INCONCLUSIVE:
-        figures["patients_needed"] = needed = claim.patients_needed()
-        figures["reason"] = _reason(claim.quantity, needed)
-    return Check(
+        stated["patients_needed"], stated["would_settle_as"] = claim.patients_needed() or (None, None)
+        stated["reason"] = _doubt(claim, can_be_settled=stated["patients_needed"] is not None)
+    elif verdict is Verdict.FAIL:
+        stated["reason"] = capped_losses(claim, target, arms)
+    return check_of(
+        claim,
+        target,
+        arms,
         rule="require",
         test=rule.test,
-        verdict=verdict,
-        limit=claim.limit + 0.0,
-        good_side="above" if claim.sign > 0 else "below",
         broken_by=rule.broken_by,
-        **figures,
+        verdict=verdict,
+        **stated,
     )
 
 
-def _reason(quantity: Contrast, needed: int | None) -> str:
-    if quantity.fewest_patients < MIN_PATIENTS:
-        return too_small(quantity)
-    if needed is not None:
+def _claim(rule: Requirement, target: Target, arms: Arms, guard: Guard) -> Claim:
+    name, metric = target.metric, arms.declarations[target.metric]
+    if rule.test == "margin":
+        refuse_idle_margin(name, metric, rule.amount)
+        return Claim.no_worse(arms.contrast(*target), rule.amount, guard)
+    if rule.max_share is not None:
+        refuse_idle_margin(name, metric, math.nextafter(rule.amount, 0))
+        return Claim(Quantity(_broken_share(target, rule.amount, arms)), rule.max_share, -1, guard)
+    if rule.test == "within" and metric.range[0] is not None and metric.range[0] >= 0:
+        raise InputError(f"{name} is never negative, and `within` is for a signed bias. Use `at_most`.")
+    if np.clip(rule.amount, *metric.range) != rule.amount:
+        raise InputError(
+            f"{name} can never be {rule.amount:g}. Give the goal in the metric's own unit: 90% is 0.9."
+        )
+    quantity = Quantity(arms.candidate_alone(*target), from_zero=rule.test == "within")
+    return Claim(quantity, rule.amount, 1 if rule.test == "at_least" else -1, guard)
+
+
+def _doubt(claim: Claim, *, can_be_settled: bool) -> str:
+    contrast = claim.contrast
+    if not claim.is_testable():
+        return too_small(contrast)
+    if claim.clears("none") and claim.guard == "none":
+        return "no patient differs from the others, and an interval with no width proves nothing"
+    if claim.clears("none"):
+        return (
+            f"the interval clears the limit, but the {claim.guard} guard does not: it allows for patients "
+            "of a kind that this cohort lacks"
+        )
+    if can_be_settled:
         return "the interval spans the limit"
-    if max(len(quantity.baseline), len(quantity.candidate)) > 1:
+    if contrast.has_seeds:
         return "the interval spans the limit, and more patients would not settle it without more seeds"
     return "the estimate is at the limit"
 
 
-def _refuse_idle_goal(name: str, metric: Metric, goal: float) -> None:
-    if np.clip(goal, *metric.range) != goal:
-        raise InputError(f"{name} can never be {goal:g}. Give the goal in the metric's own unit: 90% is 0.9.")
-
-
-def _broken_share(name: str, part: Slice, broken_by: float, arms: Arms) -> Contrast:
-    """For each patient, whether any of their cases got worse by `broken_by` or more."""
+def _broken_share(target: Target, broken_by: float, arms: Arms) -> Contrast:
+    """Return, for each patient, whether any of their cases got worse by `broken_by` or more."""
+    name, part, _ = target
     if arms.declarations[name].ranking:
         raise InputError(f"{name} has no value for a single case, so broken_by cannot apply. Use a margin.")
     values = arms.case_values(name, part)
     defined = ~np.isnan(values.difference)
     patients = arms.patient_codes[values.cases[defined]]
     broken = np.bincount(patients, values.worse(arms.declarations[name], broken_by)[defined])
-    outcome = (broken[np.bincount(patients) > 0, None] > 0).astype(np.float64)
-    return Contrast([], [Sums(outcome, np.ones_like(outcome))], proportion=True)
+    outcome = broken[np.bincount(patients) > 0] > 0
+    return Contrast([], [sample_of(Metric.share("lower"), outcome, np.ones(len(outcome)))])

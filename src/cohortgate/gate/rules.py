@@ -2,17 +2,29 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import BeforeValidator, Field, PrivateAttr, StrictInt, field_validator, model_validator
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
-from cohortgate.core.validation import Names, NonNegative, Number, Positive, Settings, Share, as_list
+from cohortgate.core.validation import (
+    Names,
+    NonNegative,
+    Number,
+    Positive,
+    Settings,
+    Share,
+    Statistic,
+    as_list,
+)
 from cohortgate.formats.documents import read_yaml
+from cohortgate.stats.guards import Guard
 
-Test: TypeAlias = Literal["margin", "at_most", "at_least", "broken_by"]
-_TESTS: tuple[Test, ...] = ("margin", "at_most", "at_least", "broken_by")
+Test: TypeAlias = Literal["margin", "at_most", "at_least", "within", "broken_by"]
+_TESTS: tuple[Test, ...] = get_args(Test)
+GOALS = ("at_most", "at_least", "within")
+"""The tests of the candidate's own value, which need no baseline."""
 
 Allowance = Annotated[StrictInt, Field(ge=0)] | Share
 """A whole number counts cases; a fraction is a share of the cohort."""
@@ -25,6 +37,8 @@ class Scope(Settings):
     """Names, in which `*` stands for anything."""
     by: Names | dict[str, Annotated[Names, Field(min_length=1)]] = Field(default_factory=list)
     """Axes, `all`, or the levels wanted of each axis."""
+    statistic: Statistic = "mean"
+    """The metric as it is declared, or the `median` or a percentile of its cases."""
 
 
 class Requirement(Scope):
@@ -33,15 +47,19 @@ class Requirement(Scope):
     margin: NonNegative | None = None
     at_most: Number | None = None
     at_least: Number | None = None
+    within: Positive | None = None
     broken_by: Positive | None = None
     max_share: Annotated[Number, Field(gt=0, lt=1)] | None = None
+    guard: Guard | None = None
 
     @model_validator(mode="after")
     def _one_test(self) -> Self:
         if sum(getattr(self, test) is not None for test in _TESTS) != 1:
-            raise ValueError("give exactly one of margin, at_most, at_least and broken_by")
+            raise ValueError("give exactly one of margin, at_most, at_least, within and broken_by")
         if (self.broken_by is None) != (self.max_share is None):
             raise ValueError("broken_by and max_share go together: give both")
+        if self.broken_by is not None and self.statistic != "mean":
+            raise ValueError("broken_by counts single cases, so it takes no statistic")
         return self
 
     @property
@@ -73,6 +91,8 @@ def _not_decimal(case: object) -> object:
 
 
 class Rules(Settings):
+    guard: Guard = "usual"
+    """What protects the pass of each `require` that names no guard of its own."""
     require: Annotated[list[Requirement], BeforeValidator(_as_rules)] = Field(default_factory=list)
     watch: Annotated[list[Watch], BeforeValidator(_as_rules)] = Field(default_factory=list)
     never_worse: Names = Field(default_factory=list)
@@ -102,6 +122,13 @@ class Rules(Settings):
     def is_silent(self) -> bool:
         """Whether no rule says anything of the scores."""
         return not (self.require or self.watch or self.never_worse or self.sentinels)
+
+    @property
+    def needing_baseline(self) -> list[str]:
+        """The kinds of rule here that compare two models."""
+        tests = [rule.test for rule in self.require if rule.test not in GOALS]
+        others = [kind for kind in ("watch", "never_worse", "sentinels") if getattr(self, kind)]
+        return [*dict.fromkeys(tests), *others]
 
     @property
     def stated(self) -> dict[str, Any]:

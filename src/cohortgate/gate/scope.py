@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from cohortgate.core.errors import InputError, suggestion
 from cohortgate.core.observations import WHOLE, Slice
-from cohortgate.gate.arms import Arms
+from cohortgate.gate.arms import Arms, Target
 from cohortgate.gate.rules import Scope
 
 
-def targets(scope: Scope, arms: Arms) -> list[tuple[str, Slice]]:
+def targets(scope: Scope, arms: Arms) -> list[Target]:
     """Each metric of a rule, in the whole cohort and then in the subgroups that apply to it."""
     metrics, slices = metrics_named(scope.metric, arms), _slices_named(scope, arms)
     if scope.by != ["all"]:
@@ -18,7 +18,16 @@ def targets(scope: Scope, arms: Arms) -> list[tuple[str, Slice]]:
                 raise InputError(
                     f"the axis {part.axis!r} does not apply to {metrics[0]}. Remove it from `by`."
                 )
-    return [(metric, part) for metric in metrics for part in [WHOLE, *slices] if arms.applies(metric, part)]
+    if scope.statistic != "mean" and (
+        ranked := [name for name in metrics if arms.declarations[name].ranking]
+    ):
+        raise InputError(
+            f"{ranked[0]} has no value for a single case, and so no {scope.statistic}. Remove `statistic`."
+        )
+    parts = [WHOLE, *slices]
+    return [
+        Target(name, part, scope.statistic) for name in metrics for part in parts if arms.applies(name, part)
+    ]
 
 
 def metrics_named(patterns: Iterable[str], arms: Arms) -> list[str]:

@@ -5,12 +5,18 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
+import numpy as np
+
 from cohortgate.core.errors import InputError, listing
+from cohortgate.core.observations import WHOLE
 from cohortgate.core.options import Role
+from cohortgate.gate.arms import Arms, Target
 from cohortgate.gate.comparable import Named
+from cohortgate.gate.verdict import Check, Verdict
 from cohortgate.tasks import load_task
 
 _SEED = re.compile(r"[\W_]*(?<![a-z])(?:seed|fold|run|rep|s)[\W_]?\d+(?![a-z\d])", re.IGNORECASE)
+_MOST_WORST_SEEDS = 3
 _REMEDY = "Their mean describes none of them. Unless they are seeds of one recipe, compare each on its own."
 
 
@@ -26,6 +32,24 @@ def seed_notes(baseline: Sequence[Named], candidate: Sequence[Named]) -> list[st
             "training seeds of one model, and averaged."
         )
     return notes
+
+
+def worst_seed_notes(candidate: Sequence[Named], checks: Sequence[Check], arms: Arms) -> list[str]:
+    """Name the candidate's worst seed, which a mean can hide. The checks that block come first."""
+    ordered = sorted(checks, key=lambda check: (check.verdict is Verdict.PASS, check.slice != WHOLE))
+    relevant = [c for c in ordered if c.metric and (c.slice == WHOLE or c.verdict is not Verdict.PASS)]
+    notes = []
+    for target in dict.fromkeys(Target(str(c.metric), c.slice, c.statistic or "mean") for c in relevant):
+        contrast, metric = arms.contrast(*target), arms.declarations[target.metric]
+        values = np.array([sample.value for sample in contrast.candidate])
+        if np.ptp(values) > contrast.noise:
+            worst = int(np.argmin(metric.sign * metric.score(values)))
+            subject = arms.difference(*target).subject
+            notes.append(
+                f"The candidate's worst seed for {subject} is {candidate[worst].name}, "
+                f"with {values[worst]:.3g}. The others average {np.delete(values, worst).mean():.3g}."
+            )
+    return notes[:_MOST_WORST_SEEDS]
 
 
 def _disagreements(results: Sequence[Named]) -> Iterator[str]:

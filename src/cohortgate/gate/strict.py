@@ -12,6 +12,8 @@ from cohortgate.core.errors import InputError, counted, listing, suggestion
 from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import WHOLE
 from cohortgate.gate.arms import Arms
+from cohortgate.gate.checks import check_of
+from cohortgate.gate.claim import Claim
 from cohortgate.gate.rules import Rules, Scope
 from cohortgate.gate.scope import targets
 from cohortgate.gate.verdict import Check, Verdict
@@ -19,26 +21,16 @@ from cohortgate.gate.verdict import Check, Verdict
 
 def check_never_worse(metrics: list[str], arms: Arms) -> list[Check]:
     checks = []
-    for name, part in targets(Scope(metric=metrics, by=["all"]), arms) if metrics else []:
-        figures, sign = arms.difference(name, part), arms.declarations[name].sign
+    for target in targets(Scope(metric=metrics, by=["all"]), arms) if metrics else []:
+        claim, figures = Claim.no_worse(arms.contrast(*target), 0), arms.difference(*target)
         if figures.difference is not None:
-            verdict, reason = Verdict.FAIL if sign * figures.difference < 0 else Verdict.PASS, None
-        elif figures.patients or part == WHOLE:
+            verdict, reason = Verdict.FAIL if claim.sign * claim.quantity.value < 0 else Verdict.PASS, None
+        elif figures.patients or target.part == WHOLE:
             sides = [side for side in ("baseline", "candidate") if getattr(figures, side) is None]
             verdict, reason = Verdict.INCONCLUSIVE, f"undefined for the {' and the '.join(sides)}"
         else:
             continue
-        checks.append(
-            Check(
-                rule="never_worse",
-                verdict=verdict,
-                reason=reason,
-                estimate=figures.difference,
-                limit=0,
-                good_side="above" if sign > 0 else "below",
-                **figures.model_dump(),
-            )
-        )
+        checks.append(check_of(claim, target, arms, rule="never_worse", verdict=verdict, reason=reason))
     return checks
 
 
@@ -53,7 +45,7 @@ def check_sentinels(cases: Sequence[str], arms: Arms) -> list[Check]:
     found: dict[str, list[Check]] = {case: [] for case in cases}
     for name in arms.headlines:
         metric, values = arms.declarations[name], arms.case_values(name)
-        worse = values.worse(metric)
+        worse, estimates = values.worse(metric), metric.sign * values.gain(metric)
         for case, checks in found.items():
             for row in np.flatnonzero(values.cases == position.get(case, -1)):
                 before, after, change = (
@@ -77,9 +69,9 @@ def check_sentinels(cases: Sequence[str], arms: Arms) -> list[Check]:
                         limit=0,
                         good_side="above" if metric.sign > 0 else "below",
                         patients=1,
-                        **rounded(
-                            {"baseline": before, "candidate": after, "difference": change, "estimate": change}
-                        ),
+                        from_zero=metric.direction == "zero",
+                        estimate=rounded(float(estimates[row])),
+                        **rounded({"baseline": before, "candidate": after, "difference": change}),
                     )
                 )
     return [check for case, checks in found.items() for check in checks or [_unseen_sentinel(case, arms)]]

@@ -11,8 +11,11 @@ from cohortgate.core.observations import Slice
 from cohortgate.core.scorecard import Estimate, Fingerprints, Record
 from cohortgate.gate.overlap import Overlap
 from cohortgate.gate.rules import Test
+from cohortgate.stats.guards import Guard
 
 SCHEMA_VERSION = 1
+METHOD = 2
+"""Goes up when the same results and rules can give other intervals or verdicts."""
 
 
 class Verdict(StrEnum):
@@ -34,6 +37,8 @@ class Difference(Record):
     """The candidate minus the baseline in one slice, with its 95% interval."""
 
     metric: str | None
+    statistic: str | None = None
+    """`median` or a percentile of the cases, such as `p95`. None is the metric as it is declared."""
     axis: str | None = None
     level: str | None = None
     baseline: float | None = None
@@ -47,12 +52,23 @@ class Difference(Record):
     def slice(self) -> Slice:
         return Slice(self.axis, self.level)
 
+    @property
+    def label(self) -> str:
+        """The metric with its statistic, such as `median hd95/fg`."""
+        return " ".join(filter(None, (self.statistic, self.metric)))
+
+    @property
+    def subject(self) -> str:
+        """The label with its subgroup, such as `dice/fg in size = small`."""
+        return self.label if self.axis is None else f"{self.label} in {self.slice}"
+
 
 class Check(Difference):
     """One rule, applied to one metric in one slice.
 
     `low` and `high` bound `estimate`, which is held against `limit`. That is the difference, except for
     a goal (the candidate's value), `broken_by` (a share of patients) and the limits on cases (a count).
+    With `from_zero` it is the candidate's distance from zero less the baseline's.
     """
 
     rule: Literal["require", "watch", "never_worse", "sentinels", "max_unscored", "max_missing"]
@@ -60,7 +76,13 @@ class Check(Difference):
     test: Test | None = None
     estimate: float | None = None
     limit: float
-    good_side: Literal["above", "below"]
+    good_side: Literal["above", "below", "within"]
+    from_zero: bool = False
+    guard: Guard | None = None
+    guarded: float | None = None
+    """For `require`: the bound under the guard, which a pass needs on the good side of the limit."""
+    worst_case: float | None = None
+    """The bound on the bad side that holds whatever the patients' distribution, where there is one."""
     broken_by: float | None = None
     case: str | None = None
     p_value: float | None = None
@@ -68,8 +90,10 @@ class Check(Difference):
     detectable: float | None = None
     """For `watch`: the smallest worsening that it would find four times in five."""
     patients_needed: int | None = None
+    would_settle_as: Verdict | None = None
+    """What that many patients like these would give."""
     reason: str | None = None
-    """Why the check is inconclusive."""
+    """Why the check is inconclusive, or has a verdict that its interval alone does not show."""
 
 
 class CaseChange(Record):
@@ -119,9 +143,12 @@ class CohortChange(Overlap):
 
 class Judgement(Record):
     schema_version: int = SCHEMA_VERSION
+    method: int = 1
+    """The edition of the statistics that gave this verdict. A file without the key is of the first."""
     verdict: Verdict
     task: str
     baseline: list[Side]
+    """Empty where one model was held to goals."""
     candidate: list[Side]
     rules_hash: str
     rules: dict[str, Any]

@@ -62,7 +62,7 @@ def code_files(target: str, *, source: str) -> list[Path]:
     """The files of one of `targets_in` and of all that they load, in the same order in every clone."""
     if _is_path(target):
         files = [file.absolute() for file in files_at(target, source=source) if file.suffix == ".py"]
-        return _with_imports(files, Path(os.path.commonpath([file.parent for file in files] or ["."])))
+        return _with_imports(files, Path(os.path.commonpath([file.parent for file in files] or [Path()])))
     if not (files := _named(target)):
         raise InputError(
             f"{source}: no module holds {target}. Write it as module.function, importable from here."

@@ -6,21 +6,21 @@ import numpy as np
 import pandas as pd
 
 from cohortgate.core.hashing import rounded
-from cohortgate.core.observations import WHOLE, axes_of, subgroup_column
+from cohortgate.core.observations import axes_of, subgroup_column
 from cohortgate.core.scorecard import Scorecard
-from cohortgate.stats.sums import Floats, Tally, defined_mean, ratio
+from cohortgate.stats.sums import Floats
+from cohortgate.stats.system import System, View
 
 
 def case_values(card: Scorecard, metrics: Iterable[str]) -> dict[str, Floats]:
     """Each metric's value in each row of the case table. NaN is undefined. Ranking metrics are left out."""
-    tally = Tally(card.observations, card.declarations, by="case")
-    sums = tally.sums(WHOLE, np.arange(len(tally.owners)))
-    ratios = ratio(sums.numerator, sums.denominator)
-    return {
-        name: defined_mean(ratios[:, tally.columns(name)])
-        for name in metrics
-        if not card.declarations[name].ranking
+    view = View(System(card.observations, card.rankings, card.case_table, card.declarations))
+    found = {
+        name: np.full(len(card.case_table), np.nan) for name in metrics if not card.declarations[name].ranking
     }
+    for name, values in found.items():
+        values[view.cases] = view.case_values(name)
+    return found
 
 
 def case_sheet(card: Scorecard) -> pd.DataFrame:

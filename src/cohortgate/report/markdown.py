@@ -25,17 +25,18 @@ def escape(text: str) -> str:
 
 def verdict_markdown(judgement: Judgement) -> str:
     shown = wording.by_urgency(judgement.checks, _MOST_CHECKS)
-    rows = []
-    for check in shown:
-        verdict, *cells = map(escape, wording.check_row(check))
-        rows.append([verdict if check.verdict is Verdict.PASS else f"**{verdict}**", *cells])
+    headings, *cells = wording.check_table(judgement, shown)
+    rows = [
+        [verdict if verdict == Verdict.PASS else f"**{verdict}**", *map(escape, rest)]
+        for verdict, *rest in cells
+    ]
     remarks = wording.findings(judgement)
     if hidden := len(judgement.checks) - len(shown):
         remarks.insert(0, f"{hidden:,} more checks are in verdict.json.")
     return _blocks(
         f"**{escape(wording.sentence(judgement))}**",
         f"Compared {escape(wording.side_names(judgement))}.",
-        _table(wording.CHECK_HEADINGS, rows),
+        _table(headings, rows),
         _bullets(remarks),
     )
 

@@ -73,22 +73,8 @@ def print_result(summary: Summary) -> None:
 def print_judgement(judgement: Judgement) -> None:
     say(f"{wording.side_names(judgement)}\n", "bold")
     shown = wording.by_urgency(judgement.checks, _MOST_CHECKS)
-    rows = [_compact(wording.check_row(check)) for check in shown]
-    print_table(
-        [
-            "Verdict",
-            "Metric",
-            "Where",
-            "Rule",
-            "Baseline",
-            "Candidate",
-            "Difference",
-            "95% interval",
-            "Patients",
-        ],
-        rows,
-        text_columns=4,
-    )
+    headings, *rows = wording.check_table(judgement, shown)
+    print_table(headings, ([verdict_text(verdict), *cells] for verdict, *cells in rows), text_columns=4)
     if hidden := len(judgement.checks) - len(shown):
         say(f"{hidden:,} more checks are in the comparison's verdict.json, which --out writes.")
     for line in wording.findings(judgement):
@@ -124,21 +110,6 @@ def print_sweep(runs: Sequence[SweepRow]) -> None:
     print_table(["Run", "Verdict", *names, "MLflow run"], rows, text_columns=2)
     if len({(run.summary.fingerprints.cohort, run.summary.fingerprints.definition) for run in runs}) > 1:
         say("Note: these runs differ in cohort or definition, so their figures do not compare.")
-
-
-def _compact(row: wording.CheckRow) -> list[str | Text]:
-    verdict = verdict_text(row.verdict)
-    return [
-        verdict,
-        row.metric,
-        row.where,
-        row.rule,
-        row.baseline,
-        row.candidate,
-        row.estimate,
-        row.interval,
-        row.patients,
-    ]
 
 
 def _in_family(name: str, summary: Summary) -> bool:
@@ -214,12 +185,7 @@ def _cell(
 
 def _value(estimate: Estimate, metric: Metric) -> str:
     """A proportion that is no headline is there to be counted."""
-    if (
-        metric.proportion
-        and metric.estimator == "ratio"
-        and not metric.headline
-        and estimate.value is not None
-    ):
+    if metric.proportion and metric.has_rows and not metric.headline and estimate.value is not None:
         count = round(estimate.value * estimate.denominator)
         return f"{wording.figure(estimate.value)} ({count:,}/{estimate.denominator:,})"
     return wording.figure(estimate.value)

@@ -9,7 +9,8 @@ from cohortgate.core.metric import Metric, leading_metrics
 from cohortgate.core.observations import WHOLE
 from cohortgate.core.scorecard import CaseCounts
 from cohortgate.gate.cases import LISTED
-from cohortgate.gate.verdict import Check, Difference, History, Judgement, Verdict
+from cohortgate.gate.rules import GOALS
+from cohortgate.gate.verdict import Check, History, Judgement, Verdict
 
 UNDEFINED = "\N{EN DASH}"
 _RULE_OF_THREE = 3
@@ -50,7 +51,7 @@ def side_names(judgement: Judgement) -> str:
     candidate, baseline = (
         ", ".join(s.name for s in side) for side in (judgement.candidate, judgement.baseline)
     )
-    return f"{candidate} against {baseline}"
+    return f"{candidate} against {baseline or 'its goals'}"
 
 
 class CheckRow(NamedTuple):
@@ -59,39 +60,58 @@ class CheckRow(NamedTuple):
     verdict: str
     metric: str
     where: str
+    rule: str
     baseline: str
     candidate: str
     estimate: str
     interval: str
-    rule: str
+    guarded: str
+    worst_case: str
     patients: str
 
 
 CHECK_HEADINGS = CheckRow(
-    "Verdict", "Metric", "Where", "Baseline", "Candidate", "Difference", "95% interval", "Rule", "Patients"
+    *("Verdict", "Metric", "Where", "Rule", "Baseline", "Candidate", "Difference", "95% interval"),
+    *("Guarded", "Worst case", "Patients"),
 )
 
 
 def check_row(check: Check) -> CheckRow:
     of_difference = check.metric is not None and check.test in (None, "margin")
     estimate = figure(check.estimate, signed=of_difference)
-    if check.test in ("at_most", "at_least"):
+    if check.test in GOALS:
         estimate = f"value {estimate}"
     elif check.test == "broken_by":
         estimate = f"share {estimate}"
+    elif check.from_zero:
+        estimate = f"size {estimate}"
     elif check.metric is None:
         estimate = UNDEFINED if check.estimate is None else counted(int(check.estimate), "case")
     return CheckRow(
         verdict=check.verdict.value,
-        metric=check.metric or UNDEFINED,
+        metric=check.label or UNDEFINED,
         where=place(check),
+        rule=demand(check),
         baseline=figure(check.baseline),
         candidate=figure(check.candidate),
         estimate=estimate,
         interval=span(check.low, check.high, signed=of_difference, limit=check.limit),
-        rule=demand(check),
+        guarded=figure(check.guarded, signed=of_difference, limit=check.limit),
+        worst_case=figure(check.worst_case, signed=of_difference, limit=check.limit),
         patients=f"{check.patients:,}",
     )
+
+
+def check_table(judgement: Judgement, checks: Sequence[Check]) -> list[list[str]]:
+    """Return the headings and then a row for each check, without the columns that would say nothing."""
+    rows = [check_row(check) for check in checks]
+    idle = {"baseline", "estimate"} if not judgement.baseline else set()
+    idle |= {
+        name for name in ("guarded", "worst_case") if all(getattr(row, name) == UNDEFINED for row in rows)
+    }
+    return [
+        [cell for name, cell in row._asdict().items() if name not in idle] for row in [CHECK_HEADINGS, *rows]
+    ]
 
 
 def place(check: Check) -> str:
@@ -107,6 +127,8 @@ def demand(check: Check) -> str:
             return f"margin {abs(check.limit):g}"
         case "at_most" | "at_least":
             return f"{check.test.replace('_', ' ')} {check.limit:g}"
+        case "within":
+            return f"within \N{PLUS-MINUS SIGN}{check.limit:g}"
         case "broken_by":
             return f"broken by {check.broken_by:g}, share at most {check.limit:g}"
     return {"never_worse": "never worse", "sentinels": "sentinel"}.get(
@@ -117,25 +139,35 @@ def demand(check: Check) -> str:
 def demand_in_full(check: Check) -> str:
     """A rule on a metric, as a sentence for someone who has not seen the rules."""
     margin = f"by more than {abs(check.limit):g}" if check.limit else "at all"
+    worse = "further from zero" if check.from_zero else "worse"
     if check.rule == "never_worse":
         return "Never worse: any worsening fails, whatever its interval."
     if check.rule == "watch":
-        return f"Watched: fails only if shown to be worse {margin}, after allowing for the number of tests."
+        return f"Watched: fails only if shown to be {worse} {margin}, after allowing for the number of tests."
     if check.test == "margin":
-        claim = f"the candidate is not worse {margin}"
+        claim = f"the candidate is not {worse} {margin}"
     elif check.test == "broken_by":
         claim = (
             f"a share of at most {check.limit:g} of patients have a case worse by {check.broken_by:g} or more"
         )
     else:
         claim = f"the candidate's value is {demand(check)}"
-    return f"Required: the whole interval must show that {claim}."
+    guard = "" if check.guard in (None, "none") else f" and the {check.guard} guard"
+    return f"Required: the whole interval{guard} must show that {claim}."
 
 
 def evidence(check: Check) -> str:
     """The figures behind a check that blocks."""
     if check.verdict is Verdict.INCONCLUSIVE:
         return doubt(check, f" ({demand(check)})" if check.metric else "")
+    return f"{_failure(check)} {sentence_case(check.reason)}." if check.reason else _failure(check)
+
+
+def sentence_case(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def _failure(check: Check) -> str:
     row = check_row(check)
     moved = f"{subject(check)} went from {row.baseline} to {row.candidate}"
     if check.rule in ("never_worse", "sentinels"):
@@ -150,7 +182,12 @@ def evidence(check: Check) -> str:
         past = (
             f"worse by more than the margin of {abs(check.limit):g}" if check.limit else "shown to be worse"
         )
-        return f"{moved}, a difference of {row.estimate} ({interval}): {past}."
+        amount = (
+            f"{figure(check.estimate)} further from zero"
+            if check.from_zero
+            else f"a difference of {row.estimate}"
+        )
+        return f"{moved}, {amount} ({interval}): {past}."
     return f"{subject(check)} is {row.candidate} ({interval}), and must be {row.rule}."
 
 
@@ -158,15 +195,14 @@ def subject(check: Check) -> str:
     """What a check is about, such as `dice/fg in size = small`."""
     if check.metric is None:
         return check.rule if check.case is None else f"the sentinel {check.case}"
-    return (
-        check.metric if check.case is None and check.slice == WHOLE else f"{check.metric} in {place(check)}"
-    )
+    return check.subject if check.case is None else f"{check.label} in {place(check)}"
 
 
 def doubt(check: Check, rule: str = "") -> str:
-    """Why a check is inconclusive, and what would settle it."""
+    """Say why a check is inconclusive or fails despite its interval, and what would settle it."""
+    way = f" as a {check.would_settle_as}" if check.would_settle_as else ""
     needed = (
-        f" About {counted(check.patients_needed, 'patient')} like these would settle it."
+        f" About {counted(check.patients_needed, 'patient')} like these would settle it{way}."
         if check.patients_needed
         else ""
     )
@@ -204,10 +240,10 @@ def _outcome(judgement: Judgement) -> str:
 
 def _sensitivity(watched: Sequence[Check], judgement: Judgement) -> str:
     overall = [check for check in watched if check.slice == WHOLE and check.metric]
-    summaries = [check for check in overall if judgement.declarations[str(check.metric)].estimator == "macro"]
+    summaries = [check for check in overall if judgement.declarations[str(check.metric)].components]
     drops = [
         f"{figure(check.detectable)} {judgement.declarations[str(check.metric)].unit}".rstrip()
-        + f" in {check.metric}"
+        + f" in {check.label}"
         for check in summaries or overall
     ]
     return (
@@ -227,7 +263,7 @@ def by_urgency(checks: Sequence[Check], limit: int) -> list[Check]:
 
 def findings(judgement: Judgement) -> list[str]:
     """What a reader should know beside the checks."""
-    doubts = [check for check in judgement.checks if check.verdict is Verdict.INCONCLUSIVE]
+    doubts = [check for check in judgement.checks if check.verdict is not Verdict.PASS and check.reason]
     lines = [*map(doubt, doubts[:10]), *cohort_lines(judgement), *apart_lines(judgement)]
     for change, count, cases in (
         ("Broken", judgement.broken_cases, judgement.broken),
@@ -237,15 +273,14 @@ def findings(judgement: Judgement) -> list[str]:
             worst = list(dict.fromkeys(case.case for case in cases))[:3]
             lines.append(f"{change}: {counted(count, 'case')}, led by {listing(worst)}.")
     if judgement.untested:
-        lines.append(
-            f"Too small to tell: {listing(dict.fromkeys(map(sliced, judgement.untested)), limit=5)}."
-        )
+        small = dict.fromkeys(own.subject for own in judgement.untested)
+        lines.append(f"Too small to tell: {listing(small, limit=5)}.")
     return lines + reference_doubts(judgement) + history_lines(judgement) + judgement.notes
 
 
 def reference_doubts(judgement: Judgement) -> list[str]:
     suspects = judgement.check_reference
-    places = {"on": list(map(sliced, suspects.metrics)), "on the cases": suspects.cases}
+    places = {"on": [own.subject for own in suspects.metrics], "on the cases": suspects.cases}
     # The list of cases is cut short, so its length is no count.
     cut = {"on the cases": " at least"} if len(suspects.cases) >= LISTED else {}
     return [
@@ -328,7 +363,3 @@ def left_out(count: int, noun: str, file: str) -> str:
 
 def change(baseline: float | None, candidate: float | None) -> str:
     return f"{figure(baseline)} \N{RIGHTWARDS ARROW} {figure(candidate)}"
-
-
-def sliced(figures: Difference) -> str:
-    return str(figures.metric) if figures.slice == WHOLE else f"{figures.metric} in {figures.slice}"

@@ -1,1 +1,1 @@
-"""Estimators and intervals over per-patient sums."""
+"""Estimators, and the intervals and tests that are built on them. The unit is always the patient."""

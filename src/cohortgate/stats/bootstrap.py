@@ -1,4 +1,4 @@
-"""Percentile intervals over patients, for every metric in every subgroup, from one set of resamples.
+"""Resample patients: every metric in every subgroup, from one set of resamples.
 
 A resample is a count of how often each patient was drawn. Multiplying a block of such counts by the
 table of per-patient sums gives every metric's numerator and denominator in every resample at once.
@@ -15,7 +15,7 @@ from scipy import sparse
 
 from cohortgate.core.progress import track
 from cohortgate.stats.packing import EXACT_UP_TO, Packed
-from cohortgate.stats.sums import Floats, Indices, Sums, defined_mean
+from cohortgate.stats.sums import Floats, Indices, Sums
 
 RESAMPLES = 10_000
 _BLOCK_CELLS = 2**21
@@ -38,18 +38,15 @@ _PATIENTS_PER_STATISTIC = 100
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """The statistics wanted from one slice."""
+    """The sums of one slice."""
 
     members: Indices
     """The position of each row of `sums` among all patients."""
     sums: Sums
-    statistics: Sequence[Sequence[int]]
-    """For each statistic, the columns of `sums` whose ratios it averages."""
 
 
-def percentile_intervals(groups: Sequence[Group], patients: int) -> list[Floats]:
-    """The (low, high) of each group's statistics. Resamples with no denominator are left out."""
-    intervals: list[Floats] = []
+def resampled_ratios(groups: Sequence[Group], patients: int) -> Iterator[Floats]:
+    """Yield each group's ratios, with a row for each resample. One with no denominator is NaN."""
     capacity = EXACT_UP_TO if patients >= _PACKED_FROM else 0
     for batch in _batches(groups, max(_STATISTICS_PER_PASS, patients // _PATIENTS_PER_STATISTIC)):
         packs = [Packed.of(group.sums, patients, capacity) for group in batch]
@@ -60,13 +57,7 @@ def percentile_intervals(groups: Sequence[Group], patients: int) -> list[Floats]
             for group, packed, place, values in zip(batch, packs, places, ratios, strict=True):
                 totals = product[:, place] if place else counts.take(group.members, axis=1) @ packed.table
                 values[block] = packed.ratios(totals)
-        for group, values in zip(batch, ratios, strict=True):
-            means = (
-                values[:, own[0]] if len(own) == 1 else defined_mean(values[:, own])
-                for own in group.statistics
-            )
-            intervals.append(np.array([percentiles(mean) for mean in means]))
-    return intervals
+        yield from ratios
 
 
 def resample_counts(patients: int) -> Iterator[tuple[slice, Floats]]:
@@ -85,10 +76,11 @@ def resample_counts(patients: int) -> Iterator[tuple[slice, Floats]]:
         yield block, counts
 
 
-def percentiles(values: Floats) -> Floats:
-    """The middle 95% of the defined values."""
+def percentiles(values: Floats) -> tuple[float, float]:
+    """Return the ends of the middle 95% of the defined values."""
     defined = np.sort(values[~np.isnan(values)])  # Quicker than the partitions of `percentile` alone.
-    return np.percentile(defined, [2.5, 97.5]) if len(defined) else np.full(2, np.nan)
+    low, high = np.percentile(defined, [2.5, 97.5]).tolist() if len(defined) else (np.nan, np.nan)
+    return low, high
 
 
 class _Draws:

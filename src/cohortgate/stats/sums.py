@@ -1,8 +1,7 @@
-"""Per-patient sums of numerators and denominators, from which the ratio and macro estimators follow."""
+"""Per-patient sums of numerators and denominators."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -14,6 +13,7 @@ from cohortgate.core.observations import ASIDE, WHOLE, Slice, subgroup_column
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
@@ -31,26 +31,10 @@ def defined_mean(values: Floats, axis: int = -1) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    """One row for each patient (or case), and one column for each ratio metric."""
+    """One row for each patient (or case), and one column for each metric that has rows."""
 
     numerator: Floats
     denominator: Floats
-
-    @cached_property
-    def present(self) -> NDArray[np.bool_]:
-        """The rows that have a denominator."""
-        return np.asarray((self.denominator > 0).any(axis=1))
-
-    @property
-    def informative(self) -> int:
-        """How many rows the value rests on."""
-        return int(np.count_nonzero(self.present))
-
-    @cached_property
-    def value(self) -> float:
-        """The mean of the columns' ratios: a ratio metric from one column, a macro mean from several."""
-        ratios = ratio(self.numerator.sum(axis=0), self.denominator.sum(axis=0))
-        return float(ratios[0] if len(ratios) == 1 else defined_mean(ratios))
 
     def columns(self, columns: Sequence[int]) -> "Sums":
         chosen = (
@@ -58,7 +42,7 @@ class Sums:
         )  # A slice is no copy.
         return Sums(self.numerator[:, chosen], self.denominator[:, chosen])
 
-    def rows(self, rows: NDArray[np.bool_]) -> "Sums":
+    def rows(self, rows: Mask) -> "Sums":
         return Sums(self.numerator[rows], self.denominator[rows])
 
 
@@ -70,9 +54,7 @@ class Tally:
     ) -> None:
         self._observations = observations
         self._declarations = case_metrics(declarations)
-        self._column = {
-            name: i for i, name in enumerate(n for n, m in declarations.items() if m.estimator == "ratio")
-        }
+        self._column = {name: i for i, name in enumerate(n for n, m in declarations.items() if m.has_rows)}
         metrics, owners = observations["metric"].cat, observations[by].cat
         self._metric = np.array([self._column[name] for name in metrics.categories], np.intp)[metrics.codes]
         self._owner = owners.codes.to_numpy(np.intp)
@@ -81,11 +63,9 @@ class Tally:
 
     def columns(self, metric: str) -> list[int]:
         """The columns of `sums` that a metric is made of."""
-        declared = self._declarations[metric]
-        return [
-            self._column[name]
-            for name in (declared.components if declared.estimator == "macro" else [metric])
-        ]
+        if metric in self._column:
+            return [self._column[metric]]
+        return [column for name in self._declarations[metric].reads(metric) for column in self.columns(name)]
 
     def members(self, part: Slice = WHOLE) -> Indices:
         """The positions among `owners` of those who have a row in a slice."""

@@ -19,7 +19,7 @@ def test_a_regression_in_one_modality(compared):
     assert found["z_scores"] == {"ct": 0, "xray": -3.464}
     assert (found["regressed_modalities"], found["paired_verdict"]) == (["xray"], "fail")
     assert (found["current_rates"]["xray"], found["prior_rates"]["xray"]) == (0.333, 1)
-    assert (found["overall"]["low"], found["overall"]["high"]) == pytest.approx(Tango(0, 8, 24).bounds(0.025))
+    assert (found["overall"]["low"], found["overall"]["high"]) == pytest.approx(Tango(0, 8, 24).bounds())
 
 
 def test_replayed_trials_fool_only_the_z_test(compared):

@@ -4,15 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from cohortgate.api.vlm_analysis.rates import Z
 from cohortgate.api.vlm_analysis.runs import Count, System, grouped
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
-from cohortgate.gate.claim import TAIL, Claim, scan
+from cohortgate.core.metric import Metric
+from cohortgate.gate.claim import Claim, scan
 from cohortgate.gate.verdict import Verdict
 from cohortgate.stats.contrast import Contrast
-from cohortgate.stats.sums import Sums
+from cohortgate.stats.estimator import Sample
+from cohortgate.stats.estimators.ratio import sample_of
 from cohortgate.tasks.vlm.graders import REGRADE, Grading
 from cohortgate.tasks.vlm.specs import TaskSpec
 
@@ -137,22 +137,20 @@ def _shared_tasks(
 
 
 def _changes(prior: System, current: System, parts: Mapping[str, Sequence[str]]) -> dict[str, Change]:
-    def sums(system: System, tasks: Sequence[str]) -> Sums:
-        counts = np.array([system.counts[task] for task in tasks], np.float64)
-        return Sums(counts[:, :1], counts[:, 1:])
+    def sample(system: System, tasks: Sequence[str]) -> Sample:
+        return sample_of(Metric.share(), *zip(*(system.counts[task] for task in tasks), strict=True))
 
     # A modality that holds every task is no second test.
     claims = {
-        tuple(own): Claim.within(0, Contrast.of([sums(prior, own)], [sums(current, own)], proportion=True))
+        tuple(own): Claim.no_worse(Contrast([sample(prior, own)], [sample(current, own)]), 0)
         for own in parts.values()
     }
-    tested, changes = scan(list(claims.values())), {}
+    tested, changes = scan(dict.fromkeys(claims.values(), claims[tuple(parts[WHOLE])])), {}
     for name, tasks in parts.items():
         claim = claims[tuple(tasks)]
         before, now = (Count.total(system.counts[task] for task in tasks) for system in (prior, current))
-        confidence, z = claim.quantity.confidence(), z_score(before, now)
-        low, high = confidence.bounds(TAIL) if confidence else (math.nan, math.nan)
-        verdict, p_value = tested.get(claim, (Verdict.INCONCLUSIVE, math.nan))
+        (low, high), z = claim.contrast.interval(), z_score(before, now)
+        verdict, p_value, *_ = tested.get(claim, (Verdict.INCONCLUSIVE, math.nan))
         changes[name] = Change(
             tasks=len(tasks),
             prior=before._asdict(),
@@ -162,8 +160,8 @@ def _changes(prior: System, current: System, parts: Mapping[str, Sequence[str]])
             z_score=z,
             regression=z < -Z,
             difference=now.rate - before.rate,
-            low=max(low, -1.0),
-            high=min(high, 1.0),
+            low=low,
+            high=high,
             holm_p_value=p_value,
             verdict=verdict,
         )

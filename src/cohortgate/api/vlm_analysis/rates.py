@@ -9,8 +9,9 @@ from statistics import fmean
 import numpy as np
 
 from cohortgate.api.vlm_analysis.runs import System, count_of, grouped, has_passed
-from cohortgate.stats.bootstrap import Group, percentile_intervals
-from cohortgate.stats.estimates import wilson
+from cohortgate.core.metric import Metric
+from cohortgate.stats.bootstrap import Group, resampled_ratios
+from cohortgate.stats.estimators.ratio import sample_of
 from cohortgate.stats.sums import Floats, Sums
 from cohortgate.stats.trials import pass_all, pass_at
 from cohortgate.tasks.vlm.records import DIMENSIONS, Grade
@@ -95,27 +96,25 @@ def _task_sums(system: System, ks: Sequence[int]) -> Sums:
 
 
 def _estimates(system: System, parts: Sequence[Sequence[Grade]], ks: Sequence[int]) -> list[list[Rate]]:
-    columns = [[column] for column in range(1 + 2 * len(ks))]
+    columns = range(1 + 2 * len(ks))
     undefined = [Rate(math.nan, math.nan, math.nan, 0)] * len(columns)
     if not system.scored:
         return [undefined] * len(parts)
     sums, groups = _task_sums(system, ks), {}
     for index, grades in enumerate(parts):
         if (inside := np.isin(list(system.counts), [grade.task_id for grade in grades])).any():
-            groups[index] = Group(np.flatnonzero(inside), sums.rows(inside), columns)
-    intervals = percentile_intervals(list(groups.values()), len(system.counts))
+            groups[index] = Group(np.flatnonzero(inside), sums.rows(inside))
+    resampled = resampled_ratios(list(groups.values()), len(system.counts))
     found = {
-        index: [_rate(group.sums.columns(own), pair) for own, pair in zip(columns, bounds, strict=True)]
-        for (index, group), bounds in zip(groups.items(), intervals, strict=True)
+        index: [_rate(group.sums.columns([column]), ratios[:, column]) for column in columns]
+        for (index, group), ratios in zip(groups.items(), resampled, strict=True)
     }
     return [found.get(index, undefined) for index in range(len(parts))]
 
 
-def _rate(sums: Sums, bounds: Floats) -> Rate:
-    tasks, (low, high) = int(sums.present.sum()), bounds.tolist()
-    if tasks and high - low < 1e-12:  # Tasks that all agree would claim perfect certainty.
-        low, high = wilson(sums.value, tasks)
-    return Rate(sums.value, low, high, tasks)
+def _rate(sums: Sums, resampled: Floats) -> Rate:
+    sample = sample_of(Metric.share(), sums.numerator, sums.denominator)
+    return Rate(sample.value, *sample.estimator.interval(sample, resampled), sample.informative)
 
 
 def _rates(grades: Sequence[Grade], estimates: Sequence[Rate], ks: Sequence[int]) -> Rates:

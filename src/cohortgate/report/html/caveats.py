@@ -54,7 +54,7 @@ def comparison_caveats(ruling: Ruling) -> list[tuple[str, str]]:
         text = "A watch that passes found no harm, which is no proof that there is none."
         caveats.append(("Absence of harm", text))
     if judgement.untested:
-        small = listing(dict.fromkeys(map(wording.sliced, judgement.untested)))
+        small = listing(dict.fromkeys(own.subject for own in judgement.untested))
         caveats.append(
             ("Too small to tell", f"With under {MIN_PATIENTS} patients, these were not tested: {small}.")
         )

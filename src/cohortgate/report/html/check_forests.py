@@ -135,7 +135,7 @@ def _forest(
 def _row(figures: Difference, name: str) -> Row:
     label, whole = str(figures.slice), figures.slice == WHOLE
     if figures.metric != name:
-        label = wording.sliced(figures)
+        label = figures.subject
     sides = wording.change(figures.baseline, figures.candidate)
     watched = isinstance(figures, Check) and figures.rule == "watch"
     return Row(

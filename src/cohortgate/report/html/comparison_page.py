@@ -156,7 +156,7 @@ def _difference_cells(figures: Difference) -> list[Cell]:
 
 
 def _differences(name: str, found: Sequence[Difference]) -> Table:
-    rows = [[Cell(wording.sliced(figures)), *_difference_cells(figures)] for figures in found[:_MOST_ROWS]]
+    rows = [[Cell(figures.subject), *_difference_cells(figures)] for figures in found[:_MOST_ROWS]]
     remark = wording.left_out(len(found) - len(rows), "row", "verdict.json")
     return Table(name, ["Metric", *_DIFFERENCE_HEADINGS], rows, remark=remark)
 
@@ -204,7 +204,7 @@ def _metrics(ruling: Ruling, judged: Sequence[str]) -> Table:
         # Not the bundles' own denominators, which may count cases that the other side left unscored.
         contrast = arms.contrast(name)
         before, after = (
-            tables.count(float(np.mean([sums.denominator.sum() for sums in side])))
+            tables.count(float(np.mean([sample.sizes.sum() for sample in side])))
             for side in (contrast.baseline, contrast.candidate)
         )
         both = (

@@ -38,7 +38,7 @@ class Forest:
     subtitle: str
     quantity: str
     rows: Sequence[Row]
-    better: Literal["higher", "lower"]
+    better: Literal["higher", "lower", "zero"]
     origin: float | None = None
     """Where the thin line goes: no difference, or the whole cohort's value."""
     limit: float | None = None

@@ -7,8 +7,9 @@ import pandas as pd
 
 from cohortgate.core.figures import Figure, HeatMap, LinePlot, MarkedCell, Series
 from cohortgate.core.metric import Metric
-from cohortgate.stats.curves import RECALLS
-from cohortgate.stats.ranking import RankTally
+from cohortgate.stats.estimators.ap import RECALLS, precisions
+from cohortgate.stats.estimators.froc import sensitivities
+from cohortgate.stats.scored_rows import ScoredRows, Weighting
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.boxes.operating_point import PADS, THRESHOLDS, Search
 
@@ -17,9 +18,8 @@ _RATES = tuple((2 ** np.linspace(-3, 3, 49)).tolist())
 
 def curves(rankings: pd.DataFrame, cases: list[str], declarations: Mapping[str, Metric]) -> list[Figure]:
     """Nothing when there is no object to find."""
-    whole = RankTally(
-        rankings, pd.DataFrame({"case": cases, "patient": cases}), declarations, groups=1
-    ).curves()
+    whole = ScoredRows(rankings, pd.DataFrame({"case": cases, "patient": cases})).curves()
+    once = Weighting.of(np.ones((1, len(cases))))
     if not whole.positives.any():
         return []
     columns = {name: metric.ranking.columns[0] for name, metric in declarations.items() if metric.ranking}
@@ -30,7 +30,9 @@ def curves(rankings: pd.DataFrame, cases: list[str], declarations: Mapping[str, 
         y_label="Sensitivity",
         log2_x=True,
         y_range=(0, 1),
-        series=(_series("Sensitivity", np.array(_RATES), whole.sensitivities(columns["froc"], _RATES)[-1]),),
+        series=(
+            _series("Sensitivity", np.array(_RATES), sensitivities(whole, columns["froc"], _RATES, once)[0]),
+        ),
     )
     if "ap" not in columns:
         return [froc]
@@ -42,7 +44,8 @@ def curves(rankings: pd.DataFrame, cases: list[str], declarations: Mapping[str, 
         y_label="Precision",
         y_range=(0, 1),
         series=tuple(
-            _series(iou, RECALLS, whole.precisions(columns[name])[-1]) for iou, name in ious.items()
+            _series(iou, RECALLS, precisions(whole, (columns[name],), once)[0, 0])
+            for iou, name in ious.items()
         ),
     )
     return [precision, froc]

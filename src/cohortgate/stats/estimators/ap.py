@@ -1,0 +1,75 @@
+"""Average precision as COCO has it: over 101 recalls, the classes that have objects, and ways of matching."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cohortgate.core.metric import Metric
+from cohortgate.core.rankings import Outcome
+from cohortgate.formats.compiled import Floats, Ints, compiled
+from cohortgate.stats.families import RankingEstimator
+from cohortgate.stats.scored_rows import Curves, Detections, Weighting
+from cohortgate.stats.sums import defined_mean
+from cohortgate.stats.system import View
+
+RECALLS = np.linspace(0, 1, 101)
+"""COCO's, to the last bit: a recall of exactly 0.07 does not reach its eighth point."""
+_HIT, _FALSE = int(Outcome.HIT), int(Outcome.FALSE)
+
+
+class AveragePrecision(RankingEstimator):
+    def sample(self, view: View, name: str, metric: Metric) -> Detections:
+        assert metric.ranking is not None
+        columns = metric.ranking.columns
+
+        def measure(curves: Curves, weighting: Weighting) -> Floats:
+            return np.asarray(precisions(curves, columns, weighting).mean(axis=2).mean(axis=0))
+
+        return Detections.of(self, metric, view.curves, measure)
+
+
+def precisions(curves: Curves, columns: tuple[int, ...], weighting: Weighting) -> Floats:
+    """Return the interpolated precision by way of matching, weighting and recall, as a mean over classes."""
+    if wanted := [column for column in columns if ("precisions", column) not in curves.memo]:
+        order = np.argsort(curves.classes, kind="stable")
+        classes = [
+            (own, weighting.groups[curves.patients[own]], weighting.totals(curves.patients[own], found))
+            for own in np.split(order, np.flatnonzero(np.diff(curves.classes[order])) + 1)
+            if (found := curves.positives[own]).any()
+        ]
+        for column in wanted:
+            outcomes, weights = curves.outcomes(column), weighting.weights
+            by_class = [_best(outcomes[own], groups, weights, objects) for own, groups, objects in classes]
+            shape = (len(classes), weights.shape[1], len(RECALLS))
+            curves.memo["precisions", column] = defined_mean(np.reshape(by_class, shape), axis=0)
+    return np.array([curves.memo["precisions", column] for column in columns])
+
+
+@compiled
+def _best(outcomes: NDArray[np.int8], groups: Ints, weights: Floats, objects: Floats) -> Floats:
+    """Return, for each weighting, the best precision at each recall or beyond. NaN without objects."""
+    hits, falses = np.zeros(objects.size), np.zeros(objects.size)
+    best = np.zeros((objects.size, RECALLS.size))
+    reached = np.zeros(objects.size, np.int64)
+    for row in range(outcomes.size):
+        counts = weights[groups[row]]
+        if outcomes[row] == _FALSE:
+            for way in range(objects.size):
+                falses[way] += counts[way]
+        elif outcomes[row] == _HIT:  # Precision peaks only at hits.
+            for way in range(objects.size):
+                if counts[way]:
+                    hits[way] += counts[way]
+                    point = reached[way]
+                    while point + 1 < RECALLS.size and hits[way] / objects[way] >= RECALLS[point + 1]:
+                        point += 1
+                    reached[way] = point
+                    best[way, point] = max(best[way, point], hits[way] / (hits[way] + falses[way]))
+    for way in range(objects.size):
+        for point in range(RECALLS.size - 2, -1, -1):
+            best[way, point] = max(best[way, point], best[way, point + 1])
+        if objects[way] == 0:
+            best[way] = np.nan
+    return best
+
+
+ESTIMATOR = AveragePrecision()

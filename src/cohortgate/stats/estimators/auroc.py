@@ -1,0 +1,86 @@
+"""The area under the ROC curve, with an exact jackknife over patients.
+
+The area is the share of (positive, negative) pairs that are ranked rightly, a tie counting half. Leaving
+a patient out removes the pairs that their rows are in, which DeLong's placement values count. So every
+replicate follows from two sorts. With one case a patient, the variance is DeLong's but for a factor
+under m / (m - 1), where m is the size of the rarer class.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cohortgate.core.metric import Metric
+from cohortgate.stats.estimator import Sample, without_each
+from cohortgate.stats.families import RankingEstimator
+from cohortgate.stats.sums import Floats, Indices, Mask, ratio
+from cohortgate.stats.system import View
+
+
+@dataclass(frozen=True, eq=False)
+class Area(Sample):
+    """One curve's rows. `sizes` has each patient's positives and negatives, or zeros if either is absent."""
+
+    BASIS = "in the rarer class"
+
+    ranks: NDArray[np.int32]
+    positive: Mask
+    patients: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, metric: Metric, scores: Floats, positive: Mask, patients: Indices, count: int) -> "Area":
+        """`patients` numbers each row's patient, from 0 to `count`."""
+        sizes = np.array([np.bincount(patients[rows], minlength=count) for rows in (positive, ~positive)]).T
+        ranks = np.unique(scores, return_inverse=True)[1].astype(np.int32)
+        defined = float(sizes.any(axis=0).all())
+        return cls(ESTIMATOR, metric, sizes * defined, ranks, positive, patients.astype(np.int32))
+
+    def values(self, weights: Floats) -> Floats:
+        right = [
+            (_weight_below(self.ranks, own * ~self.positive) * own)[self.positive].sum()
+            for own in (row[self.patients] for row in weights)
+        ]
+        return ratio(np.array(right), (weights @ self.sizes).prod(axis=1))
+
+    def among(self, kept: Mask) -> "Area":
+        rows = kept[self.patients]
+        patients = self.patients[rows].astype(np.intp)
+        return Area.of(
+            self.metric, self.ranks[rows].astype(np.float64), self.positive[rows], patients, len(kept)
+        )
+
+    @cached_property
+    def groups(self) -> None:
+        return None
+
+    @cached_property
+    def replicates(self) -> Floats:
+        ranks, positive, patient, count = self.ranks, self.positive, self.patients, len(self.sizes)
+        if not self.informative:
+            return np.full(count, np.nan)
+        below, above = _weight_below(ranks, ~positive), _weight_below(ranks.max() - ranks, positive)
+        right = np.bincount(patient, np.where(positive, below, above), count)
+        if self.sizes.all(axis=1).any():
+            # A pair within one patient has been counted from both ends.
+            by_patient = np.unique(patient * np.int64(len(ranks)) + ranks, return_inverse=True)[1]
+            negatives = self.sizes[:, 1]
+            own = _weight_below(by_patient, ~positive) - (np.cumsum(negatives) - negatives)[patient]
+            right -= np.bincount(patient, own * positive, count)
+        return ratio(below[positive].sum() - right, without_each(self.sizes).prod(axis=1))
+
+
+class Auroc(RankingEstimator):
+    def sample(self, view: View, name: str, metric: Metric) -> Area:
+        rows = view.curve(name)
+        return Area.of(metric, rows.scores, rows.positives > 0, rows.patients, len(rows.images))
+
+
+def _weight_below(ranks: NDArray[np.integer], weights: Mask | Floats) -> Floats:
+    """Return, for each row, the weight of the rows of lower rank, and half that of those with the same."""
+    at_rank = np.bincount(ranks, weights)
+    return np.asarray((np.cumsum(at_rank) - at_rank / 2)[ranks], np.float64)
+
+
+ESTIMATOR = Auroc()

@@ -1,0 +1,50 @@
+"""The median or a percentile of the cases' values, interpolated between two cases as NumPy does."""
+
+import numpy as np
+from scipy import special
+
+from cohortgate.stats.confidence import TAIL
+from cohortgate.stats.contrast import Contrast
+from cohortgate.stats.estimator import Sample
+from cohortgate.stats.families import CaseScores, FunctionOfCases
+from cohortgate.stats.sums import Floats
+
+
+def quantile(scores: Floats, counts: Floats, level: float) -> Floats:
+    reached = counts.cumsum(axis=1)
+    position = (reached[:, -1] - 1) * level
+    below, above = (
+        scores[(reached > rank[:, None]).argmax(axis=1)] for rank in (np.floor(position), np.ceil(position))
+    )
+    return np.asarray(below + (above - below) * (position - np.floor(position)))
+
+
+class Quantile(FunctionOfCases):
+    def guard(self, contrast: Contrast, side: int, copies: float) -> float | None:
+        """Hold a goal to the exact bound. No resample goes past the worst case seen, but a p95 may."""
+        return None if contrast.baseline else self.worst_case(contrast, side, copies)
+
+    def worst_case(self, contrast: Contrast, side: int, copies: float) -> float:
+        """Bound each system by one of its cases, and give each an equal part of the error."""
+        tail = TAIL / len(contrast.samples)
+        return sum(
+            weight * _order_statistic(sample, side * int(np.sign(weight)), tail, copies)
+            for weight, sample in zip(contrast.coefficients.tolist(), contrast.samples, strict=True)
+        )
+
+
+def _order_statistic(sample: Sample, side: int, tail: float, copies: float) -> float:
+    """Return the value that the binomial distribution puts past the quantile, or the end of the range.
+
+    The count is of patients, not of cases: all of a patient's cases may fall on one side.
+    """
+    assert isinstance(sample, CaseScores)
+    level, patients = sample.metric.parameters["level"], sample.effective * copies
+    inward, beyond = (sample.scores, level) if side < 0 else (sample.scores[::-1], 1 - level)
+    passed = np.arange(len(inward)) / len(inward) * patients
+    safe = np.count_nonzero(special.betaincc(passed + 1, patients - passed, beyond) <= tail)
+    end = sample.metric.range[side > 0]
+    return float(inward[safe - 1]) if safe else side * np.inf if end is None else end
+
+
+ESTIMATOR = Quantile(quantile)

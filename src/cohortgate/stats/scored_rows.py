@@ -1,0 +1,179 @@
+"""The scored rows behind the ranking estimators, in any slice and by falling score."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import linalg
+
+from cohortgate.core.metric import Metric
+from cohortgate.core.observations import ASIDE, WHOLE, Slice, axes_of, subgroup_column
+from cohortgate.core.rankings import outcomes_in
+from cohortgate.stats.estimator import Estimator, Sample, jackknife_groups, without_each
+from cohortgate.stats.sums import Floats, Indices, Mask, ratio
+
+_TILT = 0.75
+"""Under 1, so that no half-sample loses a rare class altogether."""
+
+
+class ScoredRows:
+    """One system's table of rankings. Only the rows of `cases` count."""
+
+    def __init__(self, rankings: pd.DataFrame, cases: pd.DataFrame) -> None:
+        own = rankings["case"].cat
+        case = pd.Index(cases["case"]).get_indexer(own.categories)[own.codes]
+        order = np.argsort(-rankings["score"].to_numpy(), kind="stable")
+        order = order[case[order] >= 0]
+        self._rows, self._case, self._cases = rankings.take(order), case[order], cases
+        self._patient, self._ids = pd.factorize(cases["patient"], sort=True)
+        self._outcomes: dict[int, NDArray[np.int8]] = {}
+        self._cases_in: dict[Slice, Mask] = {}
+
+    @property
+    def axes(self) -> list[str]:
+        return [*axes_of(self._cases), *axes_of(self._rows)]
+
+    def outcomes(self, column: int) -> NDArray[np.int8]:
+        if column not in self._outcomes:
+            self._outcomes[column] = outcomes_in(self._rows, column)
+        return self._outcomes[column]
+
+    def patients(self, part: Slice) -> list[str]:
+        """Return the ids of a slice's patients, in the order in which its `Curves` number them."""
+        return list(self._ids[np.unique(self._patient[self._inside(part)])])
+
+    def curves(self, part: Slice = WHOLE, only: str | None = None) -> "Curves":
+        """Return a slice's rows: those of every curve, or of the one named."""
+        inside = self._inside(part)
+        rows = np.arange(len(self._rows)) if only is None else self._by_curve.get(only, np.empty(0, np.intp))
+        if part.axis in axes_of(self._rows):
+            rows = rows[(self._rows[subgroup_column(str(part.axis))] == part.level).to_numpy()[rows]]
+        else:
+            rows = rows[inside[self._case[rows]]]
+            rows = rows[~self._rows[ASIDE].to_numpy()[rows]] if ASIDE in self._rows else rows
+        images = np.bincount(self._patient[inside], minlength=len(self._ids))
+        return Curves(
+            self,
+            rows,
+            (np.cumsum(images > 0) - 1)[self._patient[self._case[rows]]],
+            self._rows["curve"].cat.codes.to_numpy()[rows].astype(np.intp),
+            self._rows["score"].to_numpy(np.float64)[rows],
+            self._rows["positives"].to_numpy(np.float64)[rows],
+            images[images > 0].astype(np.float64),
+        )
+
+    @cached_property
+    def _by_curve(self) -> dict[Hashable, Indices]:
+        found = self._rows.groupby("curve", observed=True).indices
+        return {name: np.asarray(rows, np.intp) for name, rows in found.items()}
+
+    def _inside(self, part: Slice) -> Mask:
+        """Every image could have had a false mark of a class, so an axis of the rows keeps them all."""
+        if part.axis is None or part.axis in axes_of(self._rows):
+            return np.ones(len(self._cases), np.bool_)
+        if part not in self._cases_in:
+            self._cases_in[part] = (self._cases[subgroup_column(part.axis)] == part.level).to_numpy()
+        return self._cases_in[part]
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """Several ways to count the patients. Those of one group always count alike."""
+
+    groups: Indices
+    """Each patient's."""
+    weights: Floats
+    """A row for each group, and a column for each way."""
+
+    @classmethod
+    def of(cls, weights: Floats) -> "Weighting":
+        """From a row for each way, and a column for each patient."""
+        return cls(np.arange(weights.shape[1]), np.ascontiguousarray(weights.T))
+
+    def totals(self, patients: Indices, amounts: Floats) -> Floats:
+        """Return, for each way, the weighted total of some patients' amounts."""
+        by_group = np.bincount(self.groups[patients], amounts, len(self.weights))
+        return np.asarray(np.einsum("g,gw", by_group, self.weights), np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """The rows of one slice, by falling score."""
+
+    table: ScoredRows
+    rows: Indices
+    patients: Indices
+    classes: Indices
+    scores: Floats
+    positives: Floats
+    images: Floats
+    """For each patient, how many they have."""
+    memo: dict[Hashable, Floats] = field(default_factory=dict)
+    """What several metrics share, worked out for one weighting."""
+
+    def outcomes(self, column: int) -> NDArray[np.int8]:
+        return self.table.outcomes(column)[self.rows]
+
+    @cached_property
+    def half_samples(self) -> Weighting:
+        """Weigh half of the groups up and half down, in balanced ways (Fay's method). The last way is even."""
+        groups = jackknife_groups(len(self.images))
+        count = int(groups.max(initial=-1)) + 1
+        signs = linalg.hadamard(2 ** count.bit_length())[1 : count + 1]
+        return Weighting(groups, 1 + _TILT * np.pad(signs, [(0, 0), (0, 1)]))
+
+    def among(self, kept: Mask) -> Self:
+        own = kept[self.patients]
+        by_row = {
+            name: getattr(self, name)[own] for name in ("rows", "patients", "classes", "scores", "positives")
+        }
+        return replace(self, **by_row, images=self.images * kept, memo={})
+
+
+@dataclass(frozen=True, eq=False)
+class Detections(Sample):
+    """A metric of a slice's marks. `sizes` has each patient's objects."""
+
+    curves: Curves
+    measure: Callable[[Curves, Weighting], Floats]
+
+    @classmethod
+    def of(
+        cls,
+        estimator: Estimator,
+        metric: Metric,
+        curves: Curves,
+        measure: Callable[[Curves, Weighting], Floats],
+    ) -> "Detections":
+        objects = np.bincount(curves.patients, curves.positives, len(curves.images)).astype(np.float64)
+        return cls(estimator, metric, objects[:, None], curves, measure)
+
+    def values(self, weights: Floats) -> Floats:
+        return self.measure(replace(self.curves, memo={}), Weighting.of(weights))
+
+    def among(self, kept: Mask) -> Self:
+        return replace(self, sizes=self.sizes * kept[:, None], curves=self.curves.among(kept))
+
+    @cached_property
+    def value(self) -> float:
+        return float(self._in_half_samples[-1])
+
+    @cached_property
+    def replicates(self) -> Floats:
+        """The value without each group, as a regression on the half-samples gives it.
+
+        AP and FROC move in steps. Truly leaving a group out misses a step or lands on it, and the
+        jackknife would then be far too wide by turns. Half-samples move far enough to average the steps.
+        """
+        tilts = self.curves.half_samples.weights[:, :-1] - 1
+        influence = (tilts * self._in_half_samples[:-1]).mean(axis=1) / _TILT**2
+        objects = np.bincount(self.curves.half_samples.groups, self.sizes[:, 0])
+        return self.value - ratio(influence * objects.sum(), without_each(objects))
+
+    @cached_property
+    def _in_half_samples(self) -> Floats:
+        return self.measure(self.curves, self.curves.half_samples)
