@@ -7,3 +7,6 @@ ids: string
 
 # Prediction
 missing: error
+
+# In no fingerprint
+statistics: null

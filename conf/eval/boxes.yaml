@@ -31,3 +31,6 @@ tune_split: tune
 min_complete_share: 0.99
 max_false_masks: 0.25
 max_miss_rate: null
+
+# In no fingerprint
+statistics: null

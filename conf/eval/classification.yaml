@@ -17,3 +17,6 @@ threshold: null
 target_sensitivity: null
 tune_split: tune
 model: null
+
+# In no fingerprint
+statistics: null

@@ -11,3 +11,6 @@ findings: null
 # Prediction
 missing: error
 model: null
+
+# In no fingerprint
+statistics: null

@@ -9,3 +9,6 @@ ids: string
 missing: error
 order: auto
 model: null
+
+# In no fingerprint
+statistics: null

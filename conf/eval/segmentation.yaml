@@ -28,3 +28,6 @@ resample: null
 threshold: null
 pad_mm: 0.0
 overlays: 0
+
+# In no fingerprint
+statistics: null

@@ -13,3 +13,6 @@ blanks: error
 # Prediction
 missing: error
 model: null
+
+# In no fingerprint
+statistics: null

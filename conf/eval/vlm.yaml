@@ -21,3 +21,6 @@ thumbnails: 0
 # Prediction
 missing: error
 model: null
+
+# In no fingerprint
+statistics: null

@@ -26,7 +26,8 @@ def test_every_shipped_model_is_valid(path):
 @pytest.mark.parametrize("task", NAMES)
 def test_conf_lists_every_option_at_its_default(task):
     listed = yaml.safe_load((REPOSITORY / f"conf/eval/{task}.yaml").read_text())
-    assert listed == load_task(task).options().model_dump(mode="json")
+    options = load_task(task).options
+    assert listed == dict.fromkeys(options.model_fields) | options().model_dump(mode="json")
 
 
 def test_the_baseline_shares_the_definition_and_keeps_its_own_operating_point(project):

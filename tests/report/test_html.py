@@ -88,10 +88,10 @@ def test_every_check_of_many_classes_is_drawn_or_counted():
 
 
 def test_many_cases_are_binned(monkeypatch):
-    def no_intervals(groups, _):
-        return [[(0.0, 1.0)] * len(group.statistics) for group in groups]
+    def two_resamples(groups, _):
+        return [np.array([[0.0], [1.0]]) for _ in groups]
 
-    monkeypatch.setattr("cohortgate.stats.estimates.percentile_intervals", no_intervals)
+    monkeypatch.setattr("cohortgate.stats.estimates.resampled_ratios", two_resamples)
     random = np.random.default_rng(0)
     comparison = cohortgate.compare(*(scenes.result({"m": random.random(100_000)}) for _ in "ab"))
     start = time.process_time()

@@ -125,6 +125,7 @@ def _is_consistent(summary: Summary, cases: pd.DataFrame, observations: pd.DataF
         set(summary.settings) == set(Role)
         and Fingerprints.of(cases, rounded(summary.settings)) == summary.fingerprints
         and declared.keys() == summary.metrics.keys()
+        and all(found.metrics.keys() <= declared.keys() for found in summary.statistics.values())
         and all(part in declared for metric in declared.values() for part in metric.parts)
         and with_rows >= set(observations["metric"].unique())
         and ("rankings" in summary.tables or not any(metric.ranking for metric in declared.values()))

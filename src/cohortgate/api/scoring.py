@@ -1,6 +1,7 @@
 """Turn any task's measurement into a result with intervals and fingerprints."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,16 @@ from cohortgate.core.errors import InputError, NothingScoredError, listing
 from cohortgate.core.executor import Executor
 from cohortgate.core.faults import check_measurement
 from cohortgate.core.hashing import rounded
-from cohortgate.core.observations import WHOLE, case_table, categorised, observation_table, table_digest
+from cohortgate.core.observations import (
+    WHOLE,
+    Slice,
+    case_table,
+    categorised,
+    observation_table,
+    table_digest,
+)
 from cohortgate.core.options import Options, Role
-from cohortgate.core.scorecard import CaseCounts, Estimate, Fingerprints, Summary
+from cohortgate.core.scorecard import CaseCounts, Estimate, Estimates, Fingerprints, Summary
 from cohortgate.core.task import Measurement, Request, Source, Task
 from cohortgate.formats.cohort_table import read_cohort
 from cohortgate.formats.tables import column_key
@@ -105,11 +113,15 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
     tables = {"observations": categorised(observations, cases), "cohort": cases}
     if measurement.rankings is not None:
         tables["rankings"] = categorised(measurement.rankings, cases)
-    estimates = estimate_result(observations, tables.get("rankings"), cases, measurement.declarations)
-    subgroups: dict[str, dict[str, dict[str, Estimate]]] = {}
-    for (axis, level), found in estimates.items():
-        if axis is not None and level is not None:
-            subgroups.setdefault(axis, {})[level] = found
+    estimate = partial(estimate_result, observations, tables.get("rankings"), cases, measurement.declarations)
+    means, asked = _by_axis(estimate()), measurement.options.statistics or []
+    statistics = {
+        name: _by_axis({part: own for part, own in found.items() if own})
+        for name in asked
+        if (found := estimate(name))[WHOLE]
+    }
+    if asked and not statistics:
+        notes.append(f"There is no {listing(asked)}, since each metric is a proportion or ranks the cases.")
 
     settings = {role: rounded(measurement.options.fingerprinted(role)) for role in Role}
     settings[Role.DEFINITION] |= {"task": task.name, "task_version": task.version}
@@ -121,8 +133,9 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
         settings=settings,
         cases=_count(cases),
         patients=cases["patient"].nunique(),
-        metrics=estimates[WHOLE],
-        subgroups=subgroups,
+        metrics=means.metrics,
+        subgroups=means.subgroups,
+        statistics=statistics,
         notes=[*measurement.cohort.notes, *measurement.notes, *notes],
         tables={name: table_digest(table) for name, table in tables.items()},
         files=sorted(measurement.files),
@@ -137,6 +150,14 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
         as_stored(measurement.figures),
         rankings=tables.get("rankings"),
     )
+
+
+def _by_axis(estimates: Mapping[Slice, dict[str, Estimate]]) -> Estimates:
+    subgroups: dict[str, dict[str, dict[str, Estimate]]] = {}
+    for (axis, level), found in estimates.items():
+        if axis is not None and level is not None:
+            subgroups.setdefault(axis, {})[level] = found
+    return Estimates(metrics=estimates[WHOLE], subgroups=subgroups)
 
 
 def _count(cases: pd.DataFrame) -> CaseCounts:

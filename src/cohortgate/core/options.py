@@ -6,9 +6,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
-from cohortgate.core.validation import Number, Settings
+from cohortgate.core.ordering import natural
+from cohortgate.core.validation import Number, Settings, Statistic, as_list
 
 
 class Role(StrEnum):
@@ -17,6 +18,11 @@ class Role(StrEnum):
     COHORT = "cohort"
     DEFINITION = "definition"
     PREDICTION = "prediction"
+
+
+def stored_if_set() -> Any:
+    """Declare an option that is None by default, and then not stored, so that older results keep their hash."""
+    return Field(None, exclude_if=lambda value: value is None)
 
 
 class Options(Settings):
@@ -31,6 +37,8 @@ class Options(Settings):
     bins: Annotated[dict[str, list[Number] | Literal["each"]] | None, Role.COHORT] = None
     ids: Annotated[Literal["string", "integer"], Role.COHORT] = "string"
     missing: Annotated[Literal["error", "empty"], Role.PREDICTION] = "error"
+    statistics: Annotated[list[Statistic] | None, BeforeValidator(as_list), Role.DEFINITION] = stored_if_set()
+    """Medians and percentiles to report. Both sides of a run share them, but they are in no fingerprint."""
 
     @field_validator("bins")
     @classmethod
@@ -39,6 +47,12 @@ class Options(Settings):
             if isinstance(edges, list) and (not edges or any(a >= b for a, b in pairwise(edges))):
                 raise ValueError(f"the edges of {axis!r} must be a rising list, such as [40,60]")
         return bins or None
+
+    @field_validator("statistics")
+    @classmethod
+    def _each_once(cls, names: list[str] | None) -> list[str] | None:
+        """Give equal lists one order, and drop the mean, which every result has."""
+        return sorted(set(names or []) - {"mean"}, key=natural) or None
 
     @property
     def paths(self) -> dict[str, str]:
@@ -66,5 +80,5 @@ class Options(Settings):
         Those at their default are left out, so that a new option changes no stored fingerprint.
         For the same reason a default must never change.
         """
-        changed = self.model_dump(mode="json", exclude_defaults=True, exclude=set(self.UNHASHED))
+        changed = self.model_dump(mode="json", exclude_defaults=True, exclude={*self.UNHASHED, "statistics"})
         return {name: value for name, value in changed.items() if self.role(name) is role}

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from cohortgate.core.hashing import digest
-from cohortgate.core.metric import Metric
+from cohortgate.core.metric import Metric, overall_metrics
 from cohortgate.core.observations import axes_of, subgroup_column
 from cohortgate.core.options import Role
 
@@ -31,6 +31,14 @@ class Estimate(Record):
     patients: int
     """How many patients have a denominator."""
     denominator: int | float
+
+
+class Estimates(Record):
+    """One statistic of some metrics, such as their median over cases."""
+
+    metrics: dict[str, Estimate]
+    subgroups: dict[str, dict[str, dict[str, Estimate]]]
+    """By axis, level and metric."""
 
 
 class CaseCounts(Record):
@@ -77,6 +85,8 @@ class Summary(Record):
     metrics: dict[str, Estimate]
     subgroups: dict[str, dict[str, dict[str, Estimate]]]
     """By axis, level and metric."""
+    statistics: dict[str, Estimates] = Field(default_factory=dict, exclude_if=lambda found: not found)
+    """By name, those that the option `statistics` asks for."""
     notes: list[str]
     tables: dict[str, str]
     """Hashes of the logical content of the bundle's Parquet files."""
@@ -84,6 +94,23 @@ class Summary(Record):
     """The files that the task adds to the bundle."""
     model: str | None = Field(None, exclude_if=lambda name: name is None)
     """What the predictions call their model, where no option says so. It is in no fingerprint."""
+
+    def of_statistic(self, statistic: str) -> Self:
+        """Return this summary with a statistic in place of the means, and only the metrics that have it."""
+        found = self.statistics[statistic]
+        declared = {name: self.declarations[name] for name in found.metrics}
+        return self.model_copy(update={**dict(found), "declarations": declared, "statistics": {}})
+
+    @property
+    def tracked_statistics(self) -> dict[str, float | None]:
+        """The overall metrics' statistics and bounds, by names such as `hd95/fg.median.low`."""
+        return {
+            f"{name}.{statistic}{suffix}": value
+            for name in overall_metrics(self.declarations)
+            for statistic, found in self.statistics.items()
+            if (own := found.metrics.get(name))
+            for suffix, value in (("", own.value), (".low", own.low), (".high", own.high))
+        }
 
     def shown_by_subgroup(self, names: Sequence[str]) -> list[str]:
         """These metrics, and one more for each axis that applies to none of them."""
@@ -125,6 +152,10 @@ class Scorecard:
     @property
     def subgroups(self) -> dict[str, dict[str, dict[str, Estimate]]]:
         return self.summary.subgroups
+
+    @property
+    def statistics(self) -> dict[str, Estimates]:
+        return self.summary.statistics
 
     @property
     def declarations(self) -> dict[str, Metric]:

@@ -147,7 +147,7 @@ def estimates(summary: Summary) -> dict[str, float | None]:
         if metric.headline:
             estimate = summary.metrics[name]
             metrics |= {name: estimate.value, f"{name}.low": estimate.low, f"{name}.high": estimate.high}
-    return metrics
+    return metrics | summary.tracked_statistics
 
 
 def _metrics(run: RunFolder) -> dict[str, float | None]:

@@ -18,7 +18,7 @@ _NO_VERDICT = {"schema_version": 1, "verdict": None}
 def record_scores(name: str, summary: Summary) -> None:
     """`dvc metrics show` has a column for each, so the metrics of single classes stay in the bundle."""
     values = {metric: summary.metrics[metric].value for metric in overall_metrics(summary.declarations)}
-    write_file(METRICS / name / "scores.json", json_text(values))
+    write_file(METRICS / name / "scores.json", json_text(values | summary.tracked_statistics))
 
 
 def record_verdict(plan: Plan, outcome: Judgement | str) -> None:

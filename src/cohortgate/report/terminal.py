@@ -52,6 +52,15 @@ def print_result(summary: Summary) -> None:
         f"{summary.task}: {wording.case_counts(summary.cases, summary.patients)}, with 95% intervals\n",
         "bold",
     )
+    _print_estimates(summary)
+    for statistic in summary.statistics:
+        say(f"The {statistic} of the cases\n", "bold")
+        _print_estimates(summary.of_statistic(statistic))
+    for note in summary.notes:
+        say(f"Note: {note}")
+
+
+def _print_estimates(summary: Summary) -> None:
     _print_families(summary)
     if singles := [name for name in summary.metrics if not _in_family(name, summary)]:
         rows = [
@@ -66,8 +75,6 @@ def print_result(summary: Summary) -> None:
         ]
         print_table(["Metric", "Value", "Interval", "Patients"], rows)
     _print_subgroups(summary)
-    for note in summary.notes:
-        say(f"Note: {note}")
 
 
 def print_judgement(judgement: Judgement) -> None:

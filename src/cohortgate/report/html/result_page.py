@@ -1,6 +1,7 @@
 """The report of one result."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from cohortgate.core.errors import counted, listing
 from cohortgate.core.figures import Figure
 from cohortgate.core.metric import Metric, leading_metrics
 from cohortgate.core.observations import WHOLE, Slice
-from cohortgate.core.scorecard import Estimate, Scorecard
+from cohortgate.core.scorecard import Estimate, Scorecard, Summary
 from cohortgate.report import wording
 from cohortgate.report.case_sheet import case_values
 from cohortgate.report.html import tables
@@ -25,7 +26,7 @@ _WORST_CASES = 10
 
 
 def result_report(card: Scorecard, figures: Sequence[Figure] = ()) -> bytes:
-    declared = card.declarations
+    summary, declared = card.summary, card.declarations
     leading = leading_metrics(declared) or list(declared)
     names = leading[:_MOST_LEADING]
     values = case_values(card, names)
@@ -37,15 +38,14 @@ def result_report(card: Scorecard, figures: Sequence[Figure] = ()) -> bytes:
         headlines=[_headline(name, declared[name], card.metrics[name]) for name in names],
         undrawn=listing(leading[_MOST_LEADING:]),
         notes=card.notes,
-        subgroups=[
-            _by_subgroup(name, card) for name in card.summary.shown_by_subgroup(names) if card.subgroups
-        ],
-        classes=[_by_class(name, card) for name in names if len(declared[name].components) > 1],
+        subgroups=_by_subgroups(summary, names),
+        statistics=[_statistic(statistic, summary, names) for statistic in summary.statistics],
+        classes=[_by_class(name, summary) for name in names if len(declared[name].components) > 1],
         spreads=[spread(name, declared[name], own[scored]) for name, own in values.items()],
         worst=_worst_cases(card, values),
         case_key=tables.case_key(card.case_table),
         figures=figure_plates({"": figures}),
-        metrics=_metrics(card, names),
+        metrics=_metrics("metrics", "Value", summary, names),
         coverage=tables.coverage([(card.task, card)]),
         makeup=tables.makeup(card.case_table[scored]),
         caveats=result_caveats(card),
@@ -65,19 +65,30 @@ def _headline(name: str, metric: Metric, estimate: Estimate) -> tuple[str, str, 
     return name, value, interval
 
 
-def _by_subgroup(name: str, card: Scorecard) -> Forest:
+def _statistic(statistic: str, summary: Summary, first: Sequence[str]) -> tuple[str, Table, list[Forest]]:
+    own, heading = summary.of_statistic(statistic), statistic.replace("median", "Median")
+    names = [name for name in first if name in own.metrics]
+    forests = [replace(forest, quantity=heading) for forest in _by_subgroups(own, names)]
+    return statistic, _metrics(f"metrics-{statistic}", heading, own, names), forests
+
+
+def _by_subgroups(summary: Summary, names: Sequence[str]) -> list[Forest]:
+    return [_by_subgroup(name, summary) for name in summary.shown_by_subgroup(names) if summary.subgroups]
+
+
+def _by_subgroup(name: str, summary: Summary) -> Forest:
     rows = [
         _row(str(Slice(axis, level)), found[name], group=axis)
-        for axis, levels in card.subgroups.items()
+        for axis, levels in summary.subgroups.items()
         for level, found in levels.items()
         if name in found
     ]
-    return _forest(name, card, str(WHOLE), rows, "subgroup")
+    return _forest(name, summary, str(WHOLE), rows, "subgroup")
 
 
-def _by_class(name: str, card: Scorecard) -> Forest:
-    rows = [_row(part, card.metrics[part], group=name) for part in card.declarations[name].components]
-    return _forest(name, card, "mean", rows, "row")
+def _by_class(name: str, summary: Summary) -> Forest:
+    rows = [_row(part, summary.metrics[part], group=name) for part in summary.declarations[name].components]
+    return _forest(name, summary, "mean", rows, "row")
 
 
 def _row(label: str, estimate: Estimate, *, group: str | None = None) -> Row:
@@ -86,8 +97,8 @@ def _row(label: str, estimate: Estimate, *, group: str | None = None) -> Row:
     return Row(label, detail, *figures, overall=group is None, group=group)
 
 
-def _forest(name: str, card: Scorecard, overall: str, rows: list[Row], noun: str) -> Forest:
-    metric, remark = card.declarations[name], ""
+def _forest(name: str, summary: Summary, overall: str, rows: list[Row], noun: str) -> Forest:
+    metric, remark = summary.declarations[name], ""
     if len(rows) > MOST_ROWS:
         remark = (
             f"The {MOST_ROWS} worst are shown. {wording.left_out(len(rows) - MOST_ROWS, noun, 'result.json')}"
@@ -97,9 +108,9 @@ def _forest(name: str, card: Scorecard, overall: str, rows: list[Row], noun: str
         title=wording.with_unit(name, metric),
         subtitle="",
         quantity="Value",
-        rows=[_row(overall, card.metrics[name]), *rows[:MOST_ROWS]],
+        rows=[_row(overall, summary.metrics[name]), *rows[:MOST_ROWS]],
         better=metric.direction,
-        origin=card.metrics[name].value,
+        origin=summary.metrics[name].value,
         remark=remark,
     )
 
@@ -123,20 +134,18 @@ def _worst_cases(card: Scorecard, values: Mapping[str, Floats]) -> Table:
     )
 
 
-def _metrics(card: Scorecard, first: Sequence[str]) -> Table:
-    names = tables.listed_metrics(card.declarations, first)
+def _metrics(table: str, quantity: str, summary: Summary, first: Sequence[str]) -> Table:
+    names = tables.listed_metrics(summary.declarations, first)
     rows = [
         [
-            tables.metric_cell(name, card.declarations[name]),
+            tables.metric_cell(name, summary.declarations[name]),
             tables.number(estimate.value),
             Cell(wording.span(estimate.low, estimate.high), estimate.low),
             tables.count(estimate.patients),
             tables.count(estimate.denominator),
         ]
         for name in names
-        for estimate in [card.metrics[name]]
+        for estimate in [summary.metrics[name]]
     ]
-    remark = wording.left_out(len(card.declarations) - len(names), "metric", "result.json")
-    return Table(
-        "metrics", ["Metric", "Value", "95% interval", "Patients", "Denominator"], rows, remark=remark
-    )
+    remark = wording.left_out(len(summary.declarations) - len(names), "metric", "result.json")
+    return Table(table, ["Metric", quantity, "95% interval", "Patients", "Denominator"], rows, remark=remark)

@@ -21,7 +21,7 @@ from cohortgate.tasks.segmentation.relabel import Relabel, stored_hash
 
 __all__ = ["ClassScore", "PairScore", "Scorer"]
 
-_COHORT_WIDE = {"split", "bins", "ids", "missing", "classes", "images", "overlays"}
+_COHORT_WIDE = {"split", "bins", "ids", "missing", "statistics", "classes", "images", "overlays"}
 """Options that choose cases, find files or sum up, and change no one case's score."""
 
 
