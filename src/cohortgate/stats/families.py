@@ -96,7 +96,7 @@ class CaseScores(Sample):
         counts = weights.take(self.patients, axis=1)
         with np.errstate(divide="ignore", invalid="ignore"):
             values = self.estimator.function(self.scores, counts, **self.metric.parameters)
-        return np.where(counts.any(axis=1), values, np.nan)
+        return np.where(weights @ self.sizes[:, 0] > 0, values, np.nan)
 
     def among(self, kept: Mask) -> Self:
         rows = kept[self.patients]

@@ -11,11 +11,22 @@ from cohortgate.stats.sums import Floats
 
 
 def quantile(scores: Floats, counts: Floats, level: float) -> Floats:
-    reached = counts.cumsum(axis=1)
-    position = (reached[:, -1] - 1) * level
-    below, above = (
-        scores[(reached > rank[:, None]).argmax(axis=1)] for rank in (np.floor(position), np.ceil(position))
-    )
+    """Return the quantile of the sorted `scores` for each row of `counts`.
+
+    A running total is far slower than a sum, so this finds a block of cases first, and then the case.
+    """
+    width = int(np.sqrt(len(scores)))
+    reached = np.add.reduceat(counts, np.arange(0, len(scores), width), axis=1).cumsum(axis=1)
+    rows, position = np.arange(len(counts)), (reached[:, -1] - 1) * level
+
+    def score_at(rank: Floats) -> Floats:
+        block = (reached > rank[:, None]).argmax(axis=1)
+        cases = np.minimum(width * block[:, None] + np.arange(width), len(scores) - 1)
+        left = rank - np.where(block, reached[rows, block - 1], 0)
+        within = (counts[rows[:, None], cases].cumsum(axis=1) > left[:, None]).argmax(axis=1)
+        return np.asarray(scores[cases[rows, within]])
+
+    below, above = score_at(np.floor(position)), score_at(np.ceil(position))
     return np.asarray(below + (above - below) * (position - np.floor(position)))
 
 
