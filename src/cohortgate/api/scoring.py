@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cohortgate.api.figure_file import as_stored
@@ -16,6 +17,7 @@ from cohortgate.core.errors import InputError, NothingScoredError, listing
 from cohortgate.core.executor import Executor
 from cohortgate.core.faults import check_measurement
 from cohortgate.core.hashing import rounded
+from cohortgate.core.metric import Metric
 from cohortgate.core.observations import (
     WHOLE,
     Slice,
@@ -30,6 +32,9 @@ from cohortgate.core.task import Measurement, Request, Source, Task
 from cohortgate.formats.cohort_table import read_cohort
 from cohortgate.formats.tables import column_key
 from cohortgate.stats.estimates import estimate_result
+from cohortgate.stats.estimators import estimator_named
+from cohortgate.stats.families import FunctionOfCases, FunctionOfRatios
+from cohortgate.stats.sums import Floats
 from cohortgate.tasks import load_task
 
 
@@ -106,7 +111,7 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
     """Check a measurement, and estimate its metrics. `listed` is the user's cohort table."""
     if set(measurement.unscored).issuperset(measurement.cohort.cases):
         raise NothingScoredError(" ".join(["No case could be scored.", *measurement.notes]))
-    notes = check_measurement(task.name, measurement, listed)
+    notes = check_measurement(task.name, measurement, listed, _row_values)
     cases = case_table(measurement)
     observations = observation_table(measurement.rows, cases)
     # A level that no item has is listed in the summary, but must not hold up the gate.
@@ -150,6 +155,14 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
         as_stored(measurement.figures),
         rankings=tables.get("rankings"),
     )
+
+
+def _row_values(metric: Metric, ratios: Floats) -> Floats:
+    """Return what single rows give as their metric's value, or NaN where only the estimator could say."""
+    estimator = estimator_named(metric.estimator)
+    if isinstance(estimator, FunctionOfRatios):
+        return estimator.evaluate(ratios[:, None], metric)
+    return ratios if isinstance(estimator, FunctionOfCases) else np.full(len(ratios), np.nan)
 
 
 def _by_axis(estimates: Mapping[Slice, dict[str, Estimate]]) -> Estimates:

@@ -1,6 +1,7 @@
 """Check what a task measured before anything is computed from it. Each fault ends with its remedy."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from cohortgate.core.options import Options, Role
 from cohortgate.core.rankings import Outcome, outcomes_in
 from cohortgate.core.task import Measurement
 
+Floats: TypeAlias = NDArray[np.float64]
+RowValues: TypeAlias = Callable[[Metric, Floats], Floats]
+"""Turns the ratios of a metric's own rows into its values, as its estimator does."""
 SAY_UNDEFINED = "Score them, or give each a row with a denominator of 0 where the metric does not apply."
 _SLACK = 1e-6
 """Relative. A task may compute in single precision."""
@@ -32,7 +36,9 @@ class FaultyTaskError(InputError):
         return "\n  ".join([heading, *self.faults])
 
 
-def check_measurement(task: str, measurement: Measurement, listed: Cohort | None = None) -> list[str]:
+def check_measurement(
+    task: str, measurement: Measurement, listed: Cohort | None, row_values: RowValues
+) -> list[str]:
     """Raise `FaultyTaskError` for an unsound measurement, or return notes on what left a denominator.
 
     `listed` is the user's cohort table.
@@ -47,13 +53,20 @@ def check_measurement(task: str, measurement: Measurement, listed: Cohort | None
         *_of_cohort(measurement, listed, dropped),
         *_of_hashes(measurement),
         *_of_declarations(measurement.declarations),
-        *_of_rows(measurement, cases, lost),
+        *_of_rows(measurement, cases, lost, row_values),
         *_of_coverage(coverage, measurement),
         *_of_rankings(measurement, cases),
     ]:
         raise FaultyTaskError(task, faults)
     notes = [f"The task left out {_cases(dropped)} of the cohort table."] if dropped else []
     return notes + _undefined_notes(coverage, measurement.may_be_undefined)
+
+
+def outside_range(values: Floats, low: float | None, high: float | None) -> Mask:
+    """Return which values lie outside their range by more than rounding. An open end is None."""
+    slack = _SLACK * max(1, abs(low or 0), abs(high or 0))
+    least, most = -np.inf if low is None else low, np.inf if high is None else high
+    return (values < least - slack) | (values > most + slack)
 
 
 def _cases(names: Collection[object]) -> str:
@@ -137,7 +150,9 @@ def _of_declarations(declarations: Mapping[str, Metric]) -> Iterator[str]:
             yield f"{name} is made of {listing(wrong)}, and no other metric has that name. Declare each part."
 
 
-def _of_rows(measurement: Measurement, cases: "pd.Index[str]", lost: Mask) -> Iterator[str]:
+def _of_rows(
+    measurement: Measurement, cases: "pd.Index[str]", lost: Mask, row_values: RowValues
+) -> Iterator[str]:
     rows = measurement.rows
     declared = {name: metric for name, metric in measurement.declarations.items() if metric.has_rows}
     case, metric = positions(rows["case"], cases), positions(rows["metric"], pd.Index(list(declared)))
@@ -157,13 +172,9 @@ def _of_rows(measurement: Measurement, cases: "pd.Index[str]", lost: Mask) -> It
     value = np.divide(
         numerator, denominator, out=np.full(len(rows), np.nan), where=finite & (denominator > 0)
     )
-    # Only a ratio's row is itself a value of the metric.
-    ranges = [own.range if own.estimator == "ratio" else (None, None) for own in declared.values()]
-    low, high = np.array(ranges, np.float64).T
-    slack = _SLACK * np.fmax(1, np.fmax(np.abs(low), np.abs(high)))
     is_share = np.array([own.proportion for own in declared.values()])[metric]
     bad_share = is_share & ((value < -_SLACK) | (value > 1 + _SLACK))
-    outside = (value < (low - slack)[metric]) | (value > (high + slack)[metric])
+    outside = _out_of_range(value, metric, list(declared.values()), row_values)
     repeated = _repeats(rows, case * len(declared) + metric)
     for wrong, found, remedy in (
         (~finite, "a number that is not finite", "Write an undefined value as 0 over 0."),
@@ -187,6 +198,18 @@ def _of_rows(measurement: Measurement, cases: "pd.Index[str]", lost: Mask) -> It
                 f"{_cases(_distinct(own['case']))}: {name} of {own['case'].iloc[0]} is "
                 f"{numerator[first]:g} over {denominator[first]:g}{limits}. {remedy}"
             )
+
+
+def _out_of_range(
+    ratios: Floats, metric: NDArray[np.intp], declared: list[Metric], row_values: RowValues
+) -> Mask:
+    """Return which rows give their metric a value outside its range. Metrics declared alike go together."""
+    kinds = pd.factorize(pd.Index([repr((own.estimator, own.parameters, own.range)) for own in declared]))[0]
+    outside = np.zeros(len(ratios), np.bool_)
+    for first in np.unique(kinds, return_index=True)[1]:
+        own, rows = declared[first], (kinds == kinds[first])[metric]
+        outside[rows] = outside_range(row_values(own, ratios[rows]), *own.range)
+    return outside
 
 
 def _repeats(rows: pd.DataFrame, keys: NDArray[np.intp]) -> Mask:
@@ -219,7 +242,9 @@ def _of_coverage(coverage: Coverage, measurement: Measurement) -> Iterator[str]:
             f"It skipped {_cases(cases[rowless])}, which have no row. {SAY_UNDEFINED} List in `unscored` "
             "those lost through no fault of the model."
         )
-    for name in leading_metrics(measurement.declarations):
+    declared = measurement.declarations
+    needed = (own for name in leading_metrics(declared) for own in declared[name].inputs or [name])
+    for name in dict.fromkeys(needed):
         if name in coverage.means and (skipped := ~coverage.present[name] & ~rowless).any():
             yield f"It skipped {name} in {_cases(cases[skipped])}, which have other rows. {SAY_UNDEFINED}"
 
