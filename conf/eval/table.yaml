@@ -8,6 +8,8 @@ ids: string
 # Definition
 metrics: null
 lower_is_better: null
+near_zero: null
+ranges: null
 blanks: error
 
 # Prediction

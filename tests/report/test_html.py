@@ -87,6 +87,23 @@ def test_every_check_of_many_classes_is_drawn_or_counted():
     assert "The 40 worst are shown. 64 more rows" in words(result_report(comparison.arms.candidate[0]))
 
 
+def test_a_signed_bias_is_worst_furthest_from_zero():
+    values = np.array([0.0, 1, -9, 5, *np.linspace(-0.5, 0.5, 41)])
+    declared = {"bias": scenes.Metric(direction="zero", headline=True)}
+    page = words(
+        result_report(scenes.result({"bias": values}, declared, axes={"site": [f"s{n}x" for n in range(45)]}))
+    )
+    assert re.findall(r"bias (-?\d\.\d+)", page.partition("The worst cases")[2])[:3] == [
+        "-9.000",
+        "5.000",
+        "1.000",
+    ]
+    forest = page.partition("Case by case")[0]
+    assert ["site = s2x" in forest, "site = s3x" in forest, "site = s0x" in forest] == [True, True, False]
+    assert "nearer zero is better" in page
+    assert "lower is better" not in page
+
+
 def test_many_cases_are_binned(monkeypatch):
     def two_resamples(groups, _):
         return [np.array([[0.0], [1.0]]) for _ in groups]

@@ -26,6 +26,76 @@ def test_each_column_is_a_headline_mean():
 def test_an_unstated_direction_is_noted():
     assert "Higher counts as better for dice, hit" in score().notes[0]
     assert score(lower_is_better=["hit"]).notes == []
+    assert "Higher counts as better for hit." in score(near_zero="dice").notes[0]
+    assert score(near_zero=["dice", "hit"]).notes == []
+
+
+def test_a_signed_error_keeps_its_sign_and_is_worse_on_either_side():
+    old, new = (score(SCORES.assign(dice=[-0.1, 0.1, 0, bias]), near_zero="Dice") for bias in (0.4, -0.8))
+    assert (new.metrics["dice"].value, new.declarations["dice"].direction) == (-0.2, "zero")
+    rules = {"never_worse": ["dice"]}
+    assert [cohortgate.compare(*sides, rules).verdict for sides in ((old, new), (new, old))] == [
+        "fail",
+        "pass",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "proportion"),
+    [
+        ({"near_zero": "hit"}, False),
+        ({"ranges": {"hit": [0, None]}}, False),
+        ({"ranges": {"hit": [0, 1]}}, True),
+    ],
+)
+def test_zeros_and_ones_are_no_proportion_if_the_options_say_otherwise(options, proportion):
+    binary, mixed = score(**options), score(SCORES.assign(hit=[0, 0.5, 1, 1]), **options)
+    assert binary.declarations["hit"].proportion == proportion
+    assert cohortgate.compare(binary, mixed, {"never_worse": ["dice"]}).verdict == "pass"
+
+
+def test_equal_ranges_give_equal_results():
+    result = score(ranges={"dice": (0.0, None), "hit": [0, 1]})
+    assert result.declarations["dice"].range == (0, None)
+    assert score(ranges={"HIT": [0, 1], "Dice": [0, None]}).digest == result.digest
+    assert score(ranges={"dice": [None, None]}, near_zero=[]).digest == score().digest
+    assert not {"ranges", "near_zero"} & score().summary.options.keys()
+
+
+def test_a_range_allows_for_rounding_and_blanks():
+    assert score(GAPPY.assign(dice=GAPPY.dice + 1e-7), ranges={"dice": [0, 1]}, blanks="undefined")
+
+
+def test_a_range_lets_the_worst_case_guard_pass():
+    scores = pd.DataFrame({"case": range(200), "dice": np.linspace(0.7, 0.9, 200)})
+    rules = {"require": [{"metric": "dice", "margin": 0.05, "guard": "worst_case"}]}
+    sides = [
+        score(scores.assign(dice=scores.dice + step), scores[["case"]], ranges={"dice": [0, 1]})
+        for step in (0, 0.01)
+    ]
+    (check,) = cohortgate.compare(*sides, rules).checks
+    assert check.verdict == "pass"
+    assert -0.05 < check.guarded < 0
+
+
+def test_a_score_outside_its_range_names_the_file_and_row(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    COHORT.to_csv("cases.csv", index=False)
+    SCORES.assign(dice=[0.2, 0.4, 60, 100]).to_csv("scores.csv", index=False)
+    done = cli("score", "table", "cases.csv", "scores.csv", "--out", "out", "ranges={dice:[null,1]}")
+    assert done.code == 2
+    assert (
+        "scores.csv, line 4: 'dice' is 60.0, and ranges gives it [null,1]. It is outside that in 2 rows"
+        in done.err
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "warned"), [(["unet", "swin"], True), (["unet_seed1", "unet_seed2"], False)]
+)
+def test_different_models_are_no_seeds(names, warned):
+    seeds = [score(SCORES.assign(model=name, dice=SCORES.dice / n)) for n, name in enumerate(names, start=2)]
+    assert any("different models" in note for note in cohortgate.compare(score(), seeds).notes) == warned
 
 
 def test_order_spelling_and_format_change_nothing(tmp_path):
@@ -50,7 +120,14 @@ def test_a_column_that_is_binary_on_one_side_only_still_compares(order, tmp_path
 
 
 @pytest.mark.parametrize(
-    "change", [{"metrics": ["dice"]}, {"lower_is_better": ["dice"]}, {"blanks": "undefined"}]
+    "change",
+    [
+        {"metrics": ["dice"]},
+        {"lower_is_better": ["dice"]},
+        {"blanks": "undefined"},
+        {"near_zero": ["dice"]},
+        {"ranges": {"dice": [0, 1]}},
+    ],
 )
 def test_the_definition_covers(change):
     with pytest.raises(InputError, match=f"define their metrics differently:\n  {next(iter(change))}"):
@@ -60,7 +137,9 @@ def test_the_definition_covers(change):
 def test_an_undefined_blank_leaves_one_metric():
     result = score(GAPPY, blanks="undefined")
     assert [(m.value, m.denominator) for m in result.metrics.values()] == [(0.6, 3), (0.75, 4)]
-    assert "dice is blank, and left out as undefined, for 1 case: b." in result.notes
+    assert [note for note in result.notes if "undefined" in note] == [
+        "dice is blank, and left out as undefined, for 1 case: b."
+    ]
 
 
 def test_an_unscored_case_leaves_every_metric_on_both_sides():
@@ -138,6 +217,19 @@ def test_bins_group_the_reference():
         (SCORES.assign(patient=list("ppqq")), {}, "the patient 'q' has several cases"),
         (SCORES, {"metrics": ["dise"]}, "Did you mean 'dice'"),
         (SCORES, {"lower_is_better": ["hits"]}, "Did you mean 'hit'"),
+        (SCORES, {"near_zero": ["hits"]}, "near_zero names 'hits'.*Did you mean 'hit'"),
+        (
+            SCORES,
+            {"near_zero": "Hit", "lower_is_better": "hit"},
+            "both near_zero and lower_is_better name hit",
+        ),
+        (SCORES, {"ranges": {"dise": [0, 1]}}, "ranges names 'dise'.*Did you mean 'dice'"),
+        (SCORES, {"ranges": {"dice": [1, 0]}}, "must rise"),
+        (SCORES, {"ranges": {"dice": [1]}}, "needs its lowest and highest"),
+        (SCORES, {"ranges": {"dice": 1}}, "needs its lowest and highest"),
+        (SCORES, {"ranges": {"dice": [0, np.inf]}}, "finite"),
+        (SCORES, {"ranges": {"dice": [0, 1], "Dice": [0, 2]}}, "two ranges"),
+        (SCORES, {"ranges": {"dice": [0.3, None]}}, "row 1: 'dice' is 0.2"),
         (SCORES, {"model": "v2"}, "needs a `model` column"),
     ],
 )

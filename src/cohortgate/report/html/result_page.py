@@ -68,7 +68,10 @@ def _headline(name: str, metric: Metric, estimate: Estimate) -> tuple[str, str, 
 def _statistic(statistic: str, summary: Summary, first: Sequence[str]) -> tuple[str, Table, list[Forest]]:
     own, heading = summary.of_statistic(statistic), statistic.replace("median", "Median")
     names = [name for name in first if name in own.metrics]
-    forests = [replace(forest, quantity=heading) for forest in _by_subgroups(own, names)]
+    forests = [
+        replace(forest, title=f"{statistic} {forest.title}", quantity=heading)
+        for forest in _by_subgroups(own, names)
+    ]
     return statistic, _metrics(f"metrics-{statistic}", heading, own, names), forests
 
 
@@ -103,7 +106,9 @@ def _forest(name: str, summary: Summary, overall: str, rows: list[Row], noun: st
         remark = (
             f"The {MOST_ROWS} worst are shown. {wording.left_out(len(rows) - MOST_ROWS, noun, 'result.json')}"
         )
-        rows = sorted(rows, key=lambda row: (row.estimate is None, metric.sign * (row.estimate or 0)))
+        rows = sorted(
+            rows, key=lambda row: (row.estimate is None, metric.sign * metric.score(row.estimate or 0.0))
+        )
     return Forest(
         title=wording.with_unit(name, metric),
         subtitle="",
@@ -121,7 +126,7 @@ def _worst_cases(card: Scorecard, values: Mapping[str, Floats]) -> Table:
     for name, own in values.items():
         metric = card.declarations[name]
         rows = np.flatnonzero(~np.isnan(own) & (own != metric.best))
-        rows = rows[np.argsort(metric.sign * own[rows], kind="stable")[:_WORST_CASES]]
+        rows = rows[np.argsort(metric.sign * metric.score(own[rows]), kind="stable")[:_WORST_CASES]]
         found += [(ids.iloc[row], wording.with_unit(name, metric), float(own[row])) for row in rows]
     cells = tables.case_cells(card.case_table, {case for case, *_ in found})
     return Table(

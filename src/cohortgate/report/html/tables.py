@@ -19,6 +19,7 @@ MOST_METRICS = 60
 _MOST_LEVELS = 12
 _MOST_AXES = 30
 _MOST_AXES_OF_A_CASE = 4
+_BETTER = {"higher": "", "lower": "lower is better", "zero": "nearer zero is better"}
 
 
 class Cell(NamedTuple):
@@ -49,7 +50,7 @@ def count(value: float) -> Cell:
 
 
 def metric_cell(name: str, metric: Metric) -> Cell:
-    return Cell(wording.with_unit(name, metric), detail="lower is better" if metric.sign < 0 else "")
+    return Cell(wording.with_unit(name, metric), detail=_BETTER[metric.direction])
 
 
 def listed_metrics(declarations: Mapping[str, Metric], first: Collection[str] = ()) -> list[str]:

@@ -1,29 +1,64 @@
 """The options of the table task."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
-from cohortgate.core.errors import InputError, suggestion
-from cohortgate.core.options import Options, Role
+from cohortgate.core.errors import InputError, listing, suggestion
+from cohortgate.core.options import Options, Role, stored_if_set
 from cohortgate.core.ordering import natural
-from cohortgate.core.validation import Names
+from cohortgate.core.validation import Names, Number
 from cohortgate.formats.tables import column_key
+
+Ranges: TypeAlias = dict[str, tuple[Number | None, Number | None]]
 
 
 class TableOptions(Options):
     metrics: Annotated[Names | None, Role.DEFINITION] = Field(None, min_length=1)
     """The columns to score. By default, all the numeric ones that do not describe the case."""
     lower_is_better: Annotated[Names | None, Role.DEFINITION] = None
+    near_zero: Annotated[Names | None, Role.DEFINITION] = stored_if_set()
+    """Signed errors, for which either side of zero is worse."""
+    ranges: Annotated[Ranges | None, Role.DEFINITION] = stored_if_set()
+    """The lowest and highest score possible in a column. None is an open end."""
     blanks: Annotated[Literal["error", "undefined", "unscored"], Role.DEFINITION] = "error"
     """What a blank score means: that metric is undefined for the case, or the whole case was lost."""
     model: Annotated[str | None, Role.PREDICTION] = None
 
-    @field_validator("metrics", "lower_is_better")
+    @field_validator("metrics", "lower_is_better", "near_zero")
     @classmethod
     def _as_columns(cls, names: list[str] | None) -> list[str] | None:
         """One spelling and order for equal lists, so that they have equal fingerprints."""
         return sorted(set(map(column_key, names or [])), key=natural) or None
+
+    @field_validator("ranges", mode="before")
+    @classmethod
+    def _two_ends(cls, ranges: object) -> object:
+        for name, ends in ranges.items() if isinstance(ranges, dict) else ():
+            if not isinstance(ends, list | tuple) or len(ends) != 2:
+                raise ValueError(f"{name} needs its lowest and highest score, such as [0,1] or [0,null]")
+        return ranges
+
+    @field_validator("ranges")
+    @classmethod
+    def _by_column(cls, ranges: Ranges | None) -> Ranges | None:
+        """Give equal ranges one spelling and order. One with two open ends says nothing."""
+        found: Ranges = {}
+        for name, (low, high) in sorted((ranges or {}).items(), key=lambda own: natural(column_key(own[0]))):
+            if low is not None and high is not None and low >= high:
+                raise ValueError(f"the ends of {name} must rise, such as [0,1]")
+            if found.setdefault(column_key(name), (low, high)) != (low, high):
+                raise ValueError(f"{column_key(name)} has two ranges. Keep one")
+        return {name: ends for name, ends in found.items() if ends != (None, None)} or None
+
+    @model_validator(mode="after")
+    def _one_direction(self) -> Self:
+        if both := [name for name in self.near_zero or [] if name in (self.lower_is_better or [])]:
+            raise ValueError(
+                f"both near_zero and lower_is_better name {listing(both)}. Keep a signed error in "
+                "near_zero, and any other in lower_is_better"
+            )
+        return self
 
     @field_validator("missing")
     @classmethod
@@ -34,9 +69,16 @@ class TableOptions(Options):
 
     def with_metrics(self, metrics: list[str]) -> Self:
         """These options with the metrics written out, so that they are part of the definition."""
-        for name in self.lower_is_better or []:
-            if name not in metrics:
-                raise InputError(
-                    f"lower_is_better names {name!r}, which is not scored. {suggestion(name, metrics)}"
-                )
+        for option in ("lower_is_better", "near_zero", "ranges"):
+            for name in getattr(self, option) or []:
+                if name not in metrics:
+                    raise InputError(
+                        f"{option} names {name!r}, which is not scored. {suggestion(name, metrics)}"
+                    )
         return self.model_copy(update={"metrics": metrics})
+
+    def direction(self, name: str) -> Literal["higher", "lower", "zero"]:
+        """Return which way is better for a column."""
+        if name in (self.near_zero or []):
+            return "zero"
+        return "lower" if name in (self.lower_is_better or []) else "higher"

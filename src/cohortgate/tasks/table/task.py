@@ -1,6 +1,7 @@
 """Turn a table of per-case scores into observations: each score over a denominator of 1."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +10,12 @@ from numpy.typing import NDArray
 
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
+from cohortgate.core.faults import outside_range
 from cohortgate.core.ids import unique_ids
 from cohortgate.core.metric import Metric
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.formats.cohort_table import cohort_in
-from cohortgate.formats.tables import Table, one_system, read_table
+from cohortgate.formats.tables import Table, model_of, one_system, read_table
 from cohortgate.tasks.table.columns import check_patients, choose_metrics
 from cohortgate.tasks.table.options import TableOptions
 
@@ -42,10 +44,12 @@ def measure(request: Request[TableOptions]) -> Measurement:
     cohort = _without_axes(cohort, metrics)
     values = np.column_stack([scores.numbers(metric) for metric in metrics])
     cases = cohort.table.index.to_numpy()
+    _check_ranges(scores, dict(zip(metrics, values.T, strict=True)), options)
     notes += _account_for_blanks(np.isnan(values), scores, cases, metrics, options)
-    if options.lower_is_better is None:
+    higher = [name for name in metrics if options.direction(name) == "higher"]
+    if higher and options.lower_is_better is None:
         notes.append(
-            f"Higher counts as better for {listing(metrics)}. Name any error or distance in "
+            f"Higher counts as better for {listing(higher)}. Name any error or distance in "
             "lower_is_better=[...]."
         )
     kept = ~np.isnan(values).any(axis=1) if options.blanks == "unscored" else np.ones(len(cases), np.bool_)
@@ -58,6 +62,8 @@ def measure(request: Request[TableOptions]) -> Measurement:
         prediction_hashes=dict(zip(cases, _hashes(values), strict=True)),
         unscored=cases[~kept].tolist(),
         notes=tuple(notes),
+        may_be_undefined=metrics,
+        model=model_of(scores),
     )
 
 
@@ -83,6 +89,17 @@ def _without_axes(cohort: Cohort, metrics: list[str]) -> Cohort:
         return cohort
     cohort = replace(cohort, table=cohort.table.drop(columns=both))
     return cohort.noting(f"These columns are metrics, and so are not subgroup axes: {listing(both)}.")
+
+
+def _check_ranges(scores: Table, values: Mapping[str, NDArray[np.float64]], options: TableOptions) -> None:
+    for name, ends in (options.ranges or {}).items():
+        if len(rows := np.flatnonzero(outside_range(values[name], *ends))):
+            stated = ",".join("null" if end is None else f"{end:g}" for end in ends)
+            raise InputError(
+                f"{scores.where(rows[0])}: {name!r} is {scores.text(name)[rows[0]]}, and ranges gives it "
+                f"[{stated}]. It is outside that in {counted(len(rows), 'row')}. Correct the scores, or "
+                "give the range that they can take."
+            )
 
 
 def _account_for_blanks(
@@ -119,12 +136,11 @@ def _account_for_blanks(
 
 def _declare(name: str, values: NDArray[np.float64], options: TableOptions) -> Metric:
     """Whether a column is a proportion depends on the model, so that stays out of the fingerprints."""
-    lower = name in (options.lower_is_better or [])
-    if np.all((values == 0) | (values == 1) | np.isnan(values)):
-        return Metric.share("lower" if lower else "higher", headline=True).model_copy(
-            update={"vacuous": False}
-        )
-    return Metric(direction="lower" if lower else "higher", headline=True)
+    direction, ends = options.direction(name), (options.ranges or {}).get(name)
+    is_binary = np.all((values == 0) | (values == 1) | np.isnan(values))
+    if is_binary and direction != "zero" and ends in (None, (0, 1)):
+        return Metric.share(direction, headline=True).model_copy(update={"vacuous": False})
+    return Metric(direction=direction, range=ends or (None, None), headline=True)
 
 
 def _observations(
