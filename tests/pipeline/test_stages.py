@@ -41,6 +41,25 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(project, cli):
     assert project.read("data/runs/ours/inputs/score.json") != before
 
 
+def test_statistics_are_tracked_and_outdate_no_prediction(project, repro):
+    project.set_run(eval={})
+    repro()
+    before = project.read("data/runs/ours/inputs/predict.json"), project.read("metrics/ours/scores.json")
+    project.set_run(eval={"statistics": ["median"]})
+    repro()
+    assert project.read("data/runs/ours/inputs/predict.json") == before[0]
+    scores, logged = project.read("metrics/ours/scores.json"), project.logged()[-1].data.metrics
+    assert before[1].items() < scores.items()
+    for name in ("hd95/fg.median", "hd95/fg.median.low", "hd95/fg.median.high"):
+        assert scores[name] == logged[name]
+    assert scores["hd95/fg.median.low"] < scores["hd95/fg.median.high"]
+
+
+def test_a_statistic_can_be_an_override(project, cli):
+    assert cli("run", "ours", "eval.statistics=[p5]").code == 0
+    assert "dice/fg.p5.low" in project.logged()[0].data.metrics
+
+
 def test_a_stage_run_alone_refuses_stale_inputs(project, cli, repro):
     repro()
     write_label_map(project.root / "data/v2/case-00.nii.gz", rod(3))

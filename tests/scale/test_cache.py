@@ -62,6 +62,14 @@ def entries():
     return sorted(path for path in Path("cache").rglob("*") if path.is_file())
 
 
+def test_asking_for_a_median_rescores_no_case(scored):
+    write_cohort(3)
+    cached()
+    scored()
+    assert cached(statistics=["median"]).statistics
+    assert scored() == []
+
+
 def test_one_changed_prediction_in_a_thousand_rescores_one(scored):
     write_cohort(1000)
     before = cached()

@@ -21,7 +21,7 @@ class Role(StrEnum):
 
 
 def stored_if_set() -> Any:
-    """Declare an option that is None by default, and then not stored, so that older results keep their hash."""
+    """Declare an option that is not stored while it is None, so that results without it keep their hash."""
     return Field(None, exclude_if=lambda value: value is None)
 
 
