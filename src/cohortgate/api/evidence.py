@@ -1,15 +1,15 @@
 """One archive of verdicts with all that they rest on, and its verification."""
 
-import math
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from cohortgate.api.comparison import VERDICT_FILE, Comparison, read_judgement
+from cohortgate.api.recomputation import differences, method_remark
 from cohortgate.api.result import Result
 from cohortgate.api.stored import read_stored
 from cohortgate.core.errors import InputError, listing
@@ -20,13 +20,11 @@ from cohortgate.formats.sealed_archive import CHECKSUMS, unpack_sealed, write_se
 from cohortgate.formats.text import read_bytes
 from cohortgate.gate.comparable import Named
 from cohortgate.gate.rules import read_rules
-from cohortgate.gate.verdict import Judgement
+from cohortgate.gate.verdict import METHOD, Judgement
 from cohortgate.report.wording import sentence, side_names
 
 _MANIFEST, _RULES = "evidence.json", "rules.json"
 _ROLES = ("baseline", "candidate")
-_NOT_RECOMPUTED = {"history", "notes"}
-"""The history of baselines is no part of a verdict, and neither is a release's wording."""
 
 
 class Packing(Record):
@@ -75,6 +73,8 @@ class Verification:
     faults: list[str]
     verdicts: dict[str, Judgement]
     """Those that came out as recorded."""
+    remarks: dict[str, str] = field(default_factory=dict)
+    """For each of those that an earlier method gave: what was compared, and today's verdict."""
 
 
 def write_evidence(path: Path, exhibits: Mapping[str, Exhibit], origin: Packing, packages: str) -> str:
@@ -83,10 +83,15 @@ def write_evidence(path: Path, exhibits: Mapping[str, Exhibit], origin: Packing,
     for name, exhibit in exhibits.items():
         recorded = read_judgement(exhibit.comparison / VERDICT_FILE)
         again = _recomputed(recorded, exhibit, recorded.rules)
-        if differing := _differences(recorded, again.judgement):
+        if differing := differences(recorded, again.judgement):
             raise InputError(
                 f"{exhibit.comparison / VERDICT_FILE} is not what its bundles give now "
                 f"({listing(differing, limit=3)}). Compare again."
+            )
+        if again.verdict is not recorded.verdict:
+            raise InputError(
+                f"{exhibit.comparison / VERDICT_FILE} is {recorded.verdict} by an earlier statistical "
+                f"method, and would be {again.verdict} by today's. Compare again."
             )
         files |= {f"{name}/{file}": content for file, content in _contents(exhibit, recorded, again).items()}
         prints = recorded.candidate[0].fingerprints
@@ -97,7 +102,12 @@ def write_evidence(path: Path, exhibits: Mapping[str, Exhibit], origin: Packing,
             definition=prints.definition,
             data=dict(exhibit.data),
         )
-        lines.append(f"{name}: {side_names(recorded)}\n  {sentence(recorded)}\n")
+        said = [
+            f"{name}: {side_names(recorded)}",
+            sentence(recorded),
+            method_remark(recorded, again.judgement),
+        ]
+        lines.append("\n  ".join(filter(None, said)) + "\n")
     manifest = Manifest(
         origin=origin, environment=sha256(files["packages.txt"]).hexdigest(), comparisons=entries
     )
@@ -127,7 +137,7 @@ def verify_evidence(path: Path, expected: str | None) -> Verification:
 
 def _verdicts(root: Path) -> Verification:
     manifest = read_stored(root / _MANIFEST, Manifest, remedy="Restore the archive.")
-    faults, verdicts, release = [], {}, manifest.origin.versions.get("cohortgate")
+    faults, verdicts, remarks, release = [], {}, {}, manifest.origin.versions.get("cohortgate")
     for name, entry in manifest.comparisons.items():
         folder = root / name
         recorded = read_judgement(folder / VERDICT_FILE)
@@ -135,18 +145,25 @@ def _verdicts(root: Path) -> Verification:
         again = _recomputed(
             recorded, Exhibit(folder, baseline, candidate), read_json(folder / _RULES)
         ).judgement
-        differing = _differences(recorded, again) + ([_MANIFEST] if entry.verdict != again.verdict else [])
+        differing = differences(recorded, again) + ([_MANIFEST] if entry.verdict != recorded.verdict else [])
         if differing:
             faults.append(
                 f"{name}: recorded as {entry.verdict} by cohortgate {release}, "
                 f"and now {again.verdict}. These differ: {listing(differing, limit=5)}."
             )
         else:
-            verdicts[name] = again
-    return Verification(faults, verdicts)
+            verdicts[name] = recorded
+            if remark := method_remark(recorded, again):
+                remarks[name] = remark
+    return Verification(faults, verdicts, remarks)
 
 
 def _recomputed(recorded: Judgement, exhibit: Exhibit, rules: Mapping[str, Any]) -> Comparison:
+    if recorded.method > METHOD:
+        raise InputError(
+            f"{exhibit.comparison / VERDICT_FILE} is of statistical method {recorded.method}, "
+            f"and this release knows up to {METHOD}. Upgrade cohortgate."
+        )
     baseline, candidate = (
         [
             Named(side.name, Result.load(bundle))
@@ -161,27 +178,6 @@ def _recomputed(recorded: Judgement, exhibit: Exhibit, rules: Mapping[str, Any])
             )
     shared, removed = recorded.cohort_change is not None, recorded.removed_before_scoring
     return Comparison.of(baseline, candidate, read_rules(rules), on_shared=shared, removed=removed)
-
-
-def _differences(recorded: Judgement, again: Judgement) -> list[str]:
-    """Only the keys that were stored count, so that a later release may add some."""
-    stored = recorded.model_dump(mode="json", exclude=_NOT_RECOMPUTED, exclude_unset=True)
-    return list(_unequal(stored, again.model_dump(mode="json"), ""))
-
-
-def _unequal(old: Any, new: Any, place: str) -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in (key for key in old if key != "reason"):
-            yield from _unequal(old[key], new.get(key), f"{place}.{key}".lstrip("."))
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from _unequal(*pair, f"{place}[{index}]")
-    elif isinstance(old, float) and isinstance(new, float):
-        # The last digits depend on the processor.
-        if not math.isclose(old, new, rel_tol=1e-8, abs_tol=1e-12):
-            yield place
-    elif old != new:
-        yield place
 
 
 def _places(judgement: Judgement, role: str) -> list[str]:
@@ -231,7 +227,7 @@ def _exclusions(recorded: Judgement, comparison: Comparison) -> dict[str, object
 
 
 _README = f"""\
-Each folder holds a verdict with its report, its rules, what it excluded, and the results that it compared.
+Each folder holds a verdict with its report, its rules, what it excluded, and the results that it judged.
 {_MANIFEST} has the hashes of the data, the code and the environment.
 
 To check the files and compute the verdicts again, with the digest printed when this archive was made:

@@ -105,8 +105,12 @@ def _verify(archive: Path, digest: str | None) -> int:
     from cohortgate.report.wording import sentence
 
     found = verify_evidence(archive, digest)
-    for line in [*(f"{name}: {sentence(own)}" for name, own in found.verdicts.items()), *found.faults]:
-        say(line)
+    for name, recorded in found.verdicts.items():
+        say(f"{name}: {sentence(recorded)}")
+        if name in found.remarks:
+            say(f"  {found.remarks[name]}", "yellow")
+    for fault in found.faults:
+        say(fault)
     if found.faults:
         say(f"Not verified: {archive} is not what was recorded.", "bold red")
         return Verdict.FAIL.exit_code
@@ -116,5 +120,6 @@ def _verify(archive: Path, digest: str | None) -> int:
             "bold yellow",
         )
         return Verdict.INCONCLUSIVE.exit_code
-    say("Verified: the files match the digest, and each verdict comes out as recorded.", "bold green")
+    agreeing = "all that could be computed again" if found.remarks else "each verdict"
+    say(f"Verified: the files match the digest, and {agreeing} comes out as recorded.", "bold green")
     return Verdict.PASS.exit_code

@@ -1,0 +1,76 @@
+"""Find where a recorded verdict differs from the one that is computed today."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from cohortgate.gate.verdict import Difference, Judgement, Verdict
+from cohortgate.report.wording import sentence
+
+_NOT_RECOMPUTED = {"history", "notes"}
+"""The history of baselines is no part of a verdict, and neither is a release's wording."""
+_WORDING = {"reason"}
+_OF_METHOD = _WORDING | {
+    *("method", "verdict", "low", "high", "guarded", "worst_case"),
+    *("p_value", "detectable", "patients_needed", "would_settle_as"),
+}
+
+
+def differences(recorded: Judgement, again: Judgement) -> list[str]:
+    """Return the places that differ. Of another method's verdict, only what no method changes is compared.
+
+    Only the keys that were stored count, so that a later release may add some.
+    """
+    stored = recorded.model_dump(mode="json", exclude=_NOT_RECOMPUTED, exclude_unset=True)
+    today = again.model_dump(mode="json")
+    if recorded.method == again.method:
+        return list(_unequal(stored, today, "", _WORDING))
+    follows = recorded.verdict is Verdict.worst(check.verdict for check in recorded.checks)
+    found = _unequal(_watches_pooled(stored), _watches_pooled(today), "", _OF_METHOD)
+    return [*([] if follows else ["verdict"]), *found]
+
+
+def method_remark(recorded: Judgement, again: Judgement) -> str:
+    """Say what was not compared of an earlier method's verdict, and what it would be today. Else nothing."""
+    if recorded.method == again.method:
+        return ""
+    outcome = (
+        f"Today's verdict would be the same: {again.verdict}."
+        if again.verdict is recorded.verdict
+        else f"Today's verdict would differ. {sentence(again)}"
+    )
+    return (
+        f"This verdict is of an earlier statistical method ({recorded.method}, and today's is "
+        f"{again.method}). Its values, differences, patients, cases and hashes come out as recorded. "
+        f"Its intervals, p-values and verdicts were not compared. {outcome}"
+    )
+
+
+def _watches_pooled(document: dict[str, Any]) -> dict[str, Any]:
+    """Put the watched slices in one list, since the method decides which of them can be tested."""
+    checks = document["checks"]
+    watched = {
+        Difference.model_validate(figures).subject: figures
+        for own in [*(check for check in checks if check["rule"] == "watch"), *document["untested"]]
+        for figures in [{key: value for key, value in own.items() if key in Difference.model_fields}]
+    }
+    return document | {
+        "checks": [check for check in checks if check["rule"] != "watch"],
+        "untested": None,
+        "watched": [watched[subject] for subject in sorted(watched)],
+    }
+
+
+def _unequal(old: Any, new: Any, place: str, skipped: set[str]) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in (key for key in old if key not in skipped):
+            yield from _unequal(old[key], new.get(key), f"{place}.{key}".lstrip("."), skipped)
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, (before, now) in enumerate(zip(old, new, strict=True)):
+            yield from _unequal(before, now, f"{place}[{index}]", skipped)
+    elif isinstance(old, float) and isinstance(new, float):
+        # The last digits depend on the processor.
+        if not math.isclose(old, new, rel_tol=1e-8, abs_tol=1e-12):
+            yield place
+    elif old != new:
+        yield place
