@@ -3,6 +3,7 @@
 baseline = cohortgate.score("segmentation", "labels", "predictions/v1", cohort="cohort.csv")
 candidate = cohortgate.score("segmentation", "labels", "predictions/v2", cohort="cohort.csv")
 cohortgate.compare(baseline, candidate, rules="rules.yaml").verdict
+cohortgate.check(candidate, rules="goals.yaml").verdict
 """
 
 from importlib import import_module
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 from cohortgate.core.errors import InputError, NothingScoredError
 
 if TYPE_CHECKING:
-    from cohortgate.api import Comparison, Result, Verdict, compare, score
+    from cohortgate.api import Comparison, Result, Verdict, check, compare, score
     from cohortgate.api.agreement import Agreement, compare_readers
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "NothingScoredError",
     "Result",
     "Verdict",
+    "check",
     "compare",
     "compare_readers",
     "score",

@@ -17,6 +17,7 @@ from cohortgate.gate.verdict import History
 
 OVERLAP = Metric(range=(0, 1), headline=True)
 DISTANCE = Metric(direction="lower", unit="mm", range=(0, None), headline=True)
+BIAS = Metric(direction="zero", unit="years", headline=True)
 HOSTILE = ["=1+1", "<script>window.ran=1</script>", "</svg><img src=x>", '"><b>{{7*7}}', "W" * 90]
 
 
@@ -120,6 +121,42 @@ def every_rule():
     return replace(comparison, judgement=judgement.model_copy(update={"history": history}))
 
 
+def estimator(bias, seed=0):
+    """A signed error and two scores in 120 cases. Site B adds `bias` to the error, and site C is tiny."""
+    shared, own = np.random.default_rng(0), np.random.default_rng(seed + 1)
+    site = np.array(["A"] * 60 + ["B"] * 57 + ["C"] * 3)
+    values = {
+        "bias": shared.normal(-0.8, 2, 120) + own.normal(0, 0.5, 120) + bias * (site != "A"),
+        "overlap": np.clip(shared.normal(0.8, 0.07, 120) + own.normal(0, 0.03, 120), 0, 1),
+        "distance": shared.lognormal(1, 0.5, 120) * own.lognormal(0, 0.2, 120),
+    }
+    declarations = {"bias": BIAS, "overlap": OVERLAP, "distance": DISTANCE}
+    return result(values, declarations, axes={"site": site}, figures=figures()[:1])
+
+
+def guards():
+    rules = {
+        "require": [
+            *({"metric": "overlap", "margin": 0.03, "guard": own} for own in ("usual", "none", "worst_case")),
+            *({"metric": "distance", "margin": 0.5, "statistic": own} for own in ("mean", "median", "p95")),
+            {"metric": "bias", "within": 1.5, "by": {"site": ["A", "B"]}},
+            {"metric": "bias", "margin": 0.5},
+        ],
+        "watch": {"metric": "bias", "by": "site"},
+        "sentinels": "c000070",
+    }
+    return cohortgate.compare(estimator(0), estimator(-2, 1), rules)
+
+
+def goals(seeds=1):
+    rules = [
+        {"metric": "overlap", "at_least": 0.77, "by": "site"},
+        {"metric": "distance", "statistic": "median", "at_most": 4},
+        {"metric": "bias", "within": 1.5, "by": {"site": ["A", "B"]}},
+    ]
+    return cohortgate.check([estimator(-2, seed) for seed in range(seeds)], {"require": rules})
+
+
 def passing():
     return cohortgate.compare(clinic(), clinic())
 
@@ -171,4 +208,4 @@ def hostile():
     )
 
 
-SCENES = [every_rule, passing, seeds, one_case, undefined, classes, hostile]
+SCENES = [every_rule, guards, passing, seeds, one_case, undefined, classes, hostile]

@@ -42,7 +42,7 @@ def column(table, index):
     )
 
 
-@pytest.mark.parametrize("scene", scenes.SCENES)
+@pytest.mark.parametrize("scene", [*scenes.SCENES, scenes.goals])
 def test_a_page_fits_fetches_nothing_and_raises_nothing(scene, show, page):
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))
@@ -122,6 +122,19 @@ def test_a_forest_plot_puts_each_figure_where_its_axis_says(subtitle, rule, test
         assert row.locator(".arrow").count() == (ends != [check.low, check.high]).sum()
         assert (read(shade["x"] + shade["width"] / 2) < check.limit) == (check.good_side == "above")
         assert check.verdict in row.locator(".status").inner_text()
+
+
+def test_bounds_and_both_limits_of_within_are_where_the_axis_says(show):
+    checked = scenes.goals()
+    page = show(checked)
+    for check, limits in ((checked.checks[0], [0.77]), (checked.checks[-1], [-1.5, 1.5])):
+        forest = page.locator(".forest", has_text=check.metric)
+        read, row = reader(forest.locator(".x-tick")), forest.locator("tbody tr", has_text=str(check.slice))
+        bounds = [np.copysign(own, check.estimate) for own in (check.guarded, check.worst_case) if own]
+        drawn = [*centres(row.locator(".limit")), *centres(row.locator(".guarded, .worst-case"))]
+        assert read(drawn) == pytest.approx([*limits, *bounds], abs=1.5 * (read(1) - read(0)))
+    left, right = read(centres(row.locator(".bad-side")))
+    assert (left < -1.5, right > 1.5) == (True, True)
 
 
 def test_a_pair_of_values_is_drawn_where_the_axes_say(show):

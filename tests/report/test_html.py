@@ -11,7 +11,7 @@ import pytest
 import cohortgate
 from cohortgate.core.figures import HeatMap, LinePlot, Series
 from cohortgate.report import wording
-from cohortgate.report.html import comparison_report, result_report
+from cohortgate.report.html import comparison_report, goal_report, result_report
 from cohortgate.report.html.forest import Forest, Row
 from cohortgate.report.html.scale import Scale
 from tests.report import scenes
@@ -68,6 +68,50 @@ def test_a_comparison_keeps_the_notes_from_scoring():
     assert ". Shared. Candidate: Own." in words(comparison_report(cohortgate.compare(*sides)))
 
 
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_a_page_of_goals_speaks_of_no_baseline(seeds):
+    checked = scenes.goals(seeds)
+    text = words(goal_report(checked, scenes.figures()[:1]))
+    assert text.startswith(wording.sentence(checked.judgement))
+    assert not re.search(r"baseline|paired|broken|fixed|both sides|difference|\b(nan|inf|None)\b", text, re.I)
+    own = checked.checks[0]
+    assert f"overlap {own.candidate:.3f} {own.low:.3f} to {own.high:.3f} 120" in text
+    assert ("means over 3 seeds" in text) == (seeds == 3)
+
+
+def test_each_statistic_and_guard_has_its_own_plot():
+    page = comparison_report(scenes.guards()).decode()
+    assert sorted(re.findall(r'class="forest">\n<h3>(.*)</h3>', page)) == [
+        *["bias (years)"] * 3,
+        *("distance (mm)", "median distance (mm)"),
+        *("overlap", "overlap, no guard", "overlap, worst-case guard"),
+        "p95 distance (mm)",
+    ]
+
+
+def test_the_worst_case_is_shown_whichever_guard_decides():
+    comparison = scenes.guards()
+    text, usual = words(comparison_report(comparison)), comparison.checks[0]
+    assert text.count(f"worst case {usual.worst_case:+.3f}") == 3
+    assert f"guarded {usual.guarded:+.3f} worst case" in text
+    assert "A pass needs it on the good side" in text
+    assert "however the patients' values are distributed" in text
+
+
+def test_a_bias_that_changes_sign_is_drawn_by_its_distance_from_zero():
+    before = -2 + np.arange(12) / 100
+    sides = [
+        scenes.result({"b": own}, {"b": scenes.BIAS}, axes={"site": ["A"] * 10 + ["B"] * 2})
+        for own in (before, -before - 0.5)
+    ]
+    text = words(comparison_report(cohortgate.compare(*sides)))
+    assert "Change in distance from zero 95% interval" in text
+    assert "2 patients -0.500 no interval too small to tell" in text
+    assert "0 got worse, 12 got better" in text
+    assert "Changes in distance from zero: median -0.500" in text
+    assert words(result_report(sides[0])).count("nearer zero is better") >= 2
+
+
 def test_what_no_rule_looks_at_is_named():
     text = words(comparison_report(scenes.seeds()))
     assert "No rule looks at site = A, site = B, site = C, size = large, size = small." in text
@@ -105,10 +149,7 @@ def test_a_signed_bias_is_worst_furthest_from_zero():
 
 
 def test_many_cases_are_binned(monkeypatch):
-    def two_resamples(groups, _):
-        return [np.array([[0.0], [1.0]]) for _ in groups]
-
-    monkeypatch.setattr("cohortgate.stats.estimates.resampled_ratios", two_resamples)
+    monkeypatch.setattr("cohortgate.stats.bootstrap.RESAMPLES", 16)
     random = np.random.default_rng(0)
     comparison = cohortgate.compare(*(scenes.result({"m": random.random(100_000)}) for _ in "ab"))
     start = time.process_time()

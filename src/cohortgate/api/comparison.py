@@ -1,4 +1,4 @@
-"""Compare results, and keep the verdict on disk."""
+"""Compare results or hold one to goals, and keep the verdict on disk."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,9 +16,10 @@ from cohortgate.gate.comparable import Named
 from cohortgate.gate.judge import Ruling, judge
 from cohortgate.gate.rules import Rules, RulesSource, read_rules
 from cohortgate.gate.verdict import Judgement
-from cohortgate.report.html import REPORT_FILE, comparison_report
+from cohortgate.report.html import REPORT_FILE, comparison_report, goal_report
 
 VERDICT_FILE = "verdict.json"
+_CHANGES_FILE = "cases.csv"
 
 Bundle: TypeAlias = Scorecard | Named | Path | str
 Bundles: TypeAlias = Bundle | Sequence[Bundle]
@@ -29,7 +30,7 @@ class Comparison(Ruling):
     """The gate's `verdict`, its `checks`, and the cases that were `broken` and `fixed`."""
 
     results: tuple[list[Scorecard], list[Scorecard]]
-    """The baseline's and the candidate's, whole."""
+    """The baseline's and the candidate's, whole. The first is empty for goals."""
 
     @classmethod
     def of(
@@ -48,22 +49,30 @@ class Comparison(Ruling):
     def save(self, folder: Path | str) -> None:
         """Write the comparison in one step. An earlier one there is replaced, and other files are kept."""
         check_replaceable(Path(folder), VERDICT_FILE)
+        contents = {
+            **self._reports(),
+            VERDICT_FILE: json_text(self.judgement.model_dump(mode="json")).encode(),
+        }
+        with replace_folder(Path(folder), outdated=lambda _: [_CHANGES_FILE]) as draft:
+            for name, content in contents.items():
+                (draft / name).write_bytes(content)
+
+    def _reports(self) -> dict[str, bytes]:
+        drawn = [
+            side[0].figures if isinstance(side[0], Result) else ()
+            for side in (self.arms.baseline, self.arms.candidate)
+            if side
+        ]
+        if not self.arms.baseline:
+            return {REPORT_FILE: goal_report(self, *drawn)}
         figures = {
             column: rounded(self.changes[column].tolist())
             for column in ("baseline", "candidate", "difference")
         }
-        drawn = [
-            side[0].figures if isinstance(side[0], Result) else ()
-            for side in (self.arms.baseline, self.arms.candidate)
-        ]
-        contents = {
+        return {
             REPORT_FILE: comparison_report(self, *drawn),
-            VERDICT_FILE: json_text(self.judgement.model_dump(mode="json")).encode(),
-            "cases.csv": csv_bytes(self.changes.assign(**figures)),
+            _CHANGES_FILE: csv_bytes(self.changes.assign(**figures)),
         }
-        with replace_folder(Path(folder), outdated=lambda _: ()) as draft:
-            for name, content in contents.items():
-                (draft / name).write_bytes(content)
 
 
 def compare(
@@ -82,6 +91,17 @@ def compare(
     return Comparison.of(
         _side(baseline, "baseline"), _side(candidate, "candidate"), parsed, on_shared=bool(on)
     )
+
+
+def check(result: Bundles, rules: RulesSource) -> Comparison:
+    """Judge one model against absolute goals, with no baseline.
+
+    `result` is a `Result` or a bundle's folder, or a list of them with one for each training seed.
+    `rules` is a YAML file or a dict, whose `require` rules each give `at_least`, `at_most` or `within`.
+    A rule that needs a baseline raises `InputError`.
+    """
+    parsed = read_rules(rules)
+    return Comparison.of([], _side(result, "candidate"), parsed)
 
 
 def read_judgement(path: Path) -> Judgement:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree as ET
 
-from cohortgate.gate.verdict import Check, Verdict
+from cohortgate.gate.verdict import Check, Judgement, Verdict
 from cohortgate.report import wording
 from cohortgate.report.standing import Standing
 
@@ -18,8 +18,8 @@ def junit_xml(standings: Sequence[Standing]) -> str:
     root = ET.Element("testsuites", name="cohortgate")
     for standing in standings:
         suite = ET.SubElement(root, "testsuite", name=standing.run)
-        if standing.judgement:
-            suite.extend(_check_case(standing.run, check) for check in standing.judgement.checks)
+        if judgement := standing.judgement:
+            suite.extend(_check_case(standing.run, check, judgement) for check in judgement.checks)
         else:
             case = ET.SubElement(suite, "testcase", classname=standing.run, name="verdict")
             outcome = "error" if standing.exit_code else "skipped"
@@ -31,14 +31,13 @@ def junit_xml(standings: Sequence[Standing]) -> str:
     return f"{_DECLARATION}\n{_NOT_XML.sub(_REPLACEMENT, text)}\n"
 
 
-def _check_case(run: str, check: Check) -> ET.Element:
+def _check_case(run: str, check: Check, judgement: Judgement) -> ET.Element:
     row = wording.check_row(check)
     case = ET.Element(
         "testcase", classname=f"{run}.{check.rule}", name=f"{wording.subject(check)}: {row.rule}"
     )
-    figures = "\n".join(
-        f"{heading}: {cell}" for heading, cell in zip(wording.CHECK_HEADINGS, row, strict=True)
-    )
+    headings, cells = wording.check_table(judgement, [check])
+    figures = "\n".join(f"{heading}: {cell}" for heading, cell in zip(headings, cells, strict=True))
     if check.verdict is Verdict.PASS:
         ET.SubElement(case, "system-out").text = figures
     else:

@@ -35,7 +35,7 @@ def verdict_markdown(judgement: Judgement) -> str:
         remarks.insert(0, f"{hidden:,} more checks are in verdict.json.")
     return _blocks(
         f"**{escape(wording.sentence(judgement))}**",
-        f"Compared {escape(wording.side_names(judgement))}.",
+        f"{'Compared' if judgement.baseline else 'Checked'} {escape(wording.side_names(judgement))}.",
         _table(headings, rows),
         _bullets(remarks),
     )

@@ -14,6 +14,7 @@ from cohortgate.gate.verdict import Check, History, Judgement, Verdict
 
 UNDEFINED = "\N{EN DASH}"
 _RULE_OF_THREE = 3
+_UNUSUAL_GUARDS: dict[str | None, str] = {"none": "no guard", "worst_case": "worst-case guard"}
 
 
 def figure(value: float | None, *, signed: bool = False, limit: float | None = None) -> str:
@@ -32,7 +33,7 @@ def figure(value: float | None, *, signed: bool = False, limit: float | None = N
 def span(low: float | None, high: float | None, *, signed: bool = False, limit: float | None = None) -> str:
     if low is None or high is None:
         return UNDEFINED
-    return " to ".join(figure(bound, signed=signed, limit=limit) for bound in (low, high))
+    return " to ".join(figure(end, signed=signed, limit=limit) for end in (low, high))
 
 
 def with_unit(name: str, metric: Metric) -> str:
@@ -76,28 +77,44 @@ CHECK_HEADINGS = CheckRow(
 )
 
 
+def is_of_difference(check: Check) -> bool:
+    """Return whether a check holds the change from the baseline against its limit."""
+    return check.metric is not None and check.test in (None, "margin")
+
+
+def bound(value: float | None, check: Check) -> str:
+    """Return a check's guarded or worst-case bound as text. For `within` it holds on both sides of zero."""
+    text = figure(value, signed=is_of_difference(check), limit=check.limit)
+    return f"\N{PLUS-MINUS SIGN}{text}" if check.good_side == "within" and value is not None else text
+
+
+def with_guard(text: str, check: Check) -> str:
+    """Add a check's guard to a name, unless it is the usual one."""
+    return ", ".join(filter(None, (text, _UNUSUAL_GUARDS.get(check.guard))))
+
+
 def check_row(check: Check) -> CheckRow:
-    of_difference = check.metric is not None and check.test in (None, "margin")
+    of_difference = is_of_difference(check)
     estimate = figure(check.estimate, signed=of_difference)
     if check.test in GOALS:
         estimate = f"value {estimate}"
     elif check.test == "broken_by":
         estimate = f"share {estimate}"
     elif check.from_zero:
-        estimate = f"size {estimate}"
+        estimate = f"distance from zero {estimate}"
     elif check.metric is None:
         estimate = UNDEFINED if check.estimate is None else counted(int(check.estimate), "case")
     return CheckRow(
         verdict=check.verdict.value,
         metric=check.label or UNDEFINED,
         where=place(check),
-        rule=demand(check),
+        rule=with_guard(demand(check), check),
         baseline=figure(check.baseline),
         candidate=figure(check.candidate),
         estimate=estimate,
         interval=span(check.low, check.high, signed=of_difference, limit=check.limit),
-        guarded=figure(check.guarded, signed=of_difference, limit=check.limit),
-        worst_case=figure(check.worst_case, signed=of_difference, limit=check.limit),
+        guarded=bound(check.guarded, check),
+        worst_case=bound(check.worst_case, check),
         patients=f"{check.patients:,}",
     )
 
@@ -105,13 +122,15 @@ def check_row(check: Check) -> CheckRow:
 def check_table(judgement: Judgement, checks: Sequence[Check]) -> list[list[str]]:
     """Return the headings and then a row for each check, without the columns that would say nothing."""
     rows = [check_row(check) for check in checks]
-    idle = {"baseline", "estimate"} if not judgement.baseline else set()
-    idle |= {
+    idle = {
         name for name in ("guarded", "worst_case") if all(getattr(row, name) == UNDEFINED for row in rows)
     }
-    return [
-        [cell for name, cell in row._asdict().items() if name not in idle] for row in [CHECK_HEADINGS, *rows]
-    ]
+    headings = CHECK_HEADINGS
+    if not judgement.baseline:
+        idle |= {"baseline", "candidate"}
+        headings = headings._replace(estimate="Value")
+        rows = [row._replace(estimate=row.estimate.removeprefix("value ")) for row in rows]
+    return [[cell for name, cell in row._asdict().items() if name not in idle] for row in [headings, *rows]]
 
 
 def place(check: Check) -> str:
@@ -152,14 +171,16 @@ def demand_in_full(check: Check) -> str:
         )
     else:
         claim = f"the candidate's value is {demand(check)}"
-    guard = "" if check.guard in (None, "none") else f" and the {check.guard} guard"
+    guard = (
+        "" if check.guard in (None, "none") else f" and the {_UNUSUAL_GUARDS.get(check.guard, 'usual guard')}"
+    )
     return f"Required: the whole interval{guard} must show that {claim}."
 
 
 def evidence(check: Check) -> str:
     """The figures behind a check that blocks."""
     if check.verdict is Verdict.INCONCLUSIVE:
-        return doubt(check, f" ({demand(check)})" if check.metric else "")
+        return doubt(check, f" ({with_guard(demand(check), check)})" if check.metric else "")
     return f"{_failure(check)} {sentence_case(check.reason)}." if check.reason else _failure(check)
 
 
@@ -188,7 +209,7 @@ def _failure(check: Check) -> str:
             else f"a difference of {row.estimate}"
         )
         return f"{moved}, {amount} ({interval}): {past}."
-    return f"{subject(check)} is {row.candidate} ({interval}), and must be {row.rule}."
+    return f"{subject(check)} is {row.candidate} ({interval}), and must be {demand(check)}."
 
 
 def subject(check: Check) -> str:
@@ -257,8 +278,13 @@ def by_urgency(checks: Sequence[Check], limit: int) -> list[Check]:
     """The checks in their own order if they fit within `limit`, and otherwise those that matter most."""
     if len(checks) <= limit:
         return list(checks)
+    return sorted(checks, key=urgency)[:limit]
+
+
+def urgency(check: Check) -> tuple[int, bool, bool]:
+    """Return a key that sorts the checks that matter most first."""
     order = [Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS]
-    return sorted(checks, key=lambda c: (order.index(c.verdict), c.rule == "watch", c.slice != WHOLE))[:limit]
+    return order.index(check.verdict), check.rule == "watch", check.slice != WHOLE
 
 
 def findings(judgement: Judgement) -> list[str]:

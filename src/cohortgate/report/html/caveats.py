@@ -46,7 +46,7 @@ def result_caveats(card: Scorecard) -> list[tuple[str, str]]:
     ]
 
 
-def comparison_caveats(ruling: Ruling) -> list[tuple[str, str]]:
+def verdict_caveats(ruling: Ruling) -> list[tuple[str, str]]:
     judgement, slices = ruling.judgement, ruling.arms.slices
     checks = [check for check in judgement.checks if check.metric and check.case is None]
     caveats = [_rare(judgement.patients, [(c.slice, c.patients) for c in checks if c.slice != WHOLE])]
@@ -85,7 +85,12 @@ def _rare(patients: int, subgroups: Iterable[tuple[Slice, int]]) -> tuple[str, s
 def _seeds(baseline: int, candidate: int) -> str:
     if max(baseline, candidate) == 1:
         return "The intervals leave out the spread between training seeds."
+    seeds = (
+        f"seeds: {baseline} of the baseline and {candidate} of the candidate"
+        if baseline
+        else f"{candidate} seeds"
+    )
     return (
-        f"Values are means over seeds: {baseline} of the baseline and {candidate} of the candidate. "
+        f"Values are means over {seeds}. "
         "The intervals include the spread between them, but a single seed may do worse than the mean."
     )

@@ -2,30 +2,40 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cohortgate.core.errors import counted
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import WHOLE
 from cohortgate.core.ordering import natural
+from cohortgate.gate.rules import GOALS
 from cohortgate.gate.verdict import Check, Difference, Judgement
 from cohortgate.report import wording
-from cohortgate.report.html.forest import MOST_ROWS, Forest, Row
+from cohortgate.report.html.forest import MOST_ROWS, Bound, Forest, Row
 
 _MOST_FORESTS = 10
 """Of single metrics by subgroup, and again of families of metrics."""
 _URGENCY = ["fail", "inconclusive", "pass", "untested"]
+_BOUNDS = ("guarded", "worst case")
+_BETTER: dict[str, Literal["higher", "lower", "zero"]] = {
+    "above": "higher",
+    "below": "lower",
+    "within": "zero",
+}
 
 
 class _Demand(NamedTuple):
     """What the checks of one plot have in common."""
 
-    name: str
+    label: str
+    """The metric or its family, with the statistic."""
     rule: str
     test: str | None
     limit: float
     broken_by: float | None
     good_side: str
+    from_zero: bool
+    guard: str | None
 
 
 def is_plotted(check: Check) -> bool:
@@ -37,14 +47,14 @@ def check_forests(judgement: Judgement) -> tuple[list[Forest], str]:
     declared, plotted = judgement.declarations, list(filter(is_plotted, judgement.checks))
     groups: dict[_Demand, dict[object, Check]] = {}
     for check in plotted:
-        groups.setdefault(_demand(str(check.metric), check), {})[check.slice] = check
+        groups.setdefault(_demand(check.label, check), {})[check.slice] = check
     ranked = sorted(
         (list(checks.values()) for checks in groups.values()),
         key=lambda checks: (min(map(_urgency, checks)), not declared[str(checks[0].metric)].components),
     )
-    untested: dict[str | None, list[Difference]] = {}
+    untested: dict[str, list[Difference]] = {}
     for figures in judgement.untested:
-        untested.setdefault(figures.metric, []).append(figures)
+        untested.setdefault(figures.label, []).append(figures)
 
     # Where the plots would be too many, a mean keeps its own and its classes share one.
     crowded = declared.values() if len(groups) > _MOST_FORESTS else []
@@ -54,40 +64,45 @@ def check_forests(judgement: Judgement) -> tuple[list[Forest], str]:
     families: dict[tuple[_Demand, str], list[Check]] = {}
     hidden: list[Difference] = []
     for checks in ranked:
-        first, name = checks[0], str(checks[0].metric)
+        first, name, label = checks[0], str(checks[0].metric), checks[0].label
         seen = {check.slice for check in checks}
-        small = [f for f in untested.get(name, []) if first.rule == "watch" and f.slice not in seen]
+        small = [f for f in untested.get(label, []) if first.rule == "watch" and f.slice not in seen]
         if len(checks) + len(small) > 1 and name not in classes and len(forests) < _MOST_FORESTS:
             rows = sorted([*checks, *small], key=lambda f: (f.axis or "", natural(f.level or "")))
-            forests.append(_forest(name, first, rows, declared, hidden))
+            forests.append(_forest(label, first, rows, declared, hidden))
             continue
         hidden += small
         for check in checks:
-            key = _demand(name.partition("/")[0], check), declared[name].unit
+            key = _demand(label.partition("/")[0], check), declared[name].unit
             if check.slice == WHOLE or check.verdict != "pass":
                 families.setdefault(key, []).append(check)
             else:
                 hidden.append(check)
     pooled = sorted(families.items(), key=lambda family: min(map(_urgency, family[1])))
     for (demand, _), checks in pooled[:_MOST_FORESTS]:
-        names = {str(check.metric) for check in checks}
-        title = names.pop() if len(names) == 1 else f"{demand.name}/*"
+        labels = {check.label for check in checks}
+        title = labels.pop() if len(labels) == 1 else f"{demand.label}/*"
         forests.append(_forest(title, checks[0], checks, declared, hidden))
     hidden += [check for _, checks in pooled[_MOST_FORESTS:] for check in checks]
     forests.sort(key=lambda forest: min(_URGENCY.index(row.status) for row in forest.rows))
     return forests, _left_out([_status(figures) for figures in hidden], "Not drawn in any plot")
 
 
-def _demand(name: str, check: Check) -> _Demand:
-    return _Demand(name, check.rule, check.test, check.limit, check.broken_by, check.good_side)
+def _demand(label: str, check: Check) -> _Demand:
+    return _Demand(label, *(getattr(check, field) for field in _Demand._fields[1:]))
 
 
 def _status(figures: Difference) -> str:
     return figures.verdict.value if isinstance(figures, Check) else "untested"
 
 
-def _estimate(figures: Difference) -> float | None:
-    return figures.estimate if isinstance(figures, Check) else figures.difference
+def _drawn(figures: Difference, rule: Check) -> tuple[float | None, float | None, float | None]:
+    """Return a row's estimate and interval. An untested slice has none for a distance from zero."""
+    if isinstance(figures, Check):
+        return figures.estimate, figures.low, figures.high
+    if rule.from_zero and figures.baseline is not None and figures.candidate is not None:
+        return abs(figures.candidate) - abs(figures.baseline), None, None
+    return figures.difference, figures.low, figures.high
 
 
 def _urgency(figures: Difference) -> int:
@@ -102,22 +117,25 @@ def _forest(
     hidden: list[Difference],
 ) -> Forest:
     """Rows for which there is no room are added to `hidden`."""
-    sign = 1 if rule.good_side == "above" else -1
+    better = _BETTER[rule.good_side]
+    axis = Metric(direction=better)
 
     def priority(figures: Difference) -> tuple[bool, int, bool, float]:
-        heads = figures.metric == name and figures.slice == WHOLE
-        return not heads, _urgency(figures), figures.slice != WHOLE, sign * (_estimate(figures) or 0)
+        heads = figures.label == name and figures.slice == WHOLE
+        goodness = axis.sign * axis.score(_drawn(figures, rule)[0] or 0.0)
+        return not heads, _urgency(figures), figures.slice != WHOLE, goodness
 
     ranked = sorted(found, key=priority) if len(found) > MOST_ROWS else found
     shown, rest = ranked[:MOST_ROWS], ranked[MOST_ROWS:]
     hidden += rest
-    of_difference = rule.test in (None, "margin")
+    of_difference = wording.is_of_difference(rule)
+    change = "Change in distance from zero" if rule.from_zero else "Difference"
     return Forest(
-        title=wording.with_unit(name, declared[str(rule.metric)]),
+        title=wording.with_guard(wording.with_unit(name, declared[str(rule.metric)]), rule),
         subtitle=wording.demand_in_full(rule),
-        quantity="Difference" if of_difference else "Share broken" if rule.broken_by else "Candidate",
-        rows=[_row(figures, name) for figures in shown],
-        better="higher" if sign > 0 else "lower",
+        quantity=change if of_difference else "Share broken" if rule.broken_by else "Candidate",
+        rows=[_row(figures, name, rule) for figures in shown],
+        better=better,
         origin=0 if of_difference or rule.broken_by else None,
         limit=rule.limit,
         limit_name=("margin" if rule.limit else "limit")
@@ -132,24 +150,35 @@ def _forest(
     )
 
 
-def _row(figures: Difference, name: str) -> Row:
-    label, whole = str(figures.slice), figures.slice == WHOLE
-    if figures.metric != name:
-        label = figures.subject
-    sides = wording.change(figures.baseline, figures.candidate)
-    watched = isinstance(figures, Check) and figures.rule == "watch"
+def _row(figures: Difference, name: str, rule: Check) -> Row:
+    sides = (
+        []
+        if figures.baseline is None and rule.test in GOALS
+        else [wording.change(figures.baseline, figures.candidate)]
+    )
     return Row(
-        label=label,
-        detail=f"{sides}, {counted(figures.patients, 'patient')}",
-        estimate=_estimate(figures),
-        low=figures.low,
-        high=figures.high,
+        str(figures.slice) if figures.label == name else figures.subject,
+        ", ".join([*sides, counted(figures.patients, "patient")]),
+        *_drawn(figures, rule),
         patients=figures.patients,
         status=_status(figures),
-        overall=whole and figures.metric == name,
+        overall=figures.slice == WHOLE and figures.label == name,
         group=figures.axis,
-        aside="no harm shown" if watched and _status(figures) == "pass" else "",
+        aside="no harm shown" if rule.rule == "watch" and _status(figures) == "pass" else "",
+        bounds=_bounds(figures) if isinstance(figures, Check) else (),
     )
+
+
+def _bounds(check: Check) -> list[Bound]:
+    # With no guard, the bound is the end of the interval.
+    guarded = None if check.guard == "none" else check.guarded
+    # `within` bounds the distance from zero, which is drawn on the estimate's side.
+    side = -1 if check.good_side == "within" and (check.estimate or 0) < 0 else 1
+    return [
+        Bound(name, side * value, wording.bound(value, check))
+        for name, value in zip(_BOUNDS, (guarded, check.worst_case), strict=True)
+        if value is not None
+    ]
 
 
 def _left_out(statuses: Sequence[str], lead: str) -> str:

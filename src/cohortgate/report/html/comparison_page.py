@@ -4,22 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cohortgate.core.errors import counted, listing
+from cohortgate.core.errors import listing
 from cohortgate.core.figures import Figure
 from cohortgate.core.metric import leading_metrics
 from cohortgate.gate.cases import LISTED
 from cohortgate.gate.judge import Ruling
-from cohortgate.gate.verdict import CaseChange, Difference, Judgement, Side, Verdict
+from cohortgate.gate.verdict import CaseChange, Difference, Judgement, Verdict
 from cohortgate.report import wording
 from cohortgate.report.html import tables
-from cohortgate.report.html.caveats import comparison_caveats
-from cohortgate.report.html.check_forests import check_forests, is_plotted
 from cohortgate.report.html.distribution import paired
-from cohortgate.report.html.page import render
 from cohortgate.report.html.tables import Cell, Table
 from cohortgate.report.html.task_figures import figure_plates
+from cohortgate.report.html.verdict_page import verdict_report
 
-_MOST_REASONS = 3
 _MOST_PAIRED = 4
 _MOST_ROWS = 60
 _MOST_SUSPECT_METRICS = 3
@@ -31,26 +28,10 @@ def comparison_report(
 ) -> bytes:
     """`baseline` and `candidate` are the task's figures of each side's first result."""
     judgement, arms = ruling.judgement, ruling.arms
-    forests, undrawn = check_forests(judgement)
     names = _foremost(judgement)
-    sides = _roles(judgement)
-    blocking = [c for c in ruling.checks if c.verdict is judgement.verdict and c.verdict is not Verdict.PASS]
-    doubts = [wording.evidence(check) for check in ruling.checks if check.verdict is Verdict.INCONCLUSIVE]
-    reasons = [wording.evidence(check) for check in blocking[:_MOST_REASONS]]
-    doubts = [] if doubts == reasons else doubts
-    return render(
+    return verdict_report(
         "comparison.html",
-        judgement=judgement,
-        title=wording.side_names(judgement),
-        sentence=wording.sentence(judgement),
-        reasons=reasons,
-        counts=f"{counted(judgement.cases, 'case')} of {counted(judgement.patients, 'patient')}",
-        forests=forests,
-        undrawn=undrawn,
-        other_checks=_other_checks(judgement),
-        notes=ruling.notes,
-        doubts=doubts[:10],
-        more_doubts=wording.left_out(len(doubts) - 10, "inconclusive check", "verdict.json"),
+        ruling,
         paired=[
             paired(name, arms.declarations[name], arms.case_values(name), judgement.change_limits[name])
             for name in names[:_MOST_PAIRED]
@@ -68,13 +49,8 @@ def comparison_report(
         apart=_apart(judgement),
         case_key=tables.case_key(arms.case_table),
         figures=figure_plates({"baseline": baseline, "candidate": candidate}),
-        seeds=len(sides) > 2,
         metrics=_metrics(ruling, names),
-        coverage=tables.coverage(list(zip(sides, [*arms.baseline, *arms.candidate], strict=True))),
-        makeup=tables.makeup(arms.case_table[~arms.unscored]),
         lost=bool(arms.unscored.any() or arms.ungated),
-        caveats=comparison_caveats(ruling),
-        fingerprints=_fingerprints(ruling),
     )
 
 
@@ -83,14 +59,6 @@ def _foremost(judgement: Judgement) -> list[str]:
     blocking = {check.metric for check in judgement.checks if check.verdict is not Verdict.PASS}
     parts = {part for name in judgement.change_limits for part in judgement.declarations[name].components}
     return sorted(judgement.change_limits, key=lambda name: (name not in blocking, name in parts))
-
-
-def _roles(judgement: Judgement) -> dict[str, Side]:
-    return {
-        role if len(sides) == 1 else f"{role} {seed}": side
-        for role, sides in (("Baseline", judgement.baseline), ("Candidate", judgement.candidate))
-        for seed, side in enumerate(sides, start=1)
-    }
 
 
 def _change_limits(names: Sequence[str], judgement: Judgement) -> str:
@@ -102,26 +70,6 @@ def _change_limits(names: Sequence[str], judgement: Judgement) -> str:
         )
     parts = [f"by {amount} in {listing(found, limit=3)}" for amount, found in alike.items()]
     return "; ".join(parts[:6]) + ("; and by other amounts that verdict.json lists" if parts[6:] else "")
-
-
-def _other_checks(judgement: Judgement) -> Table:
-    checks = [check for check in judgement.checks if not is_plotted(check)]
-    rows = [
-        [
-            Cell(row.verdict),
-            Cell(row.rule),
-            Cell(wording.subject(check) if check.case else row.where),
-            tables.number(check.baseline),
-            tables.number(check.candidate),
-            Cell(row.estimate, check.estimate),
-        ]
-        for check in wording.by_urgency(checks, _MOST_ROWS)
-        for row in [wording.check_row(check)]
-    ]
-    headings = ["Verdict", "Rule", "Where", "Baseline", "Candidate", "Found"]
-    return Table(
-        "other-checks", headings, rows, 3, wording.left_out(len(checks) - len(rows), "check", "verdict.json")
-    )
 
 
 def _changes(change: str, listed: Sequence[CaseChange], ruling: Ruling) -> Table:
@@ -215,20 +163,3 @@ def _metrics(ruling: Ruling, judged: Sequence[str]) -> Table:
         )
     remark = wording.left_out(len(found) - len(rows), "metric", "verdict.json")
     return Table("metrics", ["Metric", *_DIFFERENCE_HEADINGS, "Denominator"], rows, remark=remark)
-
-
-def _fingerprints(ruling: Ruling) -> list[tuple[str, str]]:
-    judgement, cards = ruling.judgement, [*ruling.arms.baseline, *ruling.arms.candidate]
-    shared = judgement.candidate[0].fingerprints
-    lines = [("Cohort", shared.cohort), ("Definition", shared.definition)]
-    if judgement.cohort_change:
-        lines.insert(1, ("Baseline's cohort", judgement.baseline[0].fingerprints.cohort))
-    for (role, side), card in zip(_roles(judgement).items(), cards, strict=True):
-        lines += [
-            (f"{role} prediction", side.fingerprints.prediction),
-            (f"{role} result", side.result),
-            (f"{role} options", tables.settings(card.summary.options)),
-        ]
-    if judgement.history:
-        lines.append(("First baseline result", judgement.history.first_baseline.result))
-    return [*lines, ("Rules", judgement.rules_hash), ("Rules as stated", tables.settings(judgement.rules))]

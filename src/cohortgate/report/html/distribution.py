@@ -27,8 +27,9 @@ def spread(name: str, metric: Metric, values: Floats) -> Plate:
     title, defined = wording.with_unit(name, metric), values[~np.isnan(values)]
     if not len(defined):
         return Plate(title, "No case has a value.", [])
+    better = "nearer zero" if metric.direction == "zero" else metric.direction
     chart, _ = _histogram(
-        f"Cases by {name}", f"{shortened(title, 26)}; {metric.direction} is better", defined
+        f"Cases by {name}", f"{shortened(title, 32 - len(better))}; {better} is better", defined
     )
     absent = len(values) - len(defined)
     caption = f"{counted(len(defined), 'case')}: {_quartiles(defined)}."
@@ -37,7 +38,8 @@ def spread(name: str, metric: Metric, values: Floats) -> Plate:
 
 def paired(name: str, metric: Metric, values: CaseValues, limit: float) -> Plate:
     """Each case on both sides. `limit` is the change that makes one broken or fixed."""
-    title, differences = wording.with_unit(name, metric), values.difference[~np.isnan(values.difference)]
+    title, from_zero = wording.with_unit(name, metric), metric.direction == "zero"
+    differences = metric.sign * values.gain(metric)[~np.isnan(values.difference)] + 0.0
     both = ~np.isnan(values.baseline) & ~np.isnan(values.candidate)
     one_sided = int((np.isnan(values.baseline) != np.isnan(values.candidate)).sum())
     worse, better = int(values.worse(metric).sum()), int(values.better(metric).sum())
@@ -51,12 +53,14 @@ def paired(name: str, metric: Metric, values: CaseValues, limit: float) -> Plate
     if both.any():
         broken, fixed = values.worse(metric, limit)[both], values.better(metric, limit)[both]
         kinds = {"plain": ~broken & ~fixed, "broken": broken, "fixed": fixed}
-        chart, remark = _scatter(name, metric, values.baseline[both], values.candidate[both], kinds)
+        before, after = (metric.score(side[both]) for side in (values.baseline, values.candidate))
+        chart, remark = _scatter(name, metric, before, after, kinds)
         charts.append(chart)
         caption.append(remark)
     if len(differences):
         charts.append(_changes(name, metric, differences, limit))
-        caption.insert(1, f"Differences: {_quartiles(differences, signed=True)}.")
+        lead = "Changes in distance from zero" if from_zero else "Differences"
+        caption.insert(1, f"{lead}: {_quartiles(differences, signed=True)}.")
     if one_sided:
         fate = (
             "in neither chart" if metric.stand_in is None else "on the right only, the other side as perfect"
@@ -98,7 +102,7 @@ def _histogram(title: str, label: str, values: Floats, marks: Sequence[float] = 
 
 
 def _changes(name: str, metric: Metric, differences: Floats, limit: float) -> Chart:
-    label = "Candidate minus baseline"
+    label = "Change in distance from zero" if metric.direction == "zero" else "Candidate minus baseline"
     chart, x = _histogram(f"Cases by difference in {name}", label, differences, [-limit, 0, limit])
     chart.line("origin", x.share([0, 0]), [0, 1])
     if limit:
@@ -118,9 +122,9 @@ def _scatter(
 ) -> tuple[Chart, str]:
     """With a remark on how to read it, where one is needed."""
     scale = Scale.tight([min(baseline.min(), candidate.min()), max(baseline.max(), candidate.max())])
-    chart = Chart(
-        f"{name} of each case on both sides", "Baseline", "Candidate", scale.labelled, scale.labelled
-    )
+    of = "'s distance from zero" if metric.direction == "zero" else ""
+    title = f"{name} of each case on both sides"
+    chart = Chart(title, f"Baseline{of}", f"Candidate{of}", scale.labelled, scale.labelled)
     chart.line("origin", [0, 1], [0, 1])
     chart.write("hint start", 0, 1.04, f"above the line is {'better' if metric.sign > 0 else 'worse'}")
     # As complex numbers, points sort and count in one pass.

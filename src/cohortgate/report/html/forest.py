@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cohortgate.gate.claim import MIN_PATIENTS
 from cohortgate.report import wording
@@ -13,6 +13,15 @@ from cohortgate.report.html.scale import Scale, Tick
 
 MOST_ROWS = 40
 _NARROWEST_STRIP = 110
+
+
+class Bound(NamedTuple):
+    """A bound on the bad side, beyond the interval."""
+
+    name: str
+    """`guarded` or `worst case`."""
+    value: float
+    text: str
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,7 @@ class Row:
     """A line is ruled where this changes."""
     aside: str = ""
     """Qualifies the verdict."""
+    bounds: Sequence[Bound] = ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,7 @@ class Forest:
     origin: float | None = None
     """Where the thin line goes: no difference, or the whole cohort's value."""
     limit: float | None = None
+    """Where nearer zero is better, it holds on both sides of zero."""
     limit_name: str = ""
     signed: bool = False
     remark: str = ""
@@ -50,12 +61,33 @@ class Forest:
     def judged(self) -> bool:
         return self.limit is not None
 
+    @property
+    def zero(self) -> float | None:
+        """Zero, where that is the best value and so belongs on the axis."""
+        return 0 if self.better == "zero" else None
+
+    @property
+    def limits(self) -> list[float]:
+        if self.limit is None:
+            return []
+        return [-self.limit, self.limit] if self.better == "zero" else [self.limit]
+
+    @property
+    def bad_sides(self) -> list[tuple[float, float]]:
+        """The start and width of each shaded part, in percent."""
+        edges = [self.at(limit) for limit in self.limits]
+        left = [(0.0, edge) for edge in edges[:1] if self.better != "lower"]
+        return left + [(edge, round(100 - edge, 2)) for edge in edges[-1:] if self.better != "higher"]
+
     @cached_property
     def scale(self) -> Scale:
         """Holds every estimate. The long interval of a few patients may run off it, rather than crush it."""
         solid = [row for row in self.rows if row.patients >= MIN_PATIENTS] or self.rows
         bounds = [bound for row in solid for bound in (row.low, row.high)]
-        return Scale.tight([*bounds, *(row.estimate for row in self.rows), self.origin, self.limit], steps=4)
+        # A worst case that decides nothing may lie far out.
+        guarded = [own.value for row in solid for own in row.bounds if own.name == "guarded"]
+        marks = [self.origin, self.zero, *self.limits, *guarded]
+        return Scale.tight([*bounds, *(row.estimate for row in self.rows), *marks], steps=4)
 
     @property
     def ticks(self) -> list[Tick]:
