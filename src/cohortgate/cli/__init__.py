@@ -12,6 +12,7 @@ from cohortgate.cli import (
     agent,
     aggregate,
     agreement,
+    check,
     corpus,
     evaluate,
     init,
@@ -36,7 +37,7 @@ app.command()(results.score)
 app.command()(results.compare)
 app.command()(init.init)
 app.command(context_settings={"ignore_unknown_options": True})(project.run)
-app.command()(project.check)
+app.command()(check.check)
 app.command()(project.promote)
 app.command()(project.ui)
 app.command()(report.report)

@@ -1,7 +1,6 @@
 """The commands that work on a project: its runs, its MLflow store and its recorded verdicts."""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -43,31 +42,6 @@ def run(
             print(f"Error{f' in job {jobs}' if multirun else ''}: {error}", file=sys.stderr)
     codes = {outcome.exit_code for outcome in outcomes}
     raise typer.Exit(next((code for code in (4, 2, 3) if code in codes), 0))
-
-
-def check(
-    names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME ...]", help="Runs of params.yaml. By default, all.")
-    ] = None,
-    markdown: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
-    ] = None,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the checks as JUnit XML.")] = None,
-) -> None:
-    """Turn the verdicts under metrics/ into an exit code for CI."""
-    from cohortgate.formats.atomic import write_file
-    from cohortgate.pipeline.check import standings
-    from cohortgate.report.junit import junit_xml
-    from cohortgate.report.markdown import summary_markdown
-    from cohortgate.report.standing import exit_code
-    from cohortgate.report.terminal import print_standings
-
-    found = standings(names or ())
-    for path, render in ((markdown, summary_markdown), (junit, junit_xml)):
-        if path:
-            write_file(path, render(found))
-    print_standings(found)
-    raise typer.Exit(exit_code(found))
 
 
 def promote(

@@ -90,7 +90,7 @@ def compare(
 
     if out:
         check_replaceable(out, VERDICT_FILE)
-    comparison = api.compare(_bundles(baseline), _bundles(candidate), rules, on=on)
+    comparison = api.compare(bundles(baseline), bundles(candidate), rules, on=on)
     if out:
         comparison.save(out)
     print_judgement(comparison.judgement)
@@ -99,7 +99,8 @@ def compare(
     raise typer.Exit(comparison.verdict.exit_code)
 
 
-def _bundles(side: str) -> list["Bundle"]:
+def bundles(side: str) -> list["Bundle"]:
+    """Return one model's results from a word of folders or MLflow run ids, joined by commas."""
     from cohortgate.api.comparison import split_seeds
     from cohortgate.pipeline.project import RUN_ID
 
