@@ -101,18 +101,20 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127
 
 
 def print_run(folder: "RunFolder") -> None:
+    from cohortgate.pipeline.steps import unjudged_goals
     from cohortgate.report.terminal import print_judgement, print_result, say
 
     print_result(folder.summary)
     if folder.judgement:
         print_judgement(folder.judgement)
-    elif folder.plan.config.baseline:
+    elif folder.plan.config.baseline or unjudged_goals(folder.plan.config):
         say(f"There is no verdict. {folder.excuse}", "yellow")
     say(f"Files: {folder.path}")
 
 
 def _log_and_print(runs: list["RunFolder"], origin: "Origin", sweep: str | None) -> None:
     from cohortgate.pipeline.delivery import publish_runs
+    from cohortgate.pipeline.steps import unjudged_goals
     from cohortgate.report.terminal import SweepRow, print_sweep, say
     from cohortgate.report.wording import judged_line
 
@@ -126,6 +128,9 @@ def _log_and_print(runs: list["RunFolder"], origin: "Origin", sweep: str | None)
             ids = logged.run_ids if logged else ["not sent"] * len(runs)
             rows = zip(runs, ids, strict=True)
             print_sweep([SweepRow(r.plan.config.title, r.summary, r.judgement, own) for r, own in rows])
+            for line in dict.fromkeys(unjudged_goals(r.plan.config) for r in runs if not r.judgement):
+                if line:
+                    say(line, "yellow")
             say(f"Files: {runs[0].path.parent}")
     if logged and sweep is None:
         say(f"MLflow run: {logged.run_ids[0]}")

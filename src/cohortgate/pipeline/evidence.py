@@ -60,24 +60,27 @@ def _of_runs(names: Sequence[str]) -> dict[str, Exhibit]:
             run, **({"rules.yaml": CONF / "rules" / f"{rules}.yaml"} if rules else {})
         )
     if not exhibits:
-        raise NothingScoredError("No run has a baseline, so there is no verdict. Name one in params.yaml.")
+        raise NothingScoredError(
+            "No run has a baseline or goals, so there is no verdict. Name one in params.yaml."
+        )
     return exhibits
 
 
 def _of_run(run: RunFolder, **more: Path) -> Exhibit:
-    baseline = run.comparison / "baseline" if run.plan.config.baseline == PROMOTED else run.bundle("baseline")
+    against = run.plan.config.baseline
+    baseline = run.comparison / "baseline" if against == PROMOTED else run.bundle("baseline")
     more |= {PLAN_FILE: run.comparison / PLAN_FILE}
-    return Exhibit(run.comparison, [baseline], [run.bundle()], run.plan.inputs, more)
+    return Exhibit(run.comparison, [baseline] if against else [], [run.bundle()], run.plan.inputs, more)
 
 
 def _by_hand(folder: Path) -> Exhibit:
-    """`compare` names each side by the path that it was given."""
+    """`compare` and `check` name each result by the path that they were given."""
 
     def bundle(side: Side) -> Path:
         if not Path(side.name).exists():
             raise InputError(
                 f"{folder / VERDICT_FILE} is about {side.name}, which is no bundle here. "
-                "Change to the folder where `compare` was run on the bundles' paths."
+                "Change to the folder where `compare` or `check` was run on the bundles' paths."
             )
         return Path(side.name) if Path(side.name).is_dir() else Path(side.name).parent
 

@@ -131,7 +131,7 @@ def _params(run: RunFolder) -> dict[str, Any]:
     }
     params |= {
         "model": config.candidate.name,
-        "baseline": run.judgement.baseline[0].name if run.judgement else None,
+        "baseline": run.judgement.baseline[0].name if run.judgement and run.judgement.baseline else None,
         "verdict": run.judgement.verdict.value if run.judgement else None,
     }
     params |= {f"model.{key}": value for key, value in (config.candidate.call or {}).items()}

@@ -22,10 +22,10 @@ def record_scores(name: str, summary: Summary) -> None:
 
 
 def record_verdict(plan: Plan, outcome: Judgement | str) -> None:
-    """A run with no baseline records a null verdict and why, since DVC expects the same files from all."""
+    """A run that was not judged records a null verdict and why, since DVC expects the same files from all."""
     folder, judgement = METRICS / plan.config.name, None if isinstance(outcome, str) else outcome
     document = judgement.model_dump(mode="json") if judgement else _NO_VERDICT | {"reason": outcome}
-    leading = leading_metrics(judgement.declarations) if judgement else []
+    leading = leading_metrics(judgement.declarations) if judgement and judgement.baseline else []
     differences = (
         {d.metric: d.difference for d in judgement.differences if d.metric in leading} if judgement else {}
     )

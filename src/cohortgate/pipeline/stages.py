@@ -1,5 +1,6 @@
 """The commands of dvc.yaml. Their outputs hold no times or absolute paths, so a repeat changes nothing."""
 
+import sys
 from pathlib import Path
 
 from cohortgate.core.errors import InputError
@@ -10,7 +11,7 @@ from cohortgate.pipeline.config import compose
 from cohortgate.pipeline.dvc_state import refuse_unrecorded_data
 from cohortgate.pipeline.plan import Plan, baselines_digest
 from cohortgate.pipeline.project import STAGE_RUNS
-from cohortgate.pipeline.steps import RunFolder, compare_run, read_plan, score_run, write_plan
+from cohortgate.pipeline.steps import RunFolder, compare_run, read_plan, score_run, unjudged_goals, write_plan
 
 
 def corpus(name: str) -> None:
@@ -48,6 +49,8 @@ def compare(name: str) -> None:
     plan, executor = _planned(name)
     outcome = compare_run(plan, RunFolder(STAGE_RUNS / name), executor)
     recorded.record_verdict(plan, outcome if isinstance(outcome, str) else outcome.judgement)
+    if isinstance(outcome, str) and unjudged_goals(plan.config):
+        print(f"Warning: {name} has no verdict. {outcome}", file=sys.stderr)
 
 
 def prediction_folders(plan: Plan) -> dict[str, Path]:

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from cohortgate.api import Comparison, Result, compare
+from cohortgate.api import Comparison, Result, check, compare
 from cohortgate.api.comparison import VERDICT_FILE, read_judgement
 from cohortgate.api.result import read_summary
 from cohortgate.api.scoring import score_with
 from cohortgate.api.stored import read_stored
-from cohortgate.core.errors import InputError
+from cohortgate.core.errors import InputError, listing
 from cohortgate.core.executor import Executor
 from cohortgate.core.hashing import digest
 from cohortgate.core.scorecard import Summary
 from cohortgate.formats.atomic import json_text, replace_folder, write_file
 from cohortgate.formats.documents import read_json
 from cohortgate.gate.comparable import Named
-from cohortgate.gate.rules import Rules
+from cohortgate.gate.rules import GOALS, Rules
 from cohortgate.gate.verdict import Judgement
-from cohortgate.pipeline.plan import PLAN_FILE, Plan, System
+from cohortgate.pipeline.plan import PLAN_FILE, Plan, RunConfig, System
 from cohortgate.pipeline.predictions import locate
 from cohortgate.pipeline.project import CONF, PROMOTED, STAGE_RUNS, read_runs
 
@@ -121,6 +121,8 @@ def compare_run(plan: Plan, run: RunFolder, executor: Executor) -> Comparison | 
         raise InputError(f"{run.bundle()} was not scored from the present inputs. Run `dvc repro`.")
     with executor:
         outcome = _comparison(plan, run, executor)
+    if isinstance(outcome, str):
+        outcome = f"{outcome} {unjudged_goals(plan.config)}".rstrip()
     with replace_folder(run.comparison) as draft:
         if isinstance(outcome, str):
             write_file(draft / _EXCUSE, outcome)
@@ -132,13 +134,31 @@ def compare_run(plan: Plan, run: RunFolder, executor: Executor) -> Comparison | 
     return outcome
 
 
+def unjudged_goals(config: RunConfig) -> str:
+    """Say which goals a run with no verdict leaves unjudged, and how to have them judged. Empty if none."""
+    rules = _rules(config)
+    metrics = [name for rule in rules.require if rule.test in GOALS for name in rule.metric]
+    if not metrics:
+        return ""
+    others = f", since it also has {listing(rules.needing_baseline)}" if rules.needing_baseline else ""
+    return (
+        f"The goals for {listing(dict.fromkeys(metrics))} in {rules.source} were not judged{others}. "
+        "A run with `baseline: none` is judged when all of its rules are goals."
+    )
+
+
+def _rules(config: RunConfig) -> Rules:
+    return Rules.model_validate(config.rules).called(f"{CONF}/rules/{config.rules_name}.yaml")
+
+
 def _comparison(plan: Plan, run: RunFolder, executor: Executor) -> Comparison | str:
     config = plan.config
-    rules = Rules.model_validate(config.rules).called(f"{CONF}/rules/{config.rules_name}.yaml")
-    candidate = Named(config.candidate.label, Result.load(run.bundle()))
+    candidate, rules = Named(config.candidate.label, Result.load(run.bundle())), _rules(config)
     if isinstance(config.baseline, System):
         return compare(Named(config.baseline.label, Result.load(run.bundle("baseline"))), candidate, rules)
     if config.baseline != PROMOTED:
+        if rules.require and not rules.needing_baseline:
+            return check(candidate, rules)
         return "The run has no baseline. Name one in params.yaml."
 
     # Only this kind of baseline waits for MLflow to load.
