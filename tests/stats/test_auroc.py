@@ -55,7 +55,7 @@ def test_perfect_rankings_prove_only_what_the_rarer_class_can():
     positive = np.arange(1000) < 50
     same = Contrast([area(positive, positive)], [area(positive, positive)])
     assert Claim.no_worse(same, 0.05).verdict() is Verdict.INCONCLUSIVE
-    assert 1200 < Claim.no_worse(same, 0.05).patients_needed()[0] < 1300
+    assert Claim.no_worse(same, 0.05).patients_needed() == (1200, Verdict.PASS)  # 3 in 60 positives are 5%.
     assert Claim.no_worse(same, 0.07).verdict() is Verdict.PASS
     assert Claim(Quantity(Contrast([], same.candidate)), 0.95, 1).verdict() is Verdict.INCONCLUSIVE
 

@@ -41,10 +41,11 @@ def test_the_usual_guard_allows_for_skew_only_on_the_side_of_the_long_tail():
 @pytest.mark.parametrize("classes", [1, 3])
 def test_the_jackknife_is_what_leaving_each_patient_out_gives(classes):
     contrast = random_contrast(classes)
-    left_out = [random_contrast(classes, patients=rest).value for rest in ~np.eye(15, dtype=bool)]
-    assert contrast.patients == 15
-    assert contrast.sampling.error == pytest.approx(math.sqrt(14 * np.var(left_out)))
-    assert contrast.sampling.skewness == pytest.approx(-stats.skew(left_out) / math.sqrt(15))
+    left_out = [
+        random_contrast(classes, patients=rest).value for rest in ~np.eye(15, dtype=bool)[contrast.present]
+    ]
+    assert contrast.sampling.error == pytest.approx(math.sqrt((len(left_out) - 1) * np.var(left_out)))
+    assert contrast.sampling.skewness == pytest.approx(-stats.skew(left_out) / math.sqrt(len(left_out)))
 
 
 @pytest.mark.parametrize("classes", [1, 3])
@@ -125,9 +126,7 @@ def test_the_variances_of_seeds_and_patients_add_up():
 def test_swapping_shuffling_and_copying_patients(classes, guard):
     contrast = random_contrast(classes, SHARE)
     low, high = bounds(contrast, guard)
-    assert bounds(Contrast(contrast.candidate, contrast.baseline), guard) == pytest.approx(
-        (-high, -low), rel=0.05
-    )
+    assert bounds(Contrast(contrast.candidate, contrast.baseline), guard) == pytest.approx((-high, -low))
     assert bounds(random_contrast(classes, SHARE, np.arange(15)[::-1]), guard) == pytest.approx((low, high))
     tripled = np.ptp(bounds(random_contrast(classes, SHARE, np.tile(np.arange(15), 3)), guard))
     assert tripled == pytest.approx(np.ptp(bounds(contrast, guard, copies=3)), rel=0.2)

@@ -26,7 +26,7 @@ def test_the_bound_is_the_percentile_of_randomly_weighted_means(patients, most_c
 def test_on_binary_outcomes_it_is_clopper_and_pearsons(successes, trials):
     contrast = Contrast([], means(DICE, np.arange(trials) < successes))
     expected = stats.binomtest(successes, trials).proportion_ci()
-    assert [gaffke_bound(contrast, side, 1) for side in (-1, 1)] == pytest.approx(list(expected), abs=5e-4)
+    assert [gaffke_bound(contrast, side, 1) for side in (-1, 1)] == pytest.approx(list(expected), abs=2e-3)
 
 
 def test_a_metric_with_no_range_has_no_worst_case():

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from cohortgate.api.figure_file import as_stored
@@ -33,7 +32,6 @@ from cohortgate.formats.cohort_table import read_cohort
 from cohortgate.formats.tables import column_key
 from cohortgate.stats.estimates import estimate_result
 from cohortgate.stats.estimators import estimator_named
-from cohortgate.stats.families import FunctionOfCases, FunctionOfRatios
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks import load_task
 
@@ -158,11 +156,7 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
 
 
 def _row_values(metric: Metric, ratios: Floats) -> Floats:
-    """Return what single rows give as their metric's value, or NaN where only the estimator could say."""
-    estimator = estimator_named(metric.estimator)
-    if isinstance(estimator, FunctionOfRatios):
-        return estimator.evaluate(ratios[:, None], metric)
-    return ratios if isinstance(estimator, FunctionOfCases) else np.full(len(ratios), np.nan)
+    return estimator_named(metric.estimator).row_values(ratios, metric)
 
 
 def _by_axis(estimates: Mapping[Slice, dict[str, Estimate]]) -> Estimates:

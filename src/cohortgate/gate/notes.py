@@ -81,7 +81,8 @@ def _on_sides(arms: Arms, metrics: list[str]) -> list[str]:
         ]
     if arms.unscored.any():
         lost = arms.case_table["case"][arms.unscored]
-        notes.append(f"Left out of both sides, as unscored on one: {listing(lost)}.")
+        why = " of both sides, as unscored on one" if arms.baseline else ", as unscored"
+        notes.append(f"Left out{why}: {listing(lost)}.")
     for name in metrics:
         if uneven := [part for part in arms.declarations[name].components if _is_one_sided(part, arms)]:
             notes.append(

@@ -22,6 +22,7 @@ from cohortgate.core.plugins import find_plugin, package_of
 from cohortgate.pipeline.content import files_at, files_under, named_paths
 from cohortgate.pipeline.imports import read_imports
 from cohortgate.pipeline.pickles import SUFFIXES, pickled_names
+from cohortgate.stats import estimators
 from cohortgate.tasks import NAMES
 
 _OWN_PACKAGE = "cohortgate"
@@ -71,12 +72,12 @@ def code_files(target: str, *, source: str) -> list[Path]:
 
 
 def scoring_code(task: str) -> dict[str, str]:
-    """A hash of cohortgate, and of the task's plug-in, that is the same however they were installed."""
+    """A hash of cohortgate, and of the plug-ins that score a task, however they were installed."""
     sources = {_OWN_PACKAGE: source_digest()}
     if task not in NAMES:
-        entry = find_plugin(task)
-        files = _with_imports(_package(entry.module.partition(".")[0]))
-        sources[package_of(entry)] = digest([file_digest(path) for path in files])
+        for entry in [find_plugin(task), *metadata.entry_points(group=estimators.GROUP)]:
+            files = _with_imports(_package(entry.module.partition(".")[0]))
+            sources.setdefault(package_of(entry), digest([file_digest(path) for path in files]))
     return {package: digest([metadata.version(package), source]) for package, source in sources.items()}
 
 

@@ -180,6 +180,11 @@ def wilson(share: float, trials: int) -> Interval:
     return 0.0 if share == 0 else centre - reach, 1.0 if share == 1 else centre + reach
 
 
+def variance_of_mean(values: Sequence[float] | Floats) -> float:
+    """Return the squared standard error of a mean, or 0 for fewer than two values."""
+    return float(np.var(values, ddof=1)) / len(values) if len(values) > 1 else 0.0
+
+
 def satterthwaite(variances: Floats, freedoms: Floats) -> float:
     """Return the degrees of freedom of a sum of variances."""
     total = variances.sum()

@@ -13,7 +13,7 @@ from statistics import fmean
 import numpy as np
 
 from cohortgate.core.metric import Metric
-from cohortgate.stats.confidence import Confidence, Interval, Student, satterthwaite
+from cohortgate.stats.confidence import Confidence, Interval, Student, satterthwaite, variance_of_mean
 from cohortgate.stats.estimator import Estimator, Sample
 from cohortgate.stats.shares import Shares
 from cohortgate.stats.sums import Floats, Indices, Mask
@@ -133,7 +133,7 @@ class Contrast:
             return None
         patients = self.sampling if copies == 1 else self.sampling.repeated(copies)
         sides = [[own.value for own in side] for side in (self.baseline, self.candidate) if len(side) > 1]
-        between = [float(np.var(values, ddof=1)) / len(values) for values in sides]
+        between = [variance_of_mean(values) for values in sides]
         return (
             _with_seeds(patients.student(), between, [len(s) - 1 for s in sides])
             if any(between)

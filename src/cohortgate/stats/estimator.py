@@ -100,6 +100,10 @@ class Estimator(ABC):
         """Return the metric's value in each of `view.cases`. NaN is undefined."""
         return np.full(len(view.cases), np.nan)
 
+    def row_values(self, ratios: Floats, metric: Metric) -> Floats:
+        """Return the metric's value in single rows that have these ratios, to be held to its range."""
+        return np.full(len(ratios), np.nan)
+
     def interval(self, sample: Sample, resampled: Floats | None = None) -> Interval:
         """Return one result's 95% interval. `resampled` has its values in the cohort's shared resamples."""
         if not sample.informative:
@@ -132,8 +136,10 @@ def resample(samples: Sequence[Sample]) -> Floats:
     present = np.logical_or.reduce([sample.present for sample in samples])
     blocks = []
     for _, counts in resample_counts(int(present.sum())):
-        weights = np.zeros((len(counts), len(present)))
-        weights[:, present] = counts
+        weights = counts
+        if not present.all():
+            weights = np.zeros((len(counts), len(present)))
+            weights[:, present] = counts
         blocks.append([sample.values(weights) for sample in samples])
     return np.concatenate(blocks, axis=1)
 

@@ -78,6 +78,9 @@ class FunctionOfRatios(Estimator):
     def case_values(self, view: View, name: str, metric: Metric) -> Floats:
         return self.evaluate(view.case_ratios(metric.reads(name)), metric)
 
+    def row_values(self, ratios: Floats, metric: Metric) -> Floats:
+        return self.evaluate(ratios[:, None], metric)
+
     def difference(self, contrast: Contrast) -> Confidence | None:
         return jackknife(contrast)
 
@@ -124,6 +127,9 @@ class FunctionOfCases(Estimator):
 
     def case_values(self, view: View, name: str, metric: Metric) -> Floats:
         return view.case_values(metric.inputs[0]) if metric.inputs else view.case_ratios([name])[:, 0]
+
+    def row_values(self, ratios: Floats, metric: Metric) -> Floats:
+        return ratios
 
 
 class RankingEstimator(Estimator):

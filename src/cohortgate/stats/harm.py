@@ -7,17 +7,14 @@ shows it best, which is the same as taking the best of all cohorts with less har
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
 
-from cohortgate.stats.confidence import TAIL, Student
+from cohortgate.stats.confidence import TAIL, Student, variance_of_mean
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.sums import Floats, Indices, Mask
-
-_TURNS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,41 +82,28 @@ class Harm:
         if not self._is_smooth:
             return self.contrast.sampling.tails(self._edge)[self.sign > 0] if self.contrast.sampling else 1.0
         losses = self._losses(self.contrast)
-        found = self._t_test(losses)
+        effective = min(len(losses), *(own.effective for own in self.contrast.samples))
+        # The candidate's seeds count as varying like the baseline's. Their own spread grows with harm.
+        seeds = self._baseline_variance * (1 + len(self.contrast.baseline) / len(self.contrast.candidate))
+        test = partial(capped_t, more_variance=seeds, freedom=max(1.0, effective - 1))
+        found = test(losses * len(losses))
         # Outside a plain mean, a collapsed patient also shifts the others' shares, which no cap undoes.
         if losses.sum() > 0 and (collapsed := _dominant(losses)).any():
             rest = self.contrast.among(~self._patients(np.flatnonzero(collapsed)))
             if rest.fewest_patients > 1 and not math.isnan(rest.value):
-                found = min(found, self._t_test(self._losses(rest)))
+                found = min(found, test(self._losses(rest) * len(rest.units)))
         return found
 
-    def _t_test(self, shares: Floats) -> float:
-        """Test the patients' losses with the seeds' variance added, and cap the two in turn."""
-        losses, mean, (offsets, fixed) = shares * len(shares), float(shares.sum()), self._seeds
-        seeds = Capped(0, 0)
-        for _ in range(_TURNS if len(offsets) > 1 else 1):
-            patients = capped(losses - seeds.cut, fixed + seeds.variance)
-            seeds = capped(mean + offsets - patients.cut, fixed + patients.variance)
-        error = math.sqrt(patients.variance + seeds.variance + fixed)
-        effective = min(len(self.contrast.units), *(own.effective for own in self.contrast.samples))
-        return Student(mean - patients.cut - seeds.cut, error, max(1.0, effective - 1)).tails(0)[0]
-
     def _by_seeds(self) -> float:
-        """Test the seeds alone, since a few of them give far fewer degrees of freedom than the patients."""
         if not self.contrast.has_seeds:
             return 0.0
-        (offsets, fixed), mean = self._seeds, self.sign * (self._edge - self.contrast.value)
-        seeds, freedom = capped(mean + offsets, fixed), max(len(self.contrast.baseline), 1) + len(offsets) - 2
-        return Student(mean - seeds.cut, math.sqrt(seeds.variance + fixed), freedom).tails(0)[0]
+        after = np.array([own.value for own in self.contrast.candidate])
+        losses = self.sign * (self._edge - self.contrast.value + after.mean() - after)
+        return capped_t(losses, self._baseline_variance, max(len(self.contrast.baseline), 1) + len(after) - 2)
 
-    @cached_property
-    def _seeds(self) -> tuple[Floats, float]:
-        """Each candidate seed's loss less their mean, and the variance of the baseline's mean."""
-        before, after = (
-            np.array([own.value for own in side])
-            for side in (self.contrast.baseline, self.contrast.candidate)
-        )
-        return self.sign * (after.mean() - after), _variance_of_mean(before)
+    @property
+    def _baseline_variance(self) -> float:
+        return variance_of_mean([own.value for own in self.contrast.baseline])
 
     def _losses(self, contrast: Contrast) -> Floats:
         return self.sign * (self._edge * contrast.shares.weight - contrast.shares.change)
@@ -132,29 +116,17 @@ class Harm:
         )
 
 
-class Capped(NamedTuple):
-    """Losses under a cap."""
-
-    cut: float
-    """How much the cap takes off their mean."""
-    variance: float
-    """Of their mean."""
-
-
-def capped(losses: Floats, more_variance: float) -> Capped:
-    """Apply the cap that gives the highest t statistic, with `more_variance` added to the mean's own."""
-    kept, more = losses, len(losses) * (len(losses) - 1) * more_variance
+def capped_t(losses: Floats, more_variance: float, freedom: float) -> float:
+    """Return the smallest p-value that a one-sided t test for a positive mean gives under any cap."""
+    more = len(losses) * (len(losses) - 1) * more_variance
     # Raising a cap helps while it is under sum(x * x) / sum(x) of the losses below it.
     if losses.sum() > 0 and losses.max() * losses.sum() > (losses**2).sum() + more:
         rising = np.sort(losses)
         totals, squares = rising.cumsum(), (rising**2).cumsum() + more
         last = int(np.argmax(np.append(rising[1:] * totals[:-1] >= squares[:-1], True) & (totals > 0)))
-        kept = np.minimum(losses, squares[last] / totals[last])
-    return Capped(float((losses - kept).mean()), _variance_of_mean(kept))
-
-
-def _variance_of_mean(values: Floats) -> float:
-    return float(values.var(ddof=1)) / len(values) if len(values) > 1 else 0.0
+        losses = np.minimum(losses, squares[last] / totals[last])
+    error = math.sqrt(variance_of_mean(losses) + more_variance)
+    return Student(float(losses.mean()), error, freedom).tails(0)[0]
 
 
 def _dominant(losses: Floats) -> Mask:

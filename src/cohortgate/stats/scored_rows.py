@@ -120,7 +120,7 @@ class Curves:
 
     @cached_property
     def half_samples(self) -> Weighting:
-        """Weigh half of the groups up and half down, in balanced ways (Fay's method). The last way is even."""
+        """Balanced ways to weigh half of the groups up and half down (Fay's method), and last evenly."""
         groups = jackknife_groups(len(self.images))
         count = int(groups.max(initial=-1)) + 1
         signs = linalg.hadamard(2 ** count.bit_length())[1 : count + 1]
@@ -171,7 +171,7 @@ class Detections(Sample):
         """
         tilts = self.curves.half_samples.weights[:, :-1] - 1
         influence = (tilts * self._in_half_samples[:-1]).mean(axis=1) / _TILT**2
-        objects = np.bincount(self.curves.half_samples.groups, self.sizes[:, 0])
+        objects = np.bincount(self.curves.half_samples.groups, self.sizes[:, 0]).astype(np.float64)
         return self.value - ratio(influence * objects.sum(), without_each(objects))
 
     @cached_property

@@ -4,7 +4,6 @@ For a mean, a patient's share is exactly their own change over the number of cas
 is the nearest such sum, which the jackknife gives. Guards and tests are written once, over these shares.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,31 +26,30 @@ class Shares:
 
     @classmethod
     def of(cls, samples: Sequence[Sample], coefficients: Floats, units: Indices) -> "Shares":
+        """Return the mean over classes of each class's shares. `units` are the rows to keep."""
         change, weight = np.zeros((2, len(samples[0].replicates)))
-        heaviest, classes = 0.0, 0
+        heaviest, classes, means = 0.0, 0, [sample.value for sample in samples]
         for parts in zip(*(sample.parts for sample in samples), strict=True):
-            if all(math.isnan(part.value) for part in parts):
+            values = np.array([part.value for part in parts])
+            defined = np.flatnonzero(~np.isnan(values))
+            if not len(defined):
                 continue
+            influences, weights, largest = zip(*(_of_part(parts[index]) for index in defined), strict=True)
+            own_weight = sum(weights) / len(defined)
             # A class that a system lacks counts as that system's mean, which leaves the mean as it is.
-            values = [
-                own.value if math.isnan(part.value) else part.value
-                for own, part in zip(samples, parts, strict=True)
-            ]
-            defined = [
-                (c, part) for c, part in zip(coefficients, parts, strict=True) if not math.isnan(part.value)
-            ]
-            for coefficient, part in defined:
-                fractions = _fractions(part)
-                influence = np.nan_to_num((part.value - part.replicates) * (1 - fractions.max(axis=1)))
-                own = fractions.mean(axis=1)
-                change += coefficient * (influence - influence.sum() * own)
-            change += float(coefficients @ values) * own
-            weight += own
-            heaviest += max(
-                float((part.sizes.max(axis=0) / part.sizes.sum(axis=0)).sum()) for _, part in defined
-            )
-            classes += 1
+            change += (coefficients @ np.where(np.isnan(values), means, values)) * own_weight
+            change += sum(c * own for c, own in zip(coefficients[defined], influences, strict=True))
+            weight += own_weight
+            heaviest, classes = heaviest + max(largest), classes + 1
         return cls(change[units] / classes, weight[units] / classes, heaviest / classes)
+
+
+def _of_part(sample: Sample) -> tuple[Floats, Floats, float]:
+    """Return how far each row moves one system's value, each row's weight, and the largest patient's."""
+    fractions = _fractions(sample)
+    influence = np.nan_to_num((sample.value - sample.replicates) * (1 - fractions.max(axis=1)))
+    weight, largest = fractions.mean(axis=1), (sample.sizes.max(axis=0) / sample.sizes.sum(axis=0)).sum()
+    return influence - influence.sum() * weight, weight, float(largest)
 
 
 def _fractions(sample: Sample) -> Floats:

@@ -157,7 +157,8 @@ def _run_files(task: Task[Any], paths: Mapping[str, str], options: Mapping[str, 
 
 def _defaults(options: type[Options]) -> str:
     """Like the files of the built-in tasks: each option at its default, by fingerprint."""
-    values = options.model_construct().model_dump(mode="json")
+    # A dump leaves out the unset options that would change a result's bytes.
+    values = dict.fromkeys(options.model_fields) | options.model_construct().model_dump(mode="json")
     groups = {
         role: {key: value for key, value in values.items() if options.role(key) is role} for role in Role
     }
