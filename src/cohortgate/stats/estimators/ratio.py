@@ -28,17 +28,18 @@ class Ratio(FunctionOfRatios):
         """Give a proportion the interval for binary outcomes, at its effective number of trials.
 
         That is Kish's number of patients where each changes as a whole, and more where a patient's trials
-        are seen to differ. One pseudo-patient changes as a whole, or patients who all agree would prove
-        any margin.
+        are seen to differ. Half a pseudo-patient changes as a whole, or patients who all agree would
+        prove any margin.
         """
         if not contrast.metric.proportion:
             return None
         shares, mean = contrast.shares, contrast.value
         change, weight = shares.change, shares.weight
-        pseudo = 1 / len(change) ** 2 / copies
+        typical = (weight**2).sum()  # The weight of the patient to whom the average trial belongs.
+        pseudo = typical**2 / 2 / copies
         seen = ((change - mean * weight) ** 2).sum()
         if_whole = (weight * (np.abs(change) - 2 * mean * change + mean**2 * weight)).sum()
-        trials = copies / (weight**2).sum() * max(1.0, (if_whole + pseudo) / (seen + pseudo))
+        trials = copies / typical * max(1.0, (if_whole + pseudo) / (seen + pseudo))
         lost = -change[change < 0].sum() if contrast.baseline else 0.0
         return _binary(contrast, (mean + lost) * trials, lost * trials, trials).bounds()[side > 0]
 
