@@ -51,6 +51,10 @@ def outcomes(sizes: str) -> Callable[[Generator, int, float], Contrast]:
     )
 
 
+def micro_f1(rng: Generator, patients: int, loss: float) -> Contrast:
+    return cohorts.clustered(rng, patients, cohorts.micro_f1(0.15, loss, "misses"), "1-4 cases", 0.5)
+
+
 def areas(findings: int) -> Callable[[Generator, int, float], Contrast]:
     scenario = auroc.Scenario(correlation=0.9, findings=findings)
     return lambda rng, patients, loss: replace(scenario, margin=loss).contrast(rng, patients)
@@ -78,10 +82,11 @@ DESIGNS: dict[str, Callable[[], Design]] = {
     "binary": partial(Design, "One binary outcome a patient", outcomes("1 case"), 0.05, standard.tango),
     "clustered": partial(Design, "A proportion, 1-4 cases a patient", outcomes("1-4 cases"), 0.05),
     "uneven": partial(Design, "A proportion, 1 or 10 cases a patient", outcomes("1 or 10 cases"), 0.05),
+    "f1": partial(Design, "Micro F1, 1-4 cases a patient", micro_f1, 0.05),
     "rmse": partial(Design, "RMSE, a function of ratios", cohorts.root_mean_square, 0.15),
     "bias": partial(Design, "A signed bias", bias, 0.2, standard.paired_t),
-    "median": partial(Design, "Median", partial(cohorts.distances, statistic="median"), 1, trials=1_000),
-    "p95": partial(Design, "95th percentile", partial(cohorts.distances, statistic="p95"), 3, trials=1_000),
+    "median": partial(Design, "Median", partial(cohorts.distances, statistic="median"), 1, trials=500),
+    "p95": partial(Design, "95th percentile", partial(cohorts.distances, statistic="p95"), 3, trials=500),
     "auroc": partial(Design, "AUROC", areas(1), 0.05, standard.delong),
     "auroc-macro": partial(Design, "Macro mean of five AUROCs", areas(5), 0.05, standard.delong),
     "ap": partial(detections, "ap"),

@@ -19,7 +19,7 @@ from cohortgate.gate.verdict import Verdict
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.families import Ratios
 
-LAYOUTS = ((20, 2), (50, 5), (100, 5), (200, 20), (200, 2))
+LAYOUTS = ((20, 2), (50, 5), (200, 20), (200, 2))
 """Patients, and levels of each axis."""
 
 
@@ -41,6 +41,7 @@ EQUAL: dict[str, Draw] = {
     "Most lose a little, a few gain much": lopsided,
     "One binary outcome": partial(_COIN, sizes="1 case"),
     "Binary, 1-4 cases": partial(_COIN, sizes="1-4 cases"),
+    "A macro mean with a rare organ": partial(cohorts.organs, loss=0, rarest=0.2),
     "Three seeds a side": partial(cohorts.retrained, shift=0, seeds=3, spread=0.2),
     "AUROC": auroc.Scenario(margin=0, prevalence=0.5).contrast,
     "Median": partial(cohorts.distances, loss=0, statistic="median"),

@@ -78,3 +78,10 @@ def test_a_goal_for_a_median_is_guarded_by_the_sign_tests_bound():
     after = np.random.default_rng(0).lognormal(size=50)
     check = required(after, after, {"statistic": "median", "at_most": 3})
     assert check.worst_case == pytest.approx(stats.quantile_test(after).confidence_interval().high)
+
+
+def test_a_margin_on_a_percentile_needs_a_patient_in_the_tail():
+    """Fewer than 59 patients lack anybody past the 95th percentile more than one time in 20."""
+    rule, distance = {"statistic": "p95", "margin": 1}, {"options": {"lower_is_better": ["m"]}}
+    few, many = (steady(patients, rule, **distance) for patients in (58, 59))
+    assert (few.verdict, few.patients_needed, many.verdict) == ("inconclusive", 59, "pass")

@@ -5,7 +5,11 @@ import pandas as pd
 import pytest
 
 import cohortgate
-from tests.gate.scenes import compared, replaced, scored
+from cohortgate.core.metric import Metric
+from cohortgate.gate.claim import Claim
+from cohortgate.stats.contrast import Contrast
+from cohortgate.stats.estimators.ratio import sample_of
+from tests.gate.scenes import compared, replaced, scored, verdicts
 
 pytestmark = pytest.mark.usefixtures("few_resamples")
 
@@ -108,3 +112,52 @@ def test_making_the_candidate_worse_never_turns_a_fail_into_a_pass(scene, seed):
         failed |= {key for key, verdict in verdicts.items() if verdict == "fail"}
         after = harmed(rng, after, size)
     assert failed
+
+
+def test_losing_a_rare_class_in_all_three_who_have_it_fails():
+    cases = pd.DataFrame({"case": range(40), "common": np.arange(40) % 2, "rare": np.arange(40) < 3}) * 1
+    sides = [cohortgate.score("classification", cases, own) for own in (cases, cases.assign(rare=0))]
+    assert cohortgate.compare(*sides, {"watch": {"metric": "sensitivity/macro"}}).verdict == "fail"
+
+
+def test_a_flood_of_false_marks_in_one_patient_does_not_hide_the_others():
+    hits, marks = np.full(40, 3), 4 + np.arange(40) % 2
+    for after in (marks, replaced(marks, {7: 500})):
+        precision = Contrast(
+            [sample_of(Metric.share(), hits, hits)], [sample_of(Metric.share(), hits, after)]
+        )
+        assert Claim.no_worse(precision, 0.1).verdict() == "fail"
+
+
+@pytest.mark.parametrize("rules", [None, {"require": {"metric": "m", "margin": 0.01}}, {"never_worse": "m"}])
+def test_having_no_value_in_the_hardest_cases_earns_no_pass(rules):
+    before = np.r_[np.linspace(0.8, 0.9, 28), np.full(12, 0.2)]
+    after = np.where(before > 0.5, before - 0.03, np.nan)
+    (check,) = compared(before, after, rules, options={"blanks": "undefined"}).checks
+    assert (check.difference > 0, check.verdict) == (True, "inconclusive")
+    assert check.reason.endswith("28 patients are shown to be worse, by 0.03")
+
+
+def test_a_subgroup_does_not_escape_a_watch_by_losing_its_patients():
+    before, site = np.linspace(0.8, 0.9, 200), np.where(np.arange(200) % 10, "a", "b")
+    after = np.where(site == "a", before + 0.01, np.where(np.arange(200) < 80, before - 0.1, np.nan))
+    assert verdicts(compared(before, after, site=site, options={"blanks": "undefined"}))["b"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("size", "gains", "verdict"),
+    [(10, [0.06] * 190, "fail"), (100, [8, *[-0.02] * 99], "fail"), (10, [0.4, *[-0.02] * 9] * 19, "pass")],
+    ids=["ordinary gains", "one freak", "a few gain much"],
+)
+def test_only_a_pattern_of_large_gains_excuses_a_subgroup(size, gains, verdict):
+    change = np.r_[np.full(size, -0.02), gains] + np.resize([-0.001, 0.001], 200)
+    found = compared(np.zeros(200), change, site=np.where(np.arange(200) < size, "a", "b"))
+    assert verdicts(found)["a"] == verdict
+    assert ("could lack them by chance" in " ".join(found.notes)) == (verdict == "pass")
+
+
+def test_one_collapsed_seed_among_sound_ones_is_no_pass():
+    rng = np.random.default_rng(0)
+    sides = [[scored(rng.normal(mean, 0.02, 50)) for mean in own] for own in ([0.85] * 3, [0.86, 0.85, 0.5])]
+    (check,) = cohortgate.compare(*sides).checks
+    assert (check.verdict, check.reason[:27]) == ("inconclusive", "the worst seed is far below")

@@ -130,6 +130,21 @@ class Arms:
         )
         return alone if own.low is None or own.high is None else replace(alone, published=(own.low, own.high))
 
+    def in_common(self, target: Target) -> Contrast | None:
+        """Return a contrast without the patients who have a case that only one side has a value for.
+
+        None where there is no such patient.
+        """
+        names = self.declarations[target.metric].components or [target.metric]
+        found = [self.case_values(name, target.part) for name in names]
+        one_sided = np.concatenate(
+            [own.cases[np.isnan(own.baseline) != np.isnan(own.candidate)] for own in found]
+        )
+        if not len(one_sided):
+            return None
+        patients = self._in(target.part)[0].patients
+        return self.contrast(*target).among(~np.isin(patients, self._systems[0].patient_of_case[one_sided]))
+
     def difference(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Difference:
         """Return both sides' values and their difference. With no baseline, only the candidate's is set."""
         contrast = self.contrast(metric, part, statistic)

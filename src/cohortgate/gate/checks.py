@@ -52,7 +52,7 @@ def too_small(contrast: Contrast) -> str:
 
 def capped_losses(claim: Claim, target: Target, arms: Arms) -> str | None:
     """Say why a claim fails though its interval reaches the limit, and name the cases behind that."""
-    if claim.is_past_limit():
+    if claim.is_past_limit() or not claim.harm.is_capped:
         return None
     if claim.harm.is_hidden_by_seeds:
         return (

@@ -17,6 +17,11 @@ from cohortgate.stats.harm import Harm
 
 FAMILY_ERROR = 0.05
 MIN_PATIENTS = 10
+COULD_LACK_GAINS = (
+    "these patients got worse, but a few others gain so much that a subgroup of this size could lack "
+    "them by chance"
+)
+_COLLAPSED_SEED = "the worst seed is far below the baseline's seeds, but the seeds differ too much to tell"
 _POWER = 0.8
 _MOST_PATIENTS = 10_000_000
 
@@ -51,6 +56,9 @@ class Claim:
         enough = round(self.contrast.fewest_patients * copies, 6) >= MIN_PATIENTS
         return enough and self.contrast.sampling is not None
 
+    def baseline_has_enough(self) -> bool:
+        return all(own.informative >= MIN_PATIENTS for own in self.contrast.baseline)
+
     def guarded(self, guard: Guard, copies: float = 1.0) -> float:
         """Return the bound on the bad side, under a guard."""
         return self.quantity.bound(guard, -self.sign, copies)
@@ -71,7 +79,9 @@ class Claim:
         if not self.is_testable(copies):
             return Verdict.INCONCLUSIVE
         if self._lead(self.quantity.value) < 0:
-            shown = self.is_past_limit(copies) or (copies == 1 and self.harm.p_value < TAIL)
+            shown = self.is_past_limit(copies) or (
+                copies == 1 and self.harm.is_capped and self.harm.p_value < TAIL
+            )
             return Verdict.FAIL if shown else Verdict.INCONCLUSIVE
         proves_nothing = self.guard == "none" and self.has_no_width()
         return (
@@ -96,7 +106,7 @@ class Claim:
         confidence, margin = self.contrast.confidence(), abs(self.limit)
         assert confidence is not None
         student = confidence.student()
-        reach = -float(special.stdtrit(student.freedom, [_first_step(tests), 1 - _POWER]).sum())
+        reach = -float(special.stdtrit(student.freedom, [first_step(tests), 1 - _POWER]).sum())
         if not self.contrast.metric.proportion:
             # Two models that rank alike have no error, which says nothing of two that differ.
             return margin + reach * (student.error or abs(self.guarded("usual") - self.quantity.value) / Z)
@@ -116,30 +126,40 @@ class Finding(NamedTuple):
     verdict: Verdict
     p_value: float
     """After Holm's correction."""
-    could_lack_gains: bool = False
-    """Whether harm was shown in a subgroup that may only lack the cohort's few large gains."""
+    reason: str | None = None
+    """Why the verdict is not the one that the p-value gives."""
 
 
 def scan(claims: Mapping[Claim, Claim]) -> dict[Claim, Finding]:
     """Test for harm, as one family. `claims` maps each claim to the same one about the whole cohort.
 
-    Claims with too few patients are left out.
+    Claims with too few patients are left out. A subgroup that only the candidate lacks may still fail.
     """
-    tested = [claim for claim in claims if claim.is_testable()]
+    tested = [
+        claim
+        for claim, whole in claims.items()
+        if claim.is_testable()
+        or (claim is not whole and claim.baseline_has_enough() and claim.contrast.sampling)
+    ]
     found = {}
     for claim, adjusted in zip(tested, holm([claim.harm.p_value for claim in tested]), strict=True):
-        harm, cohort, tail = claim.harm, claims[claim].contrast, _first_step(len(tested))
-        # Holm's last step is laxer than a 95% interval.
-        if adjusted > FAMILY_ERROR or harm.p_value >= TAIL:
-            found[claim] = Finding(Verdict.PASS, adjusted)
-        elif harm.could_lack_gains(cohort, tail):
-            verdict = Verdict.INCONCLUSIVE if harm.stands_out(cohort, tail) else Verdict.PASS
-            found[claim] = Finding(verdict, adjusted, could_lack_gains=True)
-        else:
-            found[claim] = Finding(Verdict.FAIL, adjusted)
+        verdict, reason = _outcome(claim.harm, adjusted, claims[claim].contrast, first_step(len(tested)))
+        if claim.is_testable() or verdict is Verdict.FAIL:
+            found[claim] = Finding(verdict, adjusted, reason)
     return found
 
 
-def _first_step(tests: int) -> float:
+def _outcome(harm: Harm, adjusted: float, cohort: Contrast, tail: float) -> tuple[Verdict, str | None]:
+    # Holm's last step is laxer than a 95% interval.
+    if adjusted > FAMILY_ERROR or harm.p_value >= TAIL:
+        return (
+            (Verdict.INCONCLUSIVE, _COLLAPSED_SEED) if harm.has_collapsed_seed(tail) else (Verdict.PASS, None)
+        )
+    if harm.could_lack_gains(cohort, tail):
+        return Verdict.INCONCLUSIVE if harm.stands_out(cohort, tail) else Verdict.PASS, COULD_LACK_GAINS
+    return Verdict.FAIL, None
+
+
+def first_step(tests: int) -> float:
     """Return the level that Holm's procedure asks of the smallest p-value."""
     return min(TAIL, FAMILY_ERROR / tests)

@@ -1,6 +1,5 @@
 """Apply the rules to two results. Nothing here knows which task they came from."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.gate.arms import Arms
 from cohortgate.gate.cases import change_limits, changed_cases, largest, suspects
 from cohortgate.gate.comparable import Named, refuse_incomparable
+from cohortgate.gate.lopsided import unless_lopsided
 from cohortgate.gate.notes import notes_on
 from cohortgate.gate.require import check_requirement
 from cohortgate.gate.rules import Rules, Watch
@@ -139,25 +139,7 @@ def apply_rules(rules: Rules, arms: Arms) -> tuple[list[Check], list[Difference]
         *check_sentinels(rules.sentinels, arms),
         *check_coverage(rules, arms),
     ]
-    return [_unless_lopsided(check, arms) for check in checks], untested
-
-
-def _unless_lopsided(check: Check, arms: Arms) -> Check:
-    """A mean of proportions rises when a poor class drops out of it, as in PPV when it is never called."""
-    if check.verdict is not Verdict.PASS or check.rule not in ("require", "never_worse") or not check.metric:
-        return check
-    vanished = [
-        name
-        for name in arms.declarations[check.metric].components
-        for metric, contrast in [(arms.declarations[name], arms.contrast(name, check.slice))]
-        if metric.proportion and math.isnan(contrast.candidate_value)
-        # One that the baseline had wholly wrong is no loss. Nor is one that neither has, which is NaN.
-        if abs(contrast.baseline_value - (metric.best or 0)) < 1
-    ]
-    if not vanished:
-        return check
-    reason = f"the candidate's mean lacks {listing(vanished, limit=5)}, which the baseline's has"
-    return check.model_copy(update={"verdict": Verdict.INCONCLUSIVE, "reason": reason})
+    return unless_lopsided(checks, arms), untested
 
 
 def side_of(named: Named) -> Side:

@@ -7,9 +7,9 @@ import numpy as np
 
 from cohortgate.core.errors import counted, listing
 from cohortgate.gate.arms import Arms
+from cohortgate.gate.claim import COULD_LACK_GAINS
 from cohortgate.gate.overlap import predicts_alike
 from cohortgate.gate.verdict import Check, Verdict
-from cohortgate.gate.watch import COULD_LACK_GAINS
 
 ENOUGH_SEEDS = 3
 _GOALS_NEEDED = {"higher": ["at_least"], "lower": ["at_most"], "zero": ["at_least", "at_most"]}

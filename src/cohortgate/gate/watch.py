@@ -6,15 +6,11 @@ from functools import partial
 from cohortgate.core.observations import WHOLE
 from cohortgate.gate.arms import Arms, Target
 from cohortgate.gate.checks import capped_losses, check_of, refuse_idle_margin, too_small
-from cohortgate.gate.claim import MIN_PATIENTS, Claim, scan
+from cohortgate.gate.claim import Claim, scan
 from cohortgate.gate.rules import Watch
 from cohortgate.gate.scope import targets
 from cohortgate.gate.verdict import Check, Difference, Verdict
 
-COULD_LACK_GAINS = (
-    "these patients got worse, but a few others gain so much that a subgroup of this size could lack "
-    "them by chance"
-)
 _Key = tuple[Target, float]
 """What is watched, and at which margin."""
 
@@ -29,7 +25,7 @@ def check_watches(rules: Sequence[Watch], arms: Arms) -> tuple[list[Check], list
         if not any(claims[key].is_testable() for key in keys):
             blind.update(keys)
     # A candidate must not escape the test by having no value where the baseline has one.
-    blind.update(key for key, claim in claims.items() if _only_baseline_has_enough(claim))
+    blind.update(key for key, claim in claims.items() if claim.baseline_has_enough())
 
     found = scan({claim: claims[own._replace(part=WHOLE), margin] for (own, margin), claim in claims.items()})
     checks = []
@@ -42,17 +38,13 @@ def check_watches(rules: Sequence[Watch], arms: Arms) -> tuple[list[Check], list
                     verdict=finding.verdict,
                     p_value=finding.p_value,
                     detectable=claim.detectable(len(found)),
-                    reason=COULD_LACK_GAINS if finding.could_lack_gains else reason,
+                    reason=finding.reason or reason,
                 )
             )
         elif (target, margin) in blind and target.part == WHOLE:
             checks.append(check(verdict=Verdict.INCONCLUSIVE, reason=too_small(claim.contrast)))
     untested = dict.fromkeys(target for (target, _), claim in claims.items() if claim not in found)
     return checks, [arms.difference(*target) for target in untested]
-
-
-def _only_baseline_has_enough(claim: Claim) -> bool:
-    return not claim.is_testable() and all(own.informative >= MIN_PATIENTS for own in claim.contrast.baseline)
 
 
 def _claim(target: Target, margin: float, arms: Arms) -> Claim:

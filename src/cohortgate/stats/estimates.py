@@ -55,6 +55,7 @@ def estimate_metrics(
 
 
 def estimate(sample: Sample, resampled: Floats | None = None) -> Estimate:
+    sample = sample.alone
     low, high = sample.estimator.interval(sample, resampled)
     denominator = float(sample.sizes.sum())
     return Estimate(

@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from cohortgate.stats.contrast import Contrast
     from cohortgate.stats.system import View
 
-_GROUPS = 127
-
 
 @dataclass(frozen=True, eq=False)
 class Sample(ABC):
@@ -58,6 +56,11 @@ class Sample(ABC):
         """The value without each group, or each patient."""
         assert self.groups is not None
         return self.values(1.0 * (self.groups != np.unique(self.groups)[:, None]))
+
+    @property
+    def alone(self) -> "Sample":
+        """This sample as one result's interval uses it, where that differs from a comparison's use."""
+        return self
 
     @property
     def parts(self) -> Sequence["Sample"]:
@@ -144,9 +147,9 @@ def resample(samples: Sequence[Sample]) -> Floats:
     return np.concatenate(blocks, axis=1)
 
 
-def jackknife_groups(patients: int) -> Indices:
-    """Deal patients into at most 127 groups at random. Dealing by id would balance sites, and hide them."""
-    return np.random.default_rng(0).permutation(patients) % max(1, min(_GROUPS, patients))
+def jackknife_groups(patients: int, most: int = 127) -> Indices:
+    """Deal patients into groups at random. Dealing by id would balance sites, and hide them."""
+    return np.random.default_rng(0).permutation(patients) % max(1, min(most, patients))
 
 
 def without_each(counts: Floats) -> Floats:

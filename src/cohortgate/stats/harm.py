@@ -6,8 +6,8 @@ shows it best, which is the same as taking the best of all cohorts with less har
 """
 
 import math
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -15,6 +15,11 @@ from scipy import special
 from cohortgate.stats.confidence import TAIL, Student, variance_of_mean
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.sums import Floats, Indices, Mask
+
+_BEYOND_DOUBT = 1e-8
+_LARGE_GAIN, _LARGEST_GAIN = 4, 20
+"""In multiples of a subgroup's loss: the gain that some patient needs to excuse it, and the most that one
+counts for. Gains of an ordinary size excuse nothing, and nor does a single freak."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +32,25 @@ class Harm:
 
     @cached_property
     def p_value(self) -> float:
-        """The one-sided p-value. The patients must show the harm, and so must the seeds."""
-        return max(self._by_patients(), self._by_seeds())
+        """The one-sided p-value: the smallest that the standard interval or a test with less harm gives."""
+        found = self._best_test()
+        # Outside a plain mean, a collapsed patient also shifts the others' shares, which no cap undoes.
+        if self.is_capped and found > _BEYOND_DOUBT and len(collapsed := self._collapsed()):
+            rest = self.contrast.among(~self._patients(collapsed))
+            found = min(found, replace(self, contrast=rest)._best_test())
+        return found
+
+    def has_collapsed_seed(self, tail: float) -> bool:
+        """Return whether the candidate's worst seed is too far past the limit to be like the baseline's."""
+        before, after = self.contrast.baseline, self.contrast.candidate
+        if min(len(before), len(after)) < 2:
+            return False
+        worst = min(after, key=lambda seed: self.sign * seed.value)
+        alone = replace(self, contrast=replace(self.contrast, candidate=[worst]))
+        spread = Student(
+            alone.contrast.value, math.sqrt(self._baseline_variance * (len(before) + 1)), len(before) - 1
+        )
+        return spread.tails(self._edge)[self.sign > 0] < tail / len(after) > alone.p_value
 
     @property
     def is_hidden_by_seeds(self) -> bool:
@@ -38,9 +60,8 @@ class Harm:
 
     def worst_patients(self) -> Indices:
         """Return the places of the patients whose losses dwarf the others', or else of the one worst."""
-        losses = self._losses(self.contrast)
-        worst = np.argsort(-losses, kind="stable")[: max(1, int(_dominant(losses).sum()))]
-        return np.flatnonzero(self._patients(worst))
+        rows = self._collapsed()
+        return np.flatnonzero(self._patients(rows if len(rows) else np.argsort(-self._losses)[:1]))
 
     def could_lack_gains(self, cohort: Contrast, tail: float) -> bool:
         """Return whether a subgroup's loss is no more than missing the cohort's best gains would explain.
@@ -49,17 +70,20 @@ class Harm:
         Where a few gain much and most lose a little, the rest then look harmed though the mean is not.
         """
         if (
-            not self._is_smooth
+            not self.is_capped
             or self.contrast.mirrored
             or self.contrast.patients >= cohort.patients
             or not cohort.sampling
         ):
             return False
-        gains = np.sort(np.maximum(self.sign * cohort.shares.change, 0))[::-1]
-        share = tail ** (1 / self.contrast.patients)
+        loss, count = self.sign * (self.limit - self.contrast.value), len(cohort.units)
+        gains = np.sort(np.maximum(self.sign * cohort.shares.change, 0))[::-1] * count
+        if gains[0] < _LARGE_GAIN * loss:
+            return False
+        gains, share = np.minimum(gains, _LARGEST_GAIN * loss) / count, tail ** (1 / self.contrast.patients)
         # One standard error more, since the cohort itself may have had fewer such gains than is usual.
-        missed = gains[: round((1 - share) * len(gains))].sum() + math.sqrt((gains**2).sum())
-        return bool(self.sign * (self.limit - self.contrast.value) <= missed / share)
+        missed = gains[: round((1 - share) * count)].sum() + math.sqrt((gains**2).sum())
+        return bool(loss <= missed / share)
 
     def stands_out(self, cohort: Contrast, tail: float) -> bool:
         """Return whether a subgroup's patients rank lower than a random draw from the cohort's would."""
@@ -70,29 +94,34 @@ class Harm:
         return bool(rank / 2 / len(everyone) - 0.5 < special.ndtri(tail) * error)
 
     @property
-    def _is_smooth(self) -> bool:
-        """The binary intervals and the bootstrap need no cap: more harm never weakens them."""
+    def is_capped(self) -> bool:
+        """Whether a t test is used. The binary intervals and the bootstrap need no cap."""
         return isinstance(self.contrast.sampling, Student)
 
     @property
     def _edge(self) -> float:
         return self.limit - self.sign * self.contrast.noise
 
+    def _best_test(self) -> float:
+        """Return the interval's p-value or, if less, that at which patients and seeds each show harm."""
+        if not (confidence := self.contrast.confidence()):
+            return 1.0
+        return min(confidence.tails(self._edge)[self.sign > 0], max(self._by_patients(), self._by_seeds()))
+
     def _by_patients(self) -> float:
-        if not self._is_smooth:
-            return self.contrast.sampling.tails(self._edge)[self.sign > 0] if self.contrast.sampling else 1.0
-        losses = self._losses(self.contrast)
-        effective = min(len(losses), *(own.effective for own in self.contrast.samples))
+        if self.contrast.sampling and not self.is_capped:
+            return self.contrast.sampling.tails(self._edge)[self.sign > 0]
+        effective = min(len(self._losses), *(own.effective for own in self.contrast.samples))
         # The candidate's seeds count as varying like the baseline's. Their own spread grows with harm.
         seeds = self._baseline_variance * (1 + len(self.contrast.baseline) / len(self.contrast.candidate))
-        test = partial(capped_t, more_variance=seeds, freedom=max(1.0, effective - 1))
-        found = test(losses * len(losses))
-        # Outside a plain mean, a collapsed patient also shifts the others' shares, which no cap undoes.
-        if losses.sum() > 0 and (collapsed := _dominant(losses)).any():
-            rest = self.contrast.among(~self._patients(np.flatnonzero(collapsed)))
-            if rest.fewest_patients > 1 and not math.isnan(rest.value):
-                found = min(found, test(self._losses(rest) * len(rest.units)))
-        return found
+        return capped_t(self._losses * len(self._losses), seeds, max(1.0, effective - 1))
+
+    def _collapsed(self) -> Indices:
+        """Return the rows of the harmed patients whose loss or weight dwarfs the others'."""
+        losses = self._losses
+        if losses.sum() <= 0:
+            return np.empty(0, np.intp)
+        return np.flatnonzero(_dominant(losses) | (_dominant(self.contrast.shares.weight) & (losses > 0)))
 
     def _by_seeds(self) -> float:
         if not self.contrast.has_seeds:
@@ -105,8 +134,9 @@ class Harm:
     def _baseline_variance(self) -> float:
         return variance_of_mean([own.value for own in self.contrast.baseline])
 
-    def _losses(self, contrast: Contrast) -> Floats:
-        return self.sign * (self._edge * contrast.shares.weight - contrast.shares.change)
+    @cached_property
+    def _losses(self) -> Floats:
+        return self.sign * (self._edge * self.contrast.shares.weight - self.contrast.shares.change)
 
     def _patients(self, rows: Indices) -> Mask:
         """Return the patients whom some rows of the shares stand for."""

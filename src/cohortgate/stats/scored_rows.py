@@ -113,7 +113,7 @@ class Curves:
     images: Floats
     """For each patient, how many they have."""
     memo: dict[Hashable, Floats] = field(default_factory=dict)
-    """What several metrics share, worked out for one weighting."""
+    """What several metrics share."""
 
     def outcomes(self, column: int) -> NDArray[np.int8]:
         return self.table.outcomes(column)[self.rows]
@@ -125,6 +125,13 @@ class Curves:
         count = int(groups.max(initial=-1)) + 1
         signs = linalg.hadamard(2 ** count.bit_length())[1 : count + 1]
         return Weighting(groups, 1 + _TILT * np.pad(signs, [(0, 0), (0, 1)]))
+
+    @cached_property
+    def left_out(self) -> Weighting:
+        """Each of at most 50 groups left out in turn, and last none."""
+        groups = jackknife_groups(len(self.images), 50)
+        count = int(groups.max(initial=-1)) + 1
+        return Weighting(groups, 1 - np.eye(count, count + 1))
 
     def among(self, kept: Mask) -> Self:
         own = kept[self.patients]
@@ -160,7 +167,7 @@ class Detections(Sample):
 
     @cached_property
     def value(self) -> float:
-        return float(self._in_half_samples[-1])
+        return float(self._weighed[-1])
 
     @cached_property
     def replicates(self) -> Floats:
@@ -170,10 +177,30 @@ class Detections(Sample):
         jackknife would then be far too wide by turns. Half-samples move far enough to average the steps.
         """
         tilts = self.curves.half_samples.weights[:, :-1] - 1
-        influence = (tilts * self._in_half_samples[:-1]).mean(axis=1) / _TILT**2
+        influence = (tilts * self._weighed[:-1]).mean(axis=1) / _TILT**2
         objects = np.bincount(self.curves.half_samples.groups, self.sizes[:, 0]).astype(np.float64)
         return self.value - ratio(influence * objects.sum(), without_each(objects))
 
     @cached_property
-    def _in_half_samples(self) -> Floats:
+    def _weighed(self) -> Floats:
         return self.measure(self.curves, self.curves.half_samples)
+
+    @property
+    def alone(self) -> "Jackknifed":
+        return Jackknifed(self.estimator, self.metric, self.sizes, self.curves, self.measure)
+
+
+class Jackknifed(Detections):
+    """Marks whose groups are truly left out. It is under half the work, and stored results have it."""
+
+    @cached_property
+    def groups(self) -> Indices:
+        return self.curves.left_out.groups
+
+    @cached_property
+    def replicates(self) -> Floats:
+        return self._weighed[:-1]
+
+    @cached_property
+    def _weighed(self) -> Floats:
+        return self.measure(self.curves, self.curves.left_out)

@@ -29,7 +29,7 @@ class AveragePrecision(RankingEstimator):
 
 def precisions(curves: Curves, columns: tuple[int, ...], weighting: Weighting) -> Floats:
     """Return the interpolated precision by way of matching, weighting and recall, as a mean over classes."""
-    if wanted := [column for column in columns if ("precisions", column) not in curves.memo]:
+    if wanted := [column for column in columns if ("precisions", weighting, column) not in curves.memo]:
         order = np.argsort(curves.classes, kind="stable")
         classes = [
             (own, weighting.groups[curves.patients[own]], weighting.totals(curves.patients[own], found))
@@ -40,8 +40,8 @@ def precisions(curves: Curves, columns: tuple[int, ...], weighting: Weighting) -
             outcomes, weights = curves.outcomes(column), weighting.weights
             by_class = [_best(outcomes[own], groups, weights, objects) for own, groups, objects in classes]
             shape = (len(classes), weights.shape[1], len(RECALLS))
-            curves.memo["precisions", column] = defined_mean(np.reshape(by_class, shape), axis=0)
-    return np.array([curves.memo["precisions", column] for column in columns])
+            curves.memo["precisions", weighting, column] = defined_mean(np.reshape(by_class, shape), axis=0)
+    return np.array([curves.memo["precisions", weighting, column] for column in columns])
 
 
 @compiled

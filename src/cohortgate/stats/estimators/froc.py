@@ -31,7 +31,7 @@ class Froc(RankingEstimator):
 
 def sensitivities(curves: Curves, column: int, rates: tuple[float, ...], weighting: Weighting) -> Floats:
     """Return the sensitivity by weighting and by rate of false marks per image. The rates must rise."""
-    if (key := ("sensitivities", column, rates)) not in curves.memo:
+    if (key := ("sensitivities", weighting, column, rates)) not in curves.memo:
         allowed = np.outer(weighting.totals(np.arange(len(curves.images)), curves.images), rates)
         groups = weighting.groups[curves.patients]
         hits = _hits_at(curves.outcomes(column), curves.scores, groups, weighting.weights, allowed)

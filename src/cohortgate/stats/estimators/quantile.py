@@ -32,8 +32,17 @@ def quantile(scores: Floats, counts: Floats, level: float) -> Floats:
 
 class Quantile(FunctionOfCases):
     def guard(self, contrast: Contrast, side: int, copies: float) -> float | None:
-        """Hold a goal to the exact bound. No resample goes past the worst case seen, but a p95 may."""
-        return None if contrast.baseline else self.worst_case(contrast, side, copies)
+        """Allow for a tail that the cohort lacks: no resample goes past the worst case seen, but a p95 may.
+
+        A goal is held to the exact bound. A difference needs enough patients for one to lie in the tail.
+        """
+        if not contrast.baseline:
+            return self.worst_case(contrast, side, copies)
+        level, patients = (
+            contrast.metric.parameters["level"],
+            min(own.effective for own in contrast.candidate),
+        )
+        return side * np.inf if (level if side > 0 else 1 - level) ** (patients * copies) > 2 * TAIL else None
 
     def worst_case(self, contrast: Contrast, side: int, copies: float) -> float:
         """Bound each system by one of its cases, and give each an equal part of the error."""

@@ -40,7 +40,9 @@ class Ratio(FunctionOfRatios):
         seen = ((change - mean * weight) ** 2).sum()
         if_whole = (weight * (np.abs(change) - 2 * mean * change + mean**2 * weight)).sum()
         trials = copies / typical * max(1.0, (if_whole + pseudo) / (seen + pseudo))
-        lost = -change[change < 0].sum() if contrast.baseline else 0.0
+        # The variance is mostly the large patients', so a change in a small one counts for less.
+        changed = max(abs(mean), min(np.abs(change).sum(), (weight * np.abs(change)).sum() / typical))
+        lost = (changed - mean) / 2 if contrast.baseline else 0.0
         return _binary(contrast, (mean + lost) * trials, lost * trials, trials).bounds()[side > 0]
 
     def worst_case(self, contrast: Contrast, side: int, copies: float) -> float | None:
