@@ -142,7 +142,9 @@ def scan(claims: Mapping[Claim, Claim]) -> dict[Claim, Finding]:
         or (claim is not whole and claim.baseline_has_enough() and claim.contrast.sampling)
     ]
     found = {}
-    for claim, adjusted in zip(tested, holm([claim.harm.p_value for claim in tested]), strict=True):
+    for claim, adjusted in zip(
+        tested, holm([claim.harm.p_value_among_many for claim in tested]), strict=True
+    ):
         verdict, reason = _outcome(claim.harm, adjusted, claims[claim].contrast, first_step(len(tested)))
         if claim.is_testable() or verdict is Verdict.FAIL:
             found[claim] = Finding(verdict, adjusted, reason)

@@ -40,6 +40,16 @@ class Harm:
             found = min(found, replace(self, contrast=rest)._best_test())
         return found
 
+    @property
+    def p_value_among_many(self) -> float:
+        """The p-value for a family of tests, which reaches far into the tail.
+
+        There, choosing the cap makes small p-values too common: with normal losses, by about 0.003 at 10
+        patients, and by next to nothing at 20.
+        """
+        excess = 0.003 * max(0.0, 2 - self.contrast.patients / 10) ** 2 if self.is_capped else 0.0
+        return self.p_value + min(3 * self.p_value, excess)
+
     def has_collapsed_seed(self, tail: float) -> bool:
         """Return whether the candidate's worst seed is too far past the limit to be like the baseline's."""
         before, after = self.contrast.baseline, self.contrast.candidate
