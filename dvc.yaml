@@ -2,25 +2,25 @@ stages:
   lidc:
     desc: Build the demo corpus from the radiologists' outlines.
     cmd: cohortgate stage lidc data/lidc
-    deps: [src/cohortgate/datasets]
+    deps: [src/cohortgate/demo/lidc]
     outs: [data/lidc]
 
   phantoms:
     desc: Generate synthetic CT phantoms to train on.
     cmd: cohortgate stage phantoms data/phantoms
-    deps: [src/cohortgate/datasets/phantoms.py]
+    deps: [src/cohortgate/demo/phantoms.py]
     outs: [data/phantoms]
 
   questions:
     desc: Build a few modality and body-part questions on real DICOM files.
     cmd: cohortgate stage questions data/vlm
-    deps: [src/cohortgate/datasets/dicom_questions.py]
+    deps: [src/cohortgate/demo/dicom_questions.py]
     outs: [data/vlm]
 
   films:
     desc: Draw the agent's synthetic corpus, and build its gold set with the tools.
     cmd: cohortgate stage films data/agent
-    deps: [src/cohortgate/datasets, src/cohortgate/models, conf/model/planner.yaml]
+    deps: [src/cohortgate/tasks/retrieval/reports.py, src/cohortgate/models, conf/model/planner.yaml]
     outs: [data/agent]
 
   split:
@@ -40,7 +40,7 @@ stages:
   curves:
     desc: Gather the seeds' curves and held-out scores.
     cmd: cohortgate stage curves
-    deps: ["data/training/${training.experiment}", src/cohortgate/pipeline/training.py]
+    deps: ["data/training/${training.experiment}", src/cohortgate/pipeline/stages/training.py]
     params: [training]
     outs: [data/training/curves.csv]
     metrics:

@@ -95,7 +95,7 @@ def test_every_task_and_command_loads_with_no_extra(machine):
     machine.write(
         "probe.py",
         "import importlib.util, cohortgate.cli\n"
-        "from cohortgate.tasks import NAMES, load_task\n"
+        "from cohortgate.results.registry import NAMES, load_task\n"
         "print(cohortgate.__file__, [load_task(name).name for name in NAMES] == list(NAMES),\n"
         "      any(map(importlib.util.find_spec, ['torch', 'pytest', 'distributed'])))",
     )

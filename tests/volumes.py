@@ -5,8 +5,8 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
-from cohortgate.formats.grid import Grid
-from cohortgate.formats.label_map import LabelMap
+from cohortgate.formats.volumes.grid import Grid
+from cohortgate.formats.volumes.label_map import LabelMap
 
 
 def write_label_map(path, array, *, spacing=(1, 1, 1), affine=None, version=1, byte_order="<", **fields):

@@ -18,9 +18,9 @@ from cohortgate.stats.estimators.ap import precisions
 from cohortgate.stats.scored_rows import ScoredRows, Weighting
 from cohortgate.tasks.boxes import metrics, rows, sources
 from cohortgate.tasks.boxes.alignment import align
-from cohortgate.tasks.boxes.operating_point import Search
+from cohortgate.tasks.boxes.operating_point import GridSearch
 from cohortgate.tasks.boxes.options import BoxOptions
-from cohortgate.tasks.boxes.study import Study
+from cohortgate.tasks.boxes.study import BoxStudy
 
 OPTIONS = BoxOptions()
 
@@ -40,16 +40,16 @@ def score(folder: Path, **options: object) -> None:
     cohortgate.score("boxes", folder, folder / "detections.jsonl", **{"pad": 0.1} | options)
 
 
-def read(reference_path: Path, prediction_path: Path) -> Study:
+def read(reference_path: Path, prediction_path: Path) -> BoxStudy:
     reference = sources.read_reference(reference_path, OPTIONS)
     sides = align(
         reference, sources.read_detections(prediction_path, reference, OPTIONS), OPTIONS, has_cohort=False
     )
-    return Study.of(*sides, Cohort.of(reference.images.index, ""), ["none"])
+    return BoxStudy.of(*sides, Cohort.of(reference.images.index, ""), ["none"])
 
 
 def grid(folder: Path) -> None:
-    Search.over(read(folder, folder / "detections.jsonl").scene("none"))
+    GridSearch.over(read(folder, folder / "detections.jsonl").scene("none"))
 
 
 def our_ap(folder: Path) -> list[float]:

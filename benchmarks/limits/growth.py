@@ -13,7 +13,7 @@ import pandas as pd
 
 from benchmarks.classification.speed import write_scene
 from benchmarks.limits.command import Cost, cost_of
-from cohortgate.formats.nifti import write_nifti
+from cohortgate.formats.volumes.nifti import write_nifti
 
 _TINY = 12
 """Enough for every task to give a result, so that starting up includes loading all that it needs."""

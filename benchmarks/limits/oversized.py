@@ -18,7 +18,7 @@ from pyarrow import parquet
 from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
 
-from cohortgate.core.limits import ALIASED, CELLS, FILE_BYTES, NESTING, PIXELS, SURPLUS_BYTES, VOXELS
+from cohortgate.formats.limits import ALIASED, CELLS, FILE_BYTES, NESTING, PIXELS, SURPLUS_BYTES, VOXELS
 
 Builder = Callable[[], str]
 _MEGABYTE = 1 << 20

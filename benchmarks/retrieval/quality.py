@@ -12,10 +12,10 @@ from pathlib import Path
 import pandas as pd
 
 import cohortgate
-from cohortgate.datasets.queries import COHORT, RELEVANCE, write_study
-from cohortgate.datasets.reports import read_reports
 from cohortgate.models.dataset import Dataset
 from cohortgate.models.retrieval import predict
+from cohortgate.tasks.retrieval.queries import COHORT, RELEVANCE, write_study
+from cohortgate.tasks.retrieval.reports import read_reports
 
 PUBLISHED = {"bm25": "ndcg10_bm25", "negation": None, "dense": "ndcg10_embedding", "fused": "ndcg10_hybrid"}
 TOLERANCE = 0.01

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from rank_bm25 import BM25Okapi
 
-from cohortgate.datasets.reports import read_reports
 from cohortgate.models.retrieval.bm25 import Bm25, tokens
 from cohortgate.models.retrieval.retrievers import indexed_text
+from cohortgate.tasks.retrieval.reports import read_reports
 
 ROUNDS, TARGET = 15, 20
 

@@ -17,11 +17,11 @@ import psutil
 
 from benchmarks.segmentation import CASE_FOLDER
 from benchmarks.segmentation.cases import Phantom, files_of, write_pair
-from cohortgate.api.scoring import executor_for
-from cohortgate.core.case_cache import Recipe
-from cohortgate.core.executor import Executor
+from cohortgate.execution.case_cache import CacheRecipe
+from cohortgate.execution.executor import Executor
 from cohortgate.formats.case_files import CaseFile
-from cohortgate.tasks.segmentation.case import Case, inputs_of
+from cohortgate.results.scoring import executor_for
+from cohortgate.tasks.segmentation.case import CaseFiles, inputs_of
 from cohortgate.tasks.segmentation.pair import PairScore, Scorer
 
 COPIES = {"tiny": 1000, "thorax": 60, "body": 16}
@@ -36,14 +36,14 @@ def tiny_pair(folder: Path) -> tuple[Path, Path]:
     return paths
 
 
-def linked(pair: tuple[Path, Path], copies: int, folder: Path) -> dict[str, Case]:
+def linked(pair: tuple[Path, Path], copies: int, folder: Path) -> dict[str, CaseFiles]:
     """Cases that are links to one pair of files. Each has its own name, and so its own cache entry."""
     for side, file in zip(("reference", "prediction"), pair, strict=True):
         (folder / side).mkdir(parents=True)
         for copy in range(copies):
             (folder / side / f"{copy}.nii.gz").symlink_to(file.resolve())
     return {
-        path.name: Case([CaseFile(path)], [CaseFile(folder / "prediction" / path.name)])
+        path.name: CaseFiles([CaseFile(path)], [CaseFile(folder / "prediction" / path.name)])
         for path in sorted((folder / "reference").iterdir())
     }
 
@@ -62,9 +62,9 @@ def cpu_ms(run: Callable[[], Scores], expected: Scores) -> tuple[float, float]:
     return 1000 * own / len(found), 1000 * (own + workers_s() - others) / len(found)
 
 
-def measure(cases: dict[str, Case], dask: Executor, cache: Path, rounds: int) -> dict[str, float]:
+def measure(cases: dict[str, CaseFiles], dask: Executor, cache: Path, rounds: int) -> dict[str, float]:
     scorer, caching = Scorer(), executor_for(1, None, cache)
-    recipe = Recipe(PairScore, scorer.settings, partial(inputs_of, scorer.finder))
+    recipe = CacheRecipe(PairScore, scorer.settings, partial(inputs_of, scorer.finder))
     ways: dict[str, Callable[[], Scores]] = {
         "A plain loop": lambda: {name: scorer.score(case) for name, case in cases.items()},
         "One thread": lambda: Executor().map(scorer.score, cases, ""),

@@ -20,8 +20,8 @@ import numpy as np
 from benchmarks.scale.overhead import linked
 from benchmarks.segmentation import CASE_FOLDER
 from benchmarks.segmentation.cases import files_of
-from cohortgate.api.scoring import score_with
-from cohortgate.core.executor import Executor
+from cohortgate.execution.executor import Executor
+from cohortgate.results.scoring import score_with
 from cohortgate.tasks.segmentation.pair import PairScore
 
 _VARIED = ("dice", "hd95_mm", "assd_mm", "nsd")

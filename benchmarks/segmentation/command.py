@@ -109,15 +109,15 @@ def time_commands(folders: Folders, rounds: int, scratch: Path) -> None:
 
 
 def scoring_seconds(folders: Folders, rounds: int) -> dict[int, float]:
-    from cohortgate.core.executor import Executor
+    from cohortgate.execution.executor import Executor
     from cohortgate.formats.case_files import CaseFile
-    from cohortgate.tasks.segmentation.case import Case
+    from cohortgate.tasks.segmentation.case import CaseFiles
     from cohortgate.tasks.segmentation.pair import PairScore, Scorer
 
     (references, predictions), scorer = folders, Scorer()
 
     def score(reference: Path) -> PairScore:
-        return scorer.score(Case([CaseFile(reference)], [CaseFile(predictions / reference.name)]))
+        return scorer.score(CaseFiles([CaseFile(reference)], [CaseFile(predictions / reference.name)]))
 
     files = {file.name: file for file in sorted(references.iterdir())}
     Executor().map(score, files, "Warming up")

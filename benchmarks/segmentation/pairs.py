@@ -19,14 +19,14 @@ from benchmarks.segmentation import CASE_FOLDER, Scores
 from benchmarks.segmentation.cases import REAL, SYNTHETIC, files_of
 from benchmarks.segmentation.peers import with_exacta, with_monai
 from cohortgate.formats.case_files import CaseFile
-from cohortgate.tasks.segmentation.case import Case
+from cohortgate.tasks.segmentation.case import CaseFiles
 from cohortgate.tasks.segmentation.pair import Scorer
 
 Tool = Callable[[Path, Path], Scores]
 
 
 def with_cohortgate(reference: Path, prediction: Path, *, fingerprint: bool) -> Scores:
-    pair = Scorer(fingerprint=fingerprint).score(Case([CaseFile(reference)], [CaseFile(prediction)]))
+    pair = Scorer(fingerprint=fingerprint).score(CaseFiles([CaseFile(reference)], [CaseFile(prediction)]))
     return {
         label: (score.dice, score.hd95_mm, score.assd_mm)
         for label, score in pair.classes.items()

@@ -12,8 +12,11 @@ from typing import TYPE_CHECKING
 from cohortgate.core.errors import InputError, NothingScoredError
 
 if TYPE_CHECKING:
-    from cohortgate.api import Comparison, Result, Verdict, check, compare, score
-    from cohortgate.api.agreement import Agreement, compare_readers
+    from cohortgate.agreement import Agreement, compare_readers
+    from cohortgate.gate.verdict import Verdict
+    from cohortgate.results.comparison import Comparison, check, compare
+    from cohortgate.results.result import Result
+    from cohortgate.results.scoring import score
 
 __all__ = [
     "Agreement",
@@ -32,7 +35,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # pandas takes half a second to import, which `cohortgate --help` should not wait for.
     if name in ("Agreement", "compare_readers"):
-        return getattr(import_module("cohortgate.api.agreement"), name)
+        return getattr(import_module("cohortgate.agreement"), name)
     if name in __all__:
         return getattr(import_module("cohortgate.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,5 +1,5 @@
 """The drop-in for MedCheck's module of this name."""
 
-from cohortgate.api.evaluation import evaluate_manifest
+from cohortgate.tasks.findings.evaluation import evaluate_manifest
 
 __all__ = ["evaluate_manifest"]

@@ -1,6 +1,5 @@
 """What another package needs to add a task or an estimator. Later releases keep these names."""
 
-from cohortgate.api.task_check import check_task
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
@@ -9,6 +8,7 @@ from cohortgate.core.metric import Metric
 from cohortgate.core.options import Options, Role
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.formats.tables import read_table
+from cohortgate.results.task_check import check_task
 from cohortgate.stats.estimator import Estimator, Sample
 from cohortgate.stats.families import FunctionOfCases, FunctionOfRatios
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import cohortgate
-from cohortgate.datasets.film_reports import build
+from cohortgate.models.agent.film_reports import build
 from cohortgate.tasks.agent.records import read_records
 from tests.llm_servers import HttpError, LlmServer, in_turn
 

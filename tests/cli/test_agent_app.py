@@ -12,9 +12,9 @@ from streamlit.web.server.server_util import is_url_from_allowed_origins
 
 from cohortgate.cli.streamlit_app.page import about_case
 from cohortgate.cli.streamlit_app.server import keep_to_this_machine
-from cohortgate.datasets.film_reports import build
-from cohortgate.datasets.reports import read_reports
+from cohortgate.models.agent.film_reports import build
 from cohortgate.tasks.agent.records import NOTICE
+from cohortgate.tasks.retrieval.reports import read_reports
 from tests.llm_servers import HttpError, LlmServer, ToolCalls, in_turn
 from tests.projects import REPOSITORY
 

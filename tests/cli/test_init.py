@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from cohortgate.pipeline.config import compose
+from cohortgate.pipeline.runs.config import compose
 from cohortgate.pipeline.scaffold import demo_project, installation
-from cohortgate.pipeline.scaffold.place import Place
-from cohortgate.tasks import NAMES
+from cohortgate.pipeline.scaffold.place import ProjectPlace
+from cohortgate.results.registry import NAMES
 from tests.projects import REPOSITORY, Project
 
 TABLE = ["--task", "table", "--reference", "cases.csv", "--prediction", "new.csv", "--baseline", "old.csv"]
@@ -204,7 +204,7 @@ def test_a_requirement_says_where_the_package_came_from(here, monkeypatch, origi
     if origin:
         here.write("ours-2.0.dist-info/direct_url.json", json.dumps(origin))
     monkeypatch.syspath_prepend(here.root)
-    place = Place(Path("/repository/gate"), Path("/repository"))
+    place = ProjectPlace(Path("/repository/gate"), Path("/repository"))
     assert installation.requirement("ours", "demo", place=place) == line
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from cohortgate import NothingScoredError, Result
 from cohortgate.cli import main
-from tests.api.study import Study, contents, varied_cohort
+from tests.results.study import Study, contents, varied_cohort
 
 
 @pytest.fixture
@@ -86,5 +86,5 @@ def test_other_failures_never_look_like_a_failed_gate(score, monkeypatch, error,
     def fail(*_):
         raise error
 
-    monkeypatch.setattr("cohortgate.api.scoring.score_with", fail)
+    monkeypatch.setattr("cohortgate.results.scoring.score_with", fail)
     assert score("segmentation ref pred")[0] == expected

@@ -12,7 +12,7 @@ import numpy as np
 
 import cohortgate
 from cohortgate.gate.comparable import Named
-from cohortgate.pipeline.evidence import archive
+from cohortgate.pipeline.stages.evidence import archive
 from tests.compatibility.studies import CASES, COHORT, N
 
 EVERY_RULE = {

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import cohortgate
-from cohortgate.pipeline.evidence import archive
+from cohortgate.pipeline.stages.evidence import archive
 from tests.volumes import write_label_map
 
 N = np.arange(24)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cohortgate.formats.sealed_archive import CHECKSUMS, write_sealed
+from cohortgate.formats.storage.sealed_archive import CHECKSUMS, write_sealed
 from cohortgate.gate.verdict import METHOD
 
 KEPT = Path(__file__).with_name("method1")

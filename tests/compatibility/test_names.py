@@ -11,7 +11,8 @@ from cohortgate.cli import app
 
 ROOT = Path(__file__).parents[2]
 RELEASED = {
-    "": "score compare check compare_readers Result Comparison Verdict Agreement InputError NothingScoredError",
+    "": "score compare check compare_readers Result Comparison Verdict Agreement InputError "
+    "NothingScoredError",
     "plugin": "Cohort InputError Measurement Metric Options Request Role Task digest read_table unique_ids "
     "check_task Estimator FunctionOfCases FunctionOfRatios Sample",
     "core.figures": "LinePlot Series MarkedPoint HeatMap MarkedCell Gallery Picture",

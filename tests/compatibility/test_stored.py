@@ -9,12 +9,12 @@ import pytest
 
 import cohortgate
 from cohortgate import Result
-from cohortgate.api.evidence import verify_evidence
-from cohortgate.api.stored import read_stored
 from cohortgate.core.scorecard import SCHEMA_VERSION
-from cohortgate.pipeline.ledger import Ledger
-from cohortgate.pipeline.plan import Plan
-from cohortgate.tasks import NAMES
+from cohortgate.pipeline.baselines.ledger import Ledger
+from cohortgate.pipeline.runs.plan import Plan
+from cohortgate.results.evidence import verify_evidence
+from cohortgate.results.registry import NAMES
+from cohortgate.results.stored import read_stored
 from tests.compatibility.studies import scored
 
 VERSIONS = [Path(__file__).with_name(f"v{version}") for version in range(1, SCHEMA_VERSION + 1)]

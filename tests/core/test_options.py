@@ -2,7 +2,7 @@ import pytest
 
 from cohortgate import InputError
 from cohortgate.core.options import Options, Role
-from cohortgate.tasks import NAMES, load_task
+from cohortgate.results.registry import NAMES, load_task
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 
 

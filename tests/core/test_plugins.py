@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from cohortgate import InputError
-from cohortgate.tasks import load_task
+from cohortgate.results.registry import load_task
 from tests.projects import Project
 
 MODULES = (f"plugged_{number}" for number in itertools.count())
@@ -86,8 +86,8 @@ def test_help_and_score_import_only_what_they_need():
 import sys, cohortgate, cohortgate.cli
 assert not {"pandas", "cohortgate.core.plugins"} & set(sys.modules)
 cohortgate.score
-assert "cohortgate.api.agreement" not in sys.modules
+assert "cohortgate.agreement" not in sys.modules
 print(cohortgate.compare_readers.__module__, cohortgate.Agreement.__module__)
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert printed.split() == ["cohortgate.api.agreement.run", "cohortgate.api.agreement.outputs"]
+    assert printed.split() == ["cohortgate.agreement.run", "cohortgate.agreement.outputs"]

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from cohortgate import InputError, Result
-from cohortgate.formats import atomic
+from cohortgate.formats.storage import atomic
 
 FILE_EVENTS = ("open", "os.", "shutil.", "fcntl.", "ctypes.dlsym")
 REFUSED = 2

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from pydicom.uid import SecondaryCaptureImageStorage
 
-from cohortgate.formats.rendering import render
+from cohortgate.formats.images.rendering import render
 from tests.dicom_scenes import dataset, saved
 
 

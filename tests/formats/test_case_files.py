@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from cohortgate import InputError
-from cohortgate.formats.atomic import write_file
 from cohortgate.formats.case_files import find_case_files, passed_over
+from cohortgate.formats.storage.atomic import write_file
 
 SUFFIXES = (".nii.gz", ".nii")
 

@@ -3,7 +3,7 @@ import pytest
 
 from cohortgate import InputError
 from cohortgate.core.options import Options
-from cohortgate.formats.cohort_table import read_cohort
+from cohortgate.formats.tables.cohort_table import read_cohort
 
 
 def read(options=None, **columns):

@@ -12,21 +12,21 @@ import yaml
 from PIL import Image
 
 import cohortgate
-from cohortgate.api.aggregate import aggregate
-from cohortgate.api.agreement import compare_readers
-from cohortgate.api.evidence import verify_evidence
+from cohortgate.agreement import compare_readers
 from cohortgate.core.options import Options
-from cohortgate.formats.cohort_table import read_cohort
-from cohortgate.formats.rendering import render
-from cohortgate.tasks.vlm.corpus import Corpus
+from cohortgate.formats.images.rendering import render
+from cohortgate.formats.tables.cohort_table import read_cohort
+from cohortgate.results.evidence import verify_evidence
+from cohortgate.tasks.segmentation.aggregate import aggregate
+from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.matrix import Matrix
 from cohortgate.tasks.vlm.specs import read_specs
 from tests import dicom_scenes
-from tests.api.aggregate.runs import course_run
 from tests.formats.pictures import write_image
 from tests.tasks.agent import scenes as agent_scenes
 from tests.tasks.boxes import scenes as box_scenes
 from tests.tasks.findings import scenes as finding_scenes
+from tests.tasks.segmentation.aggregate.runs import course_run
 from tests.tasks.vlm import scenes as vlm_scenes
 from tests.volumes import write_label_map
 

@@ -5,16 +5,16 @@ import pytest
 
 import cohortgate
 from cohortgate import InputError
-from cohortgate.api.scoring import score_task
-from cohortgate.core.executor import Executor
 from cohortgate.core.metric import Metric, Ranking
+from cohortgate.execution.executor import Executor
 from cohortgate.gate.comparable import Named, refuse_incomparable
-from tests.api.errors_task import CASES, DECLARED, ERROR, FOUND, TRUTH, setting, task, without
+from cohortgate.results.scoring import score_task
+from tests.results.errors_task import CASES, DECLARED, ERROR, FOUND, TRUTH, setting, task, without
 
 
 def unchecked(found=FOUND, **changes):
     """A result as a release with no checks stored it."""
-    with patch("cohortgate.api.scoring.check_measurement", return_value=[]):
+    with patch("cohortgate.results.scoring.check_measurement", return_value=[]):
         return score_task(task(**changes), TRUTH, found, None, {}, Executor())
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import cohortgate
 from cohortgate import InputError
-from tests.api.study import Study, rod
 from tests.gate.scenes import LEVEL, WOBBLE, compared, replaced, scored
+from tests.results.study import Study, rod
 
 EVERY_RULE = {
     "require": [

@@ -4,7 +4,7 @@ import pytest
 
 import cohortgate
 from cohortgate import InputError, NothingScoredError, Result
-from cohortgate.api.comparison import read_judgement
+from cohortgate.results.comparison import read_judgement
 from tests.gate.scenes import scored
 
 RULES = {"require": {"metric": "recall", "margin": 0.3, "by": "site"}}

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import cohortgate
-from tests.api.study import Study, rod
 from tests.gate.scenes import LEVEL, WOBBLE, compared, replaced, scored, verdicts
+from tests.results.study import Study, rod
 
 UNSCORED, UNDEFINED = ({"options": {"blanks": meaning}} for meaning in ("unscored", "undefined"))
 

@@ -7,7 +7,7 @@ import pytest
 import SimpleITK
 
 from cohortgate import InputError
-from cohortgate.formats.itk import read_itk
+from cohortgate.formats.volumes.itk import read_itk
 
 LABELS = np.random.default_rng(0).integers(0, 100, (6, 11, 13), np.uint8)
 

@@ -10,12 +10,12 @@ from PIL import Image
 import cohortgate
 from benchmarks.limits.oversized import FILES
 from cohortgate import InputError
-from cohortgate.core import limits
+from cohortgate.formats import limits
 from cohortgate.formats.documents import parse_yaml, read_json
-from cohortgate.formats.nifti import read_nifti
-from cohortgate.formats.rendering import render
-from cohortgate.formats.slices import stitch
+from cohortgate.formats.images.rendering import render
 from cohortgate.formats.tables import read_table
+from cohortgate.formats.volumes.nifti import read_nifti
+from cohortgate.formats.volumes.slices import stitch
 from cohortgate.models.agent.imaging.masks import load_masks, save_masks
 from cohortgate.models.agent.tool import ToolError
 from tests.formats.pictures import write_image

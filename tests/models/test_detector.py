@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from cohortgate import InputError
-from cohortgate.formats.images import read_rgb
+from cohortgate.formats.images.photos import read_rgb
 from cohortgate.models.dataset import Dataset
 from cohortgate.models.detector import predict
 from tests.tasks.boxes.scenes import Manifest, score, sheet

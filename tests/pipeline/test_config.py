@@ -2,9 +2,9 @@ import pytest
 import yaml
 
 from cohortgate import InputError
-from cohortgate.pipeline.config import compose
-from cohortgate.pipeline.plan import System
-from cohortgate.tasks import NAMES, load_task
+from cohortgate.pipeline.runs.config import compose
+from cohortgate.pipeline.runs.plan import OperatedModel
+from cohortgate.results.registry import NAMES, load_task
 from tests.projects import REPOSITORY
 
 SHIPPED_RUNS = yaml.safe_load((REPOSITORY / "params.yaml").read_text())["runs"]
@@ -19,7 +19,7 @@ def test_every_shipped_run_composes(name, monkeypatch):
 
 @pytest.mark.parametrize("path", sorted((REPOSITORY / "conf/model").iterdir()), ids=lambda path: path.stem)
 def test_every_shipped_model_is_valid(path):
-    system = System.from_config(path.stem, yaml.safe_load(path.read_text()), source=path.name)
+    system = OperatedModel.from_config(path.stem, yaml.safe_load(path.read_text()), source=path.name)
     assert system.predictions or system.call
 
 

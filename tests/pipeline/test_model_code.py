@@ -14,11 +14,11 @@ import numpy as np
 import pytest
 
 from cohortgate.core.errors import InputError
-from cohortgate.pipeline import model_code
-from cohortgate.pipeline.agents import claim_folder
-from cohortgate.pipeline.check import changes_since
-from cohortgate.pipeline.config import compose
-from cohortgate.pipeline.plan import Plan
+from cohortgate.pipeline.runs import model_code
+from cohortgate.pipeline.runs.agents import claim_folder
+from cohortgate.pipeline.runs.config import compose
+from cohortgate.pipeline.runs.plan import Plan
+from cohortgate.pipeline.stages.check import changes_since
 from tests.projects import REPOSITORY
 
 AGENT = {"_target_": "cohortgate.models.agent.runner.predict"}

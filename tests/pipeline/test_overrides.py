@@ -1,7 +1,7 @@
 import pytest
 
 from cohortgate import InputError
-from cohortgate.pipeline.overrides import parse_assignments
+from cohortgate.pipeline.runs.overrides import parse_assignments
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from cohortgate.pipeline.config import compose
-from cohortgate.pipeline.plan import Plan
+from cohortgate.pipeline.runs.config import compose
+from cohortgate.pipeline.runs.plan import Plan
 
 NAMES = (f"own_model_{number}" for number in itertools.count())
 

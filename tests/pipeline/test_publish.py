@@ -3,7 +3,7 @@ import math
 import pytest
 from mlflow.utils.validation import _validate_metric_name
 
-from cohortgate.pipeline.publish import safe_name
+from cohortgate.pipeline.tracking.publish import safe_name
 
 AWKWARD = ["sens@0.5", "sens%0.5", "a//b", "/a", "a/", "a/../b", "..", "dice/L (left)", "x" * 300, "x" * 301]
 

@@ -1,7 +1,7 @@
 import pytest
 
-from cohortgate.datasets.queries import write_study
-from cohortgate.datasets.reports import Report
+from cohortgate.tasks.retrieval.queries import write_study
+from cohortgate.tasks.retrieval.reports import Report
 
 
 def test_the_shipped_retrievers_are_compared_and_logged(project, cli):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from cohortgate.core.cluster import Cluster
-from cohortgate.pipeline import queue
-from cohortgate.pipeline.config import compose
-from cohortgate.pipeline.plan import Plan
+from cohortgate.execution.cluster import Cluster
+from cohortgate.pipeline.runs import queue
+from cohortgate.pipeline.runs.config import compose
+from cohortgate.pipeline.runs.plan import Plan
 
 DIES = """
 import os, signal

@@ -6,8 +6,8 @@ from mlflow import MlflowClient
 from playwright.sync_api import expect
 
 from cohortgate import InputError
-from cohortgate.pipeline.publish_traces import log_traces
-from cohortgate.pipeline.store import Store
+from cohortgate.pipeline.tracking.store import Store
+from cohortgate.pipeline.tracking.traces import log_traces
 from tests.pipeline.test_ui import served
 from tests.projects import Project
 

@@ -12,7 +12,7 @@ import pydicom
 import pytest
 from PIL import Image
 
-from cohortgate.datasets import film_reports
+from cohortgate.models.agent import film_reports
 from tests import dicom_scenes
 from tests.llm_servers import PROVIDERS, HttpError, LlmServer, Raw, ToolCalls, in_turn
 from tests.privacy.search import files_with, holds

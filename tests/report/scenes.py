@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 import cohortgate
-from cohortgate.api.scoring import summarise
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.figures import HeatMap, LinePlot, MarkedCell, MarkedPoint, Series
 from cohortgate.core.metric import Metric
 from cohortgate.core.options import Options
 from cohortgate.core.task import Measurement, Task
 from cohortgate.gate.comparable import Named
-from cohortgate.gate.verdict import History
+from cohortgate.gate.verdict import BaselineHistory
+from cohortgate.results.scoring import summarise
 
 OVERLAP = Metric(range=(0, 1), headline=True)
 DISTANCE = Metric(direction="lower", unit="mm", range=(0, None), headline=True)
@@ -112,7 +112,7 @@ def every_rule():
     sides = clinic(figures=figures()), clinic(0.1, 1, figures=figures(0.1), unscored=["c000119"])
     comparison = cohortgate.compare(*sides, rules)
     judgement = comparison.judgement
-    history = History(
+    history = BaselineHistory(
         first_baseline=judgement.baseline[0],
         since_first=judgement.differences,
         promotions=3,

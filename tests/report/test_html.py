@@ -12,7 +12,7 @@ import cohortgate
 from cohortgate.core.figures import HeatMap, LinePlot, Series
 from cohortgate.report import wording
 from cohortgate.report.html import comparison_report, goal_report, result_report
-from cohortgate.report.html.forest import Forest, Row
+from cohortgate.report.html.forest import Forest, ForestRow
 from cohortgate.report.html.scale import Scale
 from tests.report import scenes
 
@@ -190,7 +190,7 @@ def test_a_figure_of_one_side_says_so():
 
 def test_a_bound_never_rounds_onto_the_limit():
     forest = Forest("", "", "", [], "higher", limit=-0.06, signed=True)
-    assert forest.figures(Row("", "", -0.055, -0.06004, -0.05, 20)) == ("-0.055", "-0.06004 to -0.050")
+    assert forest.figures(ForestRow("", "", -0.055, -0.06004, -0.05, 20)) == ("-0.055", "-0.06004 to -0.050")
 
 
 @pytest.mark.parametrize(

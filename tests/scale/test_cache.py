@@ -12,10 +12,10 @@ import pytest
 import SimpleITK
 
 from cohortgate import InputError
-from cohortgate.core import software
-from cohortgate.core.case_cache import CaseCache, Inputs, Recipe
-from cohortgate.core.executor import Executor
 from cohortgate.core.hashing import digest
+from cohortgate.execution import software
+from cohortgate.execution.case_cache import CacheRecipe, CaseCache, CaseInputs
+from cohortgate.execution.executor import Executor
 from cohortgate.tasks.segmentation import sources
 from cohortgate.tasks.segmentation.pair import Scorer
 from tests.dicom_scenes import LPS, RAS, SECRET, SHAPE, around, write_rtstruct, write_seg, write_series
@@ -185,7 +185,7 @@ def test_other_software_shares_no_entry(scored, monkeypatch):
 
 
 def test_an_edit_to_the_source_is_another_version(tmp_path, monkeypatch):
-    monkeypatch.setattr("cohortgate.core.own_source._PACKAGE", tmp_path)
+    monkeypatch.setattr("cohortgate.execution.own_source._PACKAGE", tmp_path)
     (tmp_path / "kernel").mkdir()
     found = set()
     for text in ("x = 1", "x = 2", "x = 1"):
@@ -249,7 +249,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time():
 
 def test_writers_side_by_side_agree():
     Path("file").write_text("content")
-    recipe = Recipe(list[float], None, lambda number: Inputs([Path("file")], number))
+    recipe = CacheRecipe(list[float], None, lambda number: CaseInputs([Path("file")], number))
     work = {str(number): number for number in range(60)}
 
     def thirds(number):

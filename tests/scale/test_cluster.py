@@ -14,9 +14,9 @@ from distributed import Client, LocalCluster
 
 import cohortgate
 from cohortgate import InputError
-from cohortgate.api.scoring import executor_for
-from cohortgate.core import cluster as dask_executor
-from cohortgate.core import software, worker
+from cohortgate.execution import cluster as dask_executor
+from cohortgate.execution import software, worker
+from cohortgate.results.scoring import executor_for
 from tests.dicom_scenes import SHAPE, write_seg, write_series
 from tests.scale.scenes import begun, bundle, write_cohort, write_rod
 from tests.tasks.segmentation.scenes import block, score

@@ -4,9 +4,9 @@ import multiprocessing
 import os
 import sys
 
-import cohortgate.pipeline.launch  # noqa: F401  The processes share the imports, which take seconds.
+import cohortgate.pipeline.runs.launch  # noqa: F401  The processes share the imports, which take seconds.
 from cohortgate.cli import main
-from cohortgate.pipeline import delivery
+from cohortgate.pipeline.tracking import delivery
 
 
 def run(folder, number, barrier):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from mlflow import MlflowClient
 
-from cohortgate.pipeline import watch
+from cohortgate.pipeline.tracking import watch
 from tests.pipeline.test_traces import EVENTS, assert_complete, traces_of, write
 from tests.privacy.search import files_with
 from tests.projects import Project

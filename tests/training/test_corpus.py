@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from cohortgate import InputError
-from cohortgate.training.corpus import Corpus
+from cohortgate.training.corpus import TrainingCorpus
 from cohortgate.training.recipe import Recipe
 from tests.volumes import write_label_map
 
@@ -20,7 +20,7 @@ def corpus(tmp_path):
     def read(cohort=None):
         if cohort:
             (tmp_path / "cohort.csv").write_text(cohort.replace(" ", "\n"))
-        return Corpus.of(
+        return TrainingCorpus.of(
             Recipe(experiment="x", seeds=[0], data=str(tmp_path), test_patients=1, val_patients=1)
         )
 

@@ -1,8 +1,8 @@
-"""Score, compare, and keep the results on disk."""
+"""Released import paths, handed on."""
 
-from cohortgate.api.comparison import Comparison, check, compare
-from cohortgate.api.result import Result
-from cohortgate.api.scoring import score
 from cohortgate.gate.verdict import Verdict
+from cohortgate.results.comparison import Comparison, check, compare
+from cohortgate.results.result import Result
+from cohortgate.results.scoring import score
 
 __all__ = ["Comparison", "Result", "Verdict", "check", "compare", "score"]

@@ -30,9 +30,9 @@ def ask(
     corpus: Corpus = None,
 ) -> None:
     """Ask one question. It exits 1 if the answer quotes or cites what no tool gave."""
-    from cohortgate.formats.atomic import jsonl_text, write_file
+    from cohortgate.formats.storage.atomic import jsonl_text, write_file
     from cohortgate.models.agent.findings import structured_answer
-    from cohortgate.pipeline.agents import read_bench
+    from cohortgate.pipeline.runs.agents import read_bench
     from cohortgate.report.terminal import say
     from cohortgate.tasks.agent.grounding import check_answer
 
@@ -66,7 +66,7 @@ def tool(
 ) -> None:
     """Call one tool, and print its result as JSON. It exits 2 if the call fails."""
     from cohortgate.models.agent.episode import Episode
-    from cohortgate.pipeline.agents import read_bench
+    from cohortgate.pipeline.runs.agents import read_bench
 
     # Not Hydra's grammar, which would turn the id 007 into 7 and split a query at its commas.
     pairs = [word.partition("=") for word in words or []]
@@ -88,7 +88,7 @@ def run(
 ) -> None:
     """Put a gold set's questions to an agent. Run it again to resume."""
     from cohortgate.models.agent.runner import run_gold_set
-    from cohortgate.pipeline.agents import claim_folder, read_bench
+    from cohortgate.pipeline.runs.agents import claim_folder, read_bench
     from cohortgate.report.terminal import say
 
     bench = read_bench(config, WORK, corpus)
@@ -105,7 +105,7 @@ def gold(
     corpus: Corpus = None,
 ) -> None:
     """Build a gold set from a corpus, with the tools' own results as the expected values."""
-    from cohortgate.pipeline.agents import write_gold_set
+    from cohortgate.pipeline.runs.agents import write_gold_set
     from cohortgate.report.terminal import say
 
     counts = write_gold_set(config, corpus, out, seed=seed, per_category=per_category)

@@ -10,8 +10,8 @@ from cohortgate.cli.words import model_settings
 from cohortgate.core.errors import NothingScoredError, counted, listing
 
 if TYPE_CHECKING:
-    from cohortgate.api.agent_review import Mark
     from cohortgate.tasks.agent.gold import GoldCase
+    from cohortgate.tasks.agent.review import Mark
 
 app = typer.Typer()
 
@@ -40,9 +40,9 @@ def judge(
     ] = False,
 ) -> None:
     """Have another model mark the saved answers. Run it again to resume."""
-    from cohortgate.api.agent_review import JUDGE_FILE, Answers, judge_answers
     from cohortgate.llm.asking import DEFAULT_CACHE
     from cohortgate.report.terminal import say
+    from cohortgate.tasks.agent.review import JUDGE_FILE, Answers, judge_answers
     from cohortgate.tasks.agent.sampling import SEED
 
     answers = Answers.read(gold, records)
@@ -79,9 +79,9 @@ def spot_check(
     seed: Seed = None,
 ) -> None:
     """Mark a sample of answers yourself, and see how far the judge agrees. Run it again to resume."""
-    from cohortgate.api import agent_review
     from cohortgate.report.terminal import say
     from cohortgate.stats.agreement import cohen_kappa
+    from cohortgate.tasks.agent import review as agent_review
     from cohortgate.tasks.agent.sampling import SEED
 
     answers = agent_review.Answers.read(gold, records)

@@ -20,9 +20,9 @@ def aggregate(
     ] = "",
 ) -> None:
     """Tabulate segmentation runs over their seeds and folds."""
-    from cohortgate.api.aggregate import aggregate as tabulate
     from cohortgate.core.errors import counted
     from cohortgate.report.terminal import say
+    from cohortgate.tasks.segmentation.aggregate import aggregate as tabulate
 
     tables = tabulate(metrics_dir, wanted)
     tables.save()

@@ -36,12 +36,12 @@ def agreement(
     executor: Where = "local",
 ) -> None:
     """Measure how well readers agree. With a model, the exit code is the verdict."""
-    from cohortgate.api.agreement.outputs import check_agreement_folder, check_new
-    from cohortgate.api.agreement.run import compare_readers_with
-    from cohortgate.api.scoring import executor_for
-    from cohortgate.pipeline.overrides import parse_assignments
-    from cohortgate.report.agreement import print_agreement
+    from cohortgate.agreement.outputs import check_agreement_folder, check_new
+    from cohortgate.agreement.run import compare_readers_with
+    from cohortgate.agreement.tables import print_agreement
+    from cohortgate.pipeline.runs.overrides import parse_assignments
     from cohortgate.report.terminal import say
+    from cohortgate.results.scoring import executor_for
 
     readers, assignments = split_words(more)
     check_agreement_folder(out)

@@ -36,7 +36,7 @@ def check(
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the checks as JUnit XML.")] = None,
 ) -> None:
     """Turn the verdicts under metrics/, or one result's goals, into an exit code for CI."""
-    from cohortgate.formats.atomic import write_file
+    from cohortgate.formats.storage.atomic import write_file
     from cohortgate.report.junit import junit_xml
     from cohortgate.report.markdown import summary_markdown
     from cohortgate.report.standing import exit_code
@@ -56,7 +56,7 @@ def check(
 
 
 def _of_project(names: Sequence[str], out: Path | None) -> list["Standing"]:
-    from cohortgate.pipeline.check import standings
+    from cohortgate.pipeline.stages.check import standings
 
     for word in names:
         if _is_result(word) and not _is_run(word):
@@ -72,11 +72,11 @@ def _of_project(names: Sequence[str], out: Path | None) -> list["Standing"]:
 
 def _of_goals(words: Sequence[str], rules: Path, out: Path | None) -> "Standing":
     from cohortgate import api
-    from cohortgate.api.comparison import VERDICT_FILE
-    from cohortgate.formats.atomic import check_replaceable
-    from cohortgate.pipeline.project import STAGE_RUNS
+    from cohortgate.formats.storage.atomic import check_replaceable
+    from cohortgate.pipeline.runs.project import STAGE_RUNS
     from cohortgate.report.standing import Standing
     from cohortgate.report.wording import sentence
+    from cohortgate.results.comparison import VERDICT_FILE
 
     if len(words) != 1:
         raise InputError(
@@ -98,15 +98,15 @@ def _of_goals(words: Sequence[str], rules: Path, out: Path | None) -> "Standing"
 
 
 def _is_result(word: str) -> bool:
-    from cohortgate.api.comparison import split_seeds
-    from cohortgate.api.result import RESULT_FILE
-    from cohortgate.pipeline.project import RUN_ID
+    from cohortgate.pipeline.runs.project import RUN_ID
+    from cohortgate.results.comparison import split_seeds
+    from cohortgate.results.result import RESULT_FILE
 
     return any(RUN_ID.fullmatch(seed) or Path(seed, RESULT_FILE).is_file() for seed in split_seeds(word))
 
 
 def _is_run(word: str) -> bool:
-    from cohortgate.pipeline.project import read_runs
+    from cohortgate.pipeline.runs.project import read_runs
 
     with suppress(InputError):
         return word in read_runs()

@@ -29,8 +29,8 @@ def validate(
     ] = None,
 ) -> None:
     """List what is wrong with the tasks and images. Exits 2 on errors, and 0 with only warnings."""
-    from cohortgate.datasets.corpus.validate import validate as check
     from cohortgate.report.terminal import say
+    from cohortgate.tasks.vlm.corpus.validate import validate as check
 
     found = check(tasks, corpus, conditions=conditions)
     for warning in found.warnings:
@@ -68,9 +68,9 @@ def download(
     ] = None,
 ) -> None:
     """Fetch the images that are missing, and say where to put those that need your own account."""
-    from cohortgate.datasets import indiana as collection
-    from cohortgate.datasets.corpus.download import download as fetch
+    from cohortgate.demo import indiana as collection
     from cohortgate.report.terminal import say
+    from cohortgate.tasks.vlm.corpus.download import download as fetch
 
     if indiana is None:
         if images or image or mirror:
@@ -102,8 +102,8 @@ def render(
     ids: Ids = None,
 ) -> None:
     """Save each task's image exactly as a model would be shown it."""
-    from cohortgate.datasets.corpus.previews import INDEX, write_previews
     from cohortgate.report.terminal import say
+    from cohortgate.tasks.vlm.corpus.previews import INDEX, write_previews
 
     written, problems = write_previews(tasks, corpus, out, ids=ids or ())
     for problem in problems:
@@ -124,9 +124,9 @@ def queries(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the study.")],
 ) -> None:
     """Make a retrieval study: a report is relevant to a query if its problems include the query's label."""
-    from cohortgate.datasets.queries import write_study
-    from cohortgate.datasets.reports import read_reports
     from cohortgate.report.terminal import say
+    from cohortgate.tasks.retrieval.queries import write_study
+    from cohortgate.tasks.retrieval.reports import read_reports
 
     found = read_reports(reports)
     cases = write_study(found, labelled, out)

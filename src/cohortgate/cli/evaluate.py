@@ -18,9 +18,9 @@ def evaluate(
     ] = None,
 ) -> None:
     """Check report findings as MedCheck does. Exits 1 if any count got worse."""
-    from cohortgate.api import evaluation
     from cohortgate.core.errors import counted
     from cohortgate.report.terminal import say
+    from cohortgate.tasks.findings import evaluation
     from cohortgate.tasks.findings.agreement import CAVEATS
 
     evaluated = evaluation.evaluate(manifest, baseline)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cohortgate.core.errors import InputError, listing
-from cohortgate.tasks import NAMES
+from cohortgate.results.registry import NAMES
 
 if TYPE_CHECKING:
     from cohortgate.pipeline.scaffold import Draft
@@ -39,7 +39,7 @@ def init(
     demo: Annotated[bool, typer.Option("--demo", help="Write the demo instead, and run it.")] = False,
 ) -> None:
     """Write a DVC project that scores your files and gates them in CI."""
-    from cohortgate.pipeline.overrides import parse_assignments
+    from cohortgate.pipeline.runs.overrides import parse_assignments
     from cohortgate.pipeline.scaffold import OwnFiles, demo_project, own_project
 
     if demo:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from cohortgate.pipeline.provenance import Origin
-    from cohortgate.pipeline.steps import RunFolder
+    from cohortgate.pipeline.runs.provenance import Provenance
+    from cohortgate.pipeline.runs.steps import RunFolder
 
 RunName = Annotated[str, typer.Argument(metavar="NAME", help="A run of params.yaml.")]
 
@@ -23,11 +23,11 @@ def run(
     ] = False,
 ) -> None:
     """Predict, score, compare and log a named run. Exits 0 whatever its verdict."""
-    from cohortgate.pipeline.launch import launch
-    from cohortgate.pipeline.provenance import Origin
-    from cohortgate.pipeline.steps import RunFolder
+    from cohortgate.pipeline.runs.launch import launch
+    from cohortgate.pipeline.runs.provenance import Provenance
+    from cohortgate.pipeline.runs.steps import RunFolder
 
-    origin = Origin.now()
+    origin = Provenance.now()
     outcomes = launch(name, overrides or [], multirun=multirun)
     runs = [RunFolder(outcome.folder) for outcome in outcomes if outcome.folder]
     failures: dict[str, list[int]] = {}
@@ -58,8 +58,8 @@ def promote(
     ] = None,
 ) -> None:
     """Make a finished run the baseline for its cohort and definition."""
-    from cohortgate.pipeline.project import BASELINES
-    from cohortgate.pipeline.promote import promote
+    from cohortgate.pipeline.baselines.promote import promote
+    from cohortgate.pipeline.runs.project import BASELINES
     from cohortgate.report.terminal import say
 
     promotion, is_new, unlinked = promote(run, by=by, reason=reason, succeeds=succeeds)
@@ -83,8 +83,8 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127
     """Open the project's runs in MLflow's interface, on this machine only."""
     from contextlib import suppress
 
-    from cohortgate.pipeline.address import is_http, shown_uri
-    from cohortgate.pipeline.ui import HOST, run_links, serving
+    from cohortgate.pipeline.tracking.address import is_http, shown_uri
+    from cohortgate.pipeline.tracking.ui import HOST, run_links, serving
 
     remote = is_http()
     links = "\n".join(
@@ -101,20 +101,20 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127
 
 
 def print_run(folder: "RunFolder") -> None:
-    from cohortgate.pipeline.steps import unjudged_goals
+    from cohortgate.pipeline.runs.steps import unjudged_goals
     from cohortgate.report.terminal import print_judgement, print_result, say
 
     print_result(folder.summary)
     if folder.judgement:
         print_judgement(folder.judgement)
     elif folder.plan.config.baseline or unjudged_goals(folder.plan.config):
-        say(f"There is no verdict. {folder.excuse}", "yellow")
+        say(f"There is no verdict. {folder.why_no_verdict}", "yellow")
     say(f"Files: {folder.path}")
 
 
-def _log_and_print(runs: list["RunFolder"], origin: "Origin", sweep: str | None) -> None:
-    from cohortgate.pipeline.delivery import publish_runs
-    from cohortgate.pipeline.steps import unjudged_goals
+def _log_and_print(runs: list["RunFolder"], origin: "Provenance", sweep: str | None) -> None:
+    from cohortgate.pipeline.runs.steps import unjudged_goals
+    from cohortgate.pipeline.tracking.delivery import publish_runs
     from cohortgate.report.terminal import SweepRow, print_sweep, say
     from cohortgate.report.wording import judged_line
 

@@ -53,8 +53,8 @@ def report(
 
 def _latest() -> None:
     from cohortgate.core.errors import listing
-    from cohortgate.pipeline.check import changes_since
-    from cohortgate.pipeline.steps import reproduced_runs
+    from cohortgate.pipeline.runs.steps import reproduced_runs
+    from cohortgate.pipeline.stages.check import changes_since
     from cohortgate.report.terminal import say
 
     for folder in reproduced_runs():
@@ -66,11 +66,11 @@ def _latest() -> None:
 
 def _history(out: Path | None) -> None:
     from cohortgate.core.errors import NothingScoredError
-    from cohortgate.formats.atomic import write_file
-    from cohortgate.pipeline.ledger import Ledger
-    from cohortgate.pipeline.project import BASELINES, OUTPUTS
-    from cohortgate.report.history import print_history
-    from cohortgate.report.html.history_page import history_report
+    from cohortgate.formats.storage.atomic import write_file
+    from cohortgate.pipeline.baselines.history import print_history
+    from cohortgate.pipeline.baselines.history_page import history_report
+    from cohortgate.pipeline.baselines.ledger import Ledger
+    from cohortgate.pipeline.runs.project import BASELINES, OUTPUTS
     from cohortgate.report.terminal import say
 
     if not (lines := Ledger.read().lines()):
@@ -87,8 +87,8 @@ def _evidence(names: list[str], out: Path | None) -> None:
     from datetime import UTC, datetime
 
     from cohortgate.core.errors import listing
-    from cohortgate.pipeline.evidence import archive
-    from cohortgate.pipeline.project import OUTPUTS
+    from cohortgate.pipeline.runs.project import OUTPUTS
+    from cohortgate.pipeline.stages.evidence import archive
     from cohortgate.report.terminal import say
 
     out = out or OUTPUTS / f"evidence-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.zip"
@@ -99,10 +99,10 @@ def _evidence(names: list[str], out: Path | None) -> None:
 
 
 def _verify(archive: Path, digest: str | None) -> int:
-    from cohortgate.api.evidence import verify_evidence
     from cohortgate.gate.verdict import Verdict
     from cohortgate.report.terminal import say
     from cohortgate.report.wording import sentence
+    from cohortgate.results.evidence import verify_evidence
 
     found = verify_evidence(archive, digest)
     for name, recorded in found.verdicts.items():

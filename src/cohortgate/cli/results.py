@@ -7,10 +7,10 @@ import typer
 
 from cohortgate.cli.words import split_words
 from cohortgate.core.errors import InputError, listing
-from cohortgate.tasks import NAMES
+from cohortgate.results.registry import NAMES
 
 if TYPE_CHECKING:
-    from cohortgate.api.comparison import Bundle
+    from cohortgate.results.comparison import Bundle
 
 Jobs = Annotated[int, typer.Option(metavar="N", min=1, help="How many cases to score at once.")]
 Where = Annotated[
@@ -38,10 +38,10 @@ def score(
     executor: Where = "local",
 ) -> None:
     """Score saved predictions against reference labels."""
-    from cohortgate.api.result import check_bundle_folder
-    from cohortgate.api.scoring import executor_for, score_with
-    from cohortgate.pipeline.overrides import parse_assignments
+    from cohortgate.pipeline.runs.overrides import parse_assignments
     from cohortgate.report.terminal import print_result, say
+    from cohortgate.results.result import check_bundle_folder
+    from cohortgate.results.scoring import executor_for, score_with
 
     paths, assignments = split_words(more)
     if len(paths) > 1:
@@ -84,9 +84,9 @@ def compare(
 ) -> None:
     """Judge a candidate against a baseline. The exit code is the verdict."""
     from cohortgate import api
-    from cohortgate.api.comparison import VERDICT_FILE
-    from cohortgate.formats.atomic import check_replaceable
+    from cohortgate.formats.storage.atomic import check_replaceable
     from cohortgate.report.terminal import print_judgement, say
+    from cohortgate.results.comparison import VERDICT_FILE
 
     if out:
         check_replaceable(out, VERDICT_FILE)
@@ -101,8 +101,8 @@ def compare(
 
 def bundles(side: str) -> list["Bundle"]:
     """Return one model's results from a word of folders or MLflow run ids, joined by commas."""
-    from cohortgate.api.comparison import split_seeds
-    from cohortgate.pipeline.project import RUN_ID
+    from cohortgate.pipeline.runs.project import RUN_ID
+    from cohortgate.results.comparison import split_seeds
 
     return [
         _logged(word) if RUN_ID.fullmatch(word) and not Path(word).exists() else word
@@ -111,6 +111,6 @@ def bundles(side: str) -> list["Bundle"]:
 
 
 def _logged(run_id: str) -> "Bundle":
-    from cohortgate.pipeline.baselines import logged_result
+    from cohortgate.pipeline.baselines.promoted import logged_result
 
     return logged_result(run_id)

@@ -14,7 +14,7 @@ app = typer.Typer(help="The steps that dvc.yaml calls.", no_args_is_help=True)
 @app.command()
 def lidc(out: Path) -> None:
     """Build the demo corpus from the LIDC-IDRI outlines."""
-    from cohortgate.datasets.lidc import build
+    from cohortgate.demo.lidc import build
 
     _rebuild(out, "cohort.csv", build)
 
@@ -22,7 +22,7 @@ def lidc(out: Path) -> None:
 @app.command()
 def phantoms(out: Path) -> None:
     """Generate synthetic CT phantoms to train on."""
-    from cohortgate.datasets.phantoms import MARKER, build
+    from cohortgate.demo.phantoms import MARKER, build
 
     _rebuild(out, MARKER, build)
 
@@ -30,7 +30,7 @@ def phantoms(out: Path) -> None:
 @app.command()
 def questions(out: Path) -> None:
     """Build the demo's questions on pydicom-data's sample files."""
-    from cohortgate.datasets.dicom_questions import MARKER, build
+    from cohortgate.demo.dicom_questions import MARKER, build
 
     _rebuild(out, MARKER, build)
 
@@ -39,8 +39,8 @@ def questions(out: Path) -> None:
 def films(out: Path) -> None:
     """Draw the agent's synthetic corpus, and build its gold set."""
     from cohortgate.cli import agent
-    from cohortgate.datasets.film_reports import MARKER, build
-    from cohortgate.pipeline.agents import write_gold_set
+    from cohortgate.models.agent.film_reports import MARKER, build
+    from cohortgate.pipeline.runs.agents import write_gold_set
 
     def with_gold_set(draft: Path) -> None:
         build(draft)
@@ -50,7 +50,7 @@ def films(out: Path) -> None:
 
 
 def _rebuild(out: Path, marker: str, build: Callable[[Path], object]) -> None:
-    from cohortgate.formats.atomic import check_replaceable, replace_folder
+    from cohortgate.formats.storage.atomic import check_replaceable, replace_folder
 
     check_replaceable(out, marker)
     with replace_folder(out) as draft:
@@ -60,7 +60,7 @@ def _rebuild(out: Path, marker: str, build: Callable[[Path], object]) -> None:
 @app.command()
 def split() -> None:
     """Split the training data by patient, and hash its files."""
-    from cohortgate.pipeline import training
+    from cohortgate.pipeline.stages import training
 
     training.split()
 
@@ -68,7 +68,7 @@ def split() -> None:
 @app.command()
 def train(seed: Annotated[int, typer.Argument(min=0)]) -> None:
     """Train the reference U-Net with one seed, and score it on the held-out cases."""
-    from cohortgate.pipeline import training
+    from cohortgate.pipeline.stages import training
     from cohortgate.report.terminal import say
 
     summary = training.train(seed)
@@ -79,7 +79,7 @@ def train(seed: Annotated[int, typer.Argument(min=0)]) -> None:
 @app.command()
 def curves() -> None:
     """Gather the seeds' curves and held-out scores."""
-    from cohortgate.pipeline import training
+    from cohortgate.pipeline.stages import training
 
     training.curves()
 
@@ -87,7 +87,7 @@ def curves() -> None:
 @app.command()
 def corpus(name: RunName) -> None:
     """Resolve a run's configuration, and hash the files that it names."""
-    from cohortgate.pipeline import stages
+    from cohortgate.pipeline.stages import commands as stages
 
     stages.corpus(name)
 
@@ -95,7 +95,7 @@ def corpus(name: RunName) -> None:
 @app.command()
 def predict(name: RunName) -> None:
     """Have a run's models write their predictions."""
-    from cohortgate.pipeline import stages
+    from cohortgate.pipeline.stages import commands as stages
 
     stages.predict(name)
 
@@ -103,7 +103,7 @@ def predict(name: RunName) -> None:
 @app.command()
 def score(name: RunName) -> None:
     """Score a run's candidate and baseline."""
-    from cohortgate.pipeline import stages
+    from cohortgate.pipeline.stages import commands as stages
 
     stages.score(name)
 
@@ -111,7 +111,7 @@ def score(name: RunName) -> None:
 @app.command()
 def compare(name: RunName) -> None:
     """Record a run's verdict. A failing verdict is a result, so this still exits 0."""
-    from cohortgate.pipeline import stages
+    from cohortgate.pipeline.stages import commands as stages
 
     stages.compare(name)
 
@@ -119,6 +119,6 @@ def compare(name: RunName) -> None:
 @app.command()
 def publish() -> None:
     """Log to MLflow the results that it does not have yet."""
-    from cohortgate.pipeline.delivery import publish_reproduced
+    from cohortgate.pipeline.tracking.delivery import publish_reproduced
 
     publish_reproduced()

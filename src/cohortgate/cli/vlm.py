@@ -11,7 +11,7 @@ from cohortgate.cli.words import model_settings, split_words
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
 
 if TYPE_CHECKING:
-    from cohortgate.api.vlm import Graded
+    from cohortgate.tasks.vlm.commands import Graded
 
 app = typer.Typer(help="Benchmark vision-language models.", no_args_is_help=True)
 
@@ -42,7 +42,7 @@ def run(
     no_cache: NoCache = False,
 ) -> None:
     """Ask each model each task, and grade the answers. Run it again to resume."""
-    from cohortgate.api.vlm import run_matrix
+    from cohortgate.models.vlm.matrix_run import run_matrix
 
     _show(run_matrix(matrix, corpus, out, cohort, _options(words, judge, no_cache)))
 
@@ -65,7 +65,7 @@ def grade(
     no_cache: NoCache = False,
 ) -> None:
     """Grade saved transcripts, by patterns alone unless a judge is given."""
-    from cohortgate.api.vlm import grade_transcripts
+    from cohortgate.tasks.vlm.commands import grade_transcripts
 
     paths, assignments = split_words(words)
     if len(paths) != (not solvability):
@@ -81,7 +81,7 @@ app.add_typer(vlm_analysis.app)
 
 
 def _options(words: list[str] | None, judge: str | None, no_cache: bool) -> dict[str, Any]:
-    from cohortgate.pipeline.overrides import parse_assignments
+    from cohortgate.pipeline.runs.overrides import parse_assignments
 
     options = parse_assignments(words or []) | ({"cache": False} if no_cache else {})
     if judge is None:
@@ -108,9 +108,9 @@ def _show(models: "Mapping[str, Graded]") -> None:
 
 
 def _audit(tasks: Path, out: Path, cohort: Path | None, options: Mapping[str, Any]) -> None:
-    from cohortgate.api.vlm import audit
-    from cohortgate.formats.atomic import write_file
+    from cohortgate.formats.storage.atomic import write_file
     from cohortgate.report.terminal import print_table, say
+    from cohortgate.tasks.vlm.commands import audit
     from cohortgate.tasks.vlm.records import jsonl_text
 
     grades, unsolved = audit(tasks, cohort, options)

@@ -10,7 +10,7 @@ import typer
 app = typer.Typer()
 
 
-class Overlap(StrEnum):
+class OnCases(StrEnum):
     SHARED = "shared"
 
 
@@ -44,7 +44,7 @@ def analyze(
     pool: Pool = False,
     compare: Annotated[Path | None, typer.Option(metavar="PRIOR", help="An earlier run's grades.")] = None,
     prior_model: Annotated[str | None, typer.Option(metavar="NAME", help="The model in PRIOR.")] = None,
-    on: Annotated[Overlap | None, typer.Option(help="Compare on the tasks that both runs have.")] = None,
+    on: Annotated[OnCases | None, typer.Option(help="Compare on the tasks that both runs have.")] = None,
     blind_spots: Annotated[
         Path | None,
         typer.Option(metavar="TABLE", help="Another benchmark's scenario_id, and passed or pass_rate."),
@@ -53,7 +53,7 @@ def analyze(
     out: Out = None,
 ) -> None:
     """Pass rates by subgroup, tasks that always fail, and changes since a prior run."""
-    from cohortgate.api.vlm_analysis import analysis, output, runs
+    from cohortgate.tasks.vlm.analysis import analysis, output, runs
 
     output.check_not_an_input(out, [grades, compare, blind_spots, exclude])
     found = analysis.analyze(
@@ -64,7 +64,7 @@ def analyze(
         pool=pool,
         prior=compare,
         prior_model=prior_model,
-        on_shared=on is Overlap.SHARED,
+        on_shared=on is OnCases.SHARED,
         other_results=blind_spots,
     )
     output.print_analysis(found)
@@ -87,10 +87,10 @@ def saturation(
     out: Out = None,
 ) -> None:
     """Find the tasks that every model always passes, and propose moves between suites."""
-    from cohortgate.api.vlm_analysis import output
-    from cohortgate.api.vlm_analysis.runs import Benchmark
-    from cohortgate.api.vlm_analysis.saturation import saturation as assess
     from cohortgate.report.terminal import say
+    from cohortgate.tasks.vlm.analysis import output
+    from cohortgate.tasks.vlm.analysis.runs import Benchmark
+    from cohortgate.tasks.vlm.analysis.saturation import saturation as assess
 
     output.check_not_an_input(out, [*runs, suites, exclude])
     benchmark = Benchmark.read(tasks, exclude)
@@ -121,10 +121,10 @@ def calibration(
     out: Out = None,
 ) -> None:
     """Check Layer 0 against the judge, and the judge against physicians. Exits 1 on drift, 3 on no data."""
-    from cohortgate.api.vlm_analysis import output
-    from cohortgate.api.vlm_analysis.calibration import Limits
-    from cohortgate.api.vlm_analysis.calibration import calibration as assess
-    from cohortgate.api.vlm_analysis.runs import Benchmark
+    from cohortgate.tasks.vlm.analysis import output
+    from cohortgate.tasks.vlm.analysis.calibration import Limits
+    from cohortgate.tasks.vlm.analysis.calibration import calibration as assess
+    from cohortgate.tasks.vlm.analysis.runs import Benchmark
 
     output.check_not_an_input(out, [grades, human, calibration_set, exclude])
     found = assess(

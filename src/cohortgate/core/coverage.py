@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from cohortgate.core.metric import Metric
 
 Mask: TypeAlias = NDArray[np.bool_]
+SAY_UNDEFINED = "Score them, or give each a row with a denominator of 0 where the metric does not apply."
 
 
 def ranks_cases(metric: Metric) -> bool:

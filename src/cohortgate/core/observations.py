@@ -21,7 +21,7 @@ from cohortgate.core.hashing import digest
 from cohortgate.core.ordering import natural
 from cohortgate.core.task import Measurement
 
-ASIDE, LOST_SHARE, UNLISTED = "aside", "lost_share", "unlisted"
+SUBGROUP_ONLY, LOST_SHARE, UNLISTED = "aside", "lost_share", "unlisted"
 _SUBGROUP = "subgroup."
 _NUMBERS = ["numerator", "denominator"]
 
@@ -96,8 +96,8 @@ def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
         "item": _sorted_levels(items),
         "metric": _sorted_levels(rows["metric"]),
     }
-    aside = {ASIDE: rows[ASIDE].to_numpy(np.bool_)} if ASIDE in rows else {}
-    described = np.where(aside.get(ASIDE, False), -1, position)
+    aside = {SUBGROUP_ONLY: rows[SUBGROUP_ONLY].to_numpy(np.bool_)} if SUBGROUP_ONLY in rows else {}
+    described = np.where(aside.get(SUBGROUP_ONLY, False), -1, position)
     subgroups = {
         column: pd.Categorical(cases[column]).take(described, allow_fill=True)
         for column in map(subgroup_column, axes_of(cases))

@@ -3,15 +3,17 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Generic, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol
 
 import pandas as pd
 
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
-from cohortgate.core.executor import Executor
 from cohortgate.core.options import Role
 from cohortgate.core.task import Measurement, Source, TaskOptions
+
+if TYPE_CHECKING:
+    from cohortgate.execution.executor import Executor
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,7 @@ class PanelRequest(Generic[TaskOptions]):
     model: Source | None
     listed: Cohort | None
     options: TaskOptions
-    executor: Executor
+    executor: "Executor"
 
 
 class Pairing(NamedTuple):

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 import pandas as pd
 
 from cohortgate.core.cohort import Cohort
-from cohortgate.core.executor import Executor
 from cohortgate.core.figures import Figure
 from cohortgate.core.metric import Metric
 from cohortgate.core.options import Options
 
 if TYPE_CHECKING:
     from cohortgate.core.panel import Panel, PanelRequest
+    from cohortgate.execution.executor import Executor
 
 Source: TypeAlias = Path | str | pd.DataFrame
 TaskOptions = TypeVar("TaskOptions", bound=Options)
@@ -29,7 +29,7 @@ class Request(Generic[TaskOptions]):
     listed: Cohort | None
     """The user's cohort table, if any."""
     options: TaskOptions
-    executor: Executor
+    executor: "Executor"
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,1 +1,1 @@
-"""Public corpora for the default runs."""
+"""Released import paths, handed on."""

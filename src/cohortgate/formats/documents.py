@@ -15,7 +15,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.limits import ALIASED, NESTING
+from cohortgate.formats.limits import ALIASED, NESTING
 from cohortgate.formats.text import read_bytes, read_text
 
 _JSON_TOKEN = re.compile(

@@ -13,7 +13,6 @@ import pandas as pd
 from cohortgate.core.cohort import NOT_AXES, Cohort
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.ordering import natural
-from cohortgate.formats.atomic import write_file
 from cohortgate.formats.case_files import (
     PLACEHOLDER,
     RATER,
@@ -24,6 +23,7 @@ from cohortgate.formats.case_files import (
     passed_over,
     raters_in,
 )
+from cohortgate.formats.storage.atomic import write_file
 from cohortgate.formats.tables import csv_bytes
 
 _WILDCARD = re.compile(r"\{(?:case|class|rater)\}|\*")

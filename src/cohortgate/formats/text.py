@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.limits import FILE_BYTES
+from cohortgate.formats.limits import FILE_BYTES
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _BYTE_ORDER_MARKS = {

@@ -120,7 +120,7 @@ class Claim:
         return self.sign * (value - self.limit) + self.contrast.noise
 
 
-class Finding(NamedTuple):
+class ScanResult(NamedTuple):
     """What a scan found of one claim."""
 
     verdict: Verdict
@@ -130,7 +130,7 @@ class Finding(NamedTuple):
     """Why the verdict is not the one that the p-value gives."""
 
 
-def scan(claims: Mapping[Claim, Claim]) -> dict[Claim, Finding]:
+def scan(claims: Mapping[Claim, Claim]) -> dict[Claim, ScanResult]:
     """Test for harm, as one family. `claims` maps each claim to the same one about the whole cohort.
 
     Claims with too few patients are left out. A subgroup that only the candidate lacks may still fail.
@@ -147,7 +147,7 @@ def scan(claims: Mapping[Claim, Claim]) -> dict[Claim, Finding]:
     ):
         verdict, reason = _outcome(claim.harm, adjusted, claims[claim].contrast, first_step(len(tested)))
         if claim.is_testable() or verdict is Verdict.FAIL:
-            found[claim] = Finding(verdict, adjusted, reason)
+            found[claim] = ScanResult(verdict, adjusted, reason)
     return found
 
 

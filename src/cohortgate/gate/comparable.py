@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cohortgate.core.coverage import Coverage, ranks_cases
+from cohortgate.core.coverage import SAY_UNDEFINED, Coverage, ranks_cases
 from cohortgate.core.errors import InputError, counted, listing
-from cohortgate.core.faults import SAY_UNDEFINED
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import axes_of, subgroup_column
 from cohortgate.core.options import Role

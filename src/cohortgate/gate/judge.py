@@ -10,10 +10,9 @@ from cohortgate.gate.arms import Arms
 from cohortgate.gate.cases import change_limits, changed_cases, largest, suspects
 from cohortgate.gate.comparable import Named, refuse_incomparable
 from cohortgate.gate.lopsided import unless_lopsided
-from cohortgate.gate.notes import notes_on
+from cohortgate.gate.notes import notes_on, worst_seed_notes
 from cohortgate.gate.require import check_requirement
 from cohortgate.gate.rules import Rules, Watch
-from cohortgate.gate.seeds import seed_notes, worst_seed_notes
 from cohortgate.gate.shared import SharedArms
 from cohortgate.gate.strict import check_coverage, check_never_worse, check_sentinels
 from cohortgate.gate.verdict import METHOD, CaseChange, Check, Difference, Judgement, Side, Suspects, Verdict
@@ -21,7 +20,7 @@ from cohortgate.gate.watch import check_watches
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ruling:
+class ComparisonData:
     """A judgement with the data behind it."""
 
     judgement: Judgement
@@ -60,7 +59,8 @@ def judge(
     *,
     on_shared: bool = False,
     removed: Mapping[str, str] | None = None,
-) -> Ruling:
+    notes: Sequence[str] = (),
+) -> ComparisonData:
     """Apply the rules. Each side is one result for each training seed, and for goals the baseline is empty.
 
     `removed` has the patient of each case that the baseline had before it was scored again on this cohort.
@@ -102,11 +102,11 @@ def judge(
         declarations=arms.declarations,
         notes=[
             *worst_seed_notes(candidate, checks, arms),
-            *seed_notes(baseline, candidate),
+            *notes,
             *notes_on(arms, checks, list(limits)),
         ],
     )
-    return Ruling(judgement, arms, changes)
+    return ComparisonData(judgement, arms, changes)
 
 
 def align(baseline: Sequence[Named], candidate: Sequence[Named], *, on_shared: bool = False) -> Arms:

@@ -6,18 +6,39 @@ from collections.abc import Sequence
 import numpy as np
 
 from cohortgate.core.errors import counted, listing
-from cohortgate.gate.arms import Arms
+from cohortgate.core.observations import WHOLE
+from cohortgate.gate.arms import Arms, Target
 from cohortgate.gate.claim import COULD_LACK_GAINS
+from cohortgate.gate.comparable import Named
 from cohortgate.gate.overlap import predicts_alike
 from cohortgate.gate.verdict import Check, Verdict
 
 ENOUGH_SEEDS = 3
+_MOST_WORST_SEEDS = 3
 _GOALS_NEEDED = {"higher": ["at_least"], "lower": ["at_most"], "zero": ["at_least", "at_most"]}
 
 
 def notes_on(arms: Arms, checks: Sequence[Check], metrics: list[str]) -> list[str]:
     """`metrics` are those by which single cases are judged."""
     return [*_on_checks(checks, arms), *_on_sides(arms, metrics), *_from_scoring(arms)]
+
+
+def worst_seed_notes(candidate: Sequence[Named], checks: Sequence[Check], arms: Arms) -> list[str]:
+    """Name the candidate's worst seed, which a mean can hide. The checks that block come first."""
+    ordered = sorted(checks, key=lambda check: (check.verdict is Verdict.PASS, check.slice != WHOLE))
+    relevant = [c for c in ordered if c.metric and (c.slice == WHOLE or c.verdict is not Verdict.PASS)]
+    notes = []
+    for target in dict.fromkeys(Target(str(c.metric), c.slice, c.statistic or "mean") for c in relevant):
+        contrast, metric = arms.contrast(*target), arms.declarations[target.metric]
+        values = np.array([sample.value for sample in contrast.candidate])
+        if np.ptp(values) > contrast.noise:
+            worst = int(np.argmin(metric.sign * metric.score(values)))
+            subject = arms.difference(*target).subject
+            notes.append(
+                f"The candidate's worst seed for {subject} is {candidate[worst].name}, "
+                f"with {values[worst]:.3g}. The others average {np.delete(values, worst).mean():.3g}."
+            )
+    return notes[:_MOST_WORST_SEEDS]
 
 
 def _on_checks(checks: Sequence[Check], arms: Arms) -> list[str]:

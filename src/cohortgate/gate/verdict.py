@@ -121,7 +121,7 @@ class Suspects(Record):
     cases: list[str]
 
 
-class History(Record):
+class BaselineHistory(Record):
     """Where a comparison with a promoted baseline stands among earlier ones."""
 
     first_baseline: Side
@@ -168,7 +168,7 @@ class Judgement(Record):
     change_limits: dict[str, float]
     """For each metric, the change that makes a case broken or fixed. 0 means any change."""
     check_reference: Suspects
-    history: History | None = None
+    history: BaselineHistory | None = None
     cohort_change: CohortChange | None = None
     """For a comparison of two cohorts on their shared cases."""
     removed_before_scoring: dict[str, str] = Field(default_factory=dict)

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from cohortgate.core.errors import InputError
-from cohortgate.formats.atomic import write_file
+from cohortgate.formats.storage.atomic import write_file
 from cohortgate.llm.messages import Question, Reply
 from cohortgate.llm.spec import ModelSpec
 from cohortgate.llm.weights import folder_version

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from cohortgate.core.errors import InputError
 from cohortgate.core.progress import track
 from cohortgate.formats.case_files import expanded
-from cohortgate.formats.images import image_files, read_rgb
+from cohortgate.formats.images.photos import image_files, read_rgb
 from cohortgate.models.dataset import Dataset
 from cohortgate.models.image_transforms import transformed
 from cohortgate.tasks.boxes.names import FileNames, without_suffix

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.progress import track
-from cohortgate.formats.slices import resized
+from cohortgate.formats.volumes.slices import resized
 from cohortgate.models.dataset import Dataset
 
 

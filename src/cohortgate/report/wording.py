@@ -10,7 +10,7 @@ from cohortgate.core.observations import WHOLE
 from cohortgate.core.scorecard import CaseCounts
 from cohortgate.gate.cases import LISTED
 from cohortgate.gate.rules import GOALS
-from cohortgate.gate.verdict import Check, History, Judgement, Verdict
+from cohortgate.gate.verdict import BaselineHistory, Check, Judgement, Verdict
 
 UNDEFINED = "\N{EN DASH}"
 _RULE_OF_THREE = 3
@@ -359,7 +359,7 @@ def history_lines(judgement: Judgement) -> list[str]:
     ]
 
 
-def since_first_scope(history: History) -> str:
+def since_first_scope(history: BaselineHistory) -> str:
     shared = history.shared_cases
     return "" if shared is None else f", on the {counted(shared, 'case')} that the cohorts share"
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from cohortgate.core.metric import Metric
-from cohortgate.core.observations import ASIDE, WHOLE, Slice, axes_of, subgroup_column
+from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Slice, axes_of, subgroup_column
 from cohortgate.core.rankings import outcomes_in
 from cohortgate.stats.estimator import Estimator, Sample, jackknife_groups, without_each
 from cohortgate.stats.sums import Floats, Indices, Mask, ratio
@@ -54,7 +54,7 @@ class ScoredRows:
             rows = rows[(self._rows[subgroup_column(str(part.axis))] == part.level).to_numpy()[rows]]
         else:
             rows = rows[inside[self._case[rows]]]
-            rows = rows[~self._rows[ASIDE].to_numpy()[rows]] if ASIDE in self._rows else rows
+            rows = rows[~self._rows[SUBGROUP_ONLY].to_numpy()[rows]] if SUBGROUP_ONLY in self._rows else rows
         images = np.bincount(self._patient[inside], minlength=len(self._ids))
         return Curves(
             self,
@@ -142,7 +142,7 @@ class Curves:
 
 
 @dataclass(frozen=True, eq=False)
-class Detections(Sample):
+class MarkSample(Sample):
     """A metric of a slice's marks. `sizes` has each patient's objects."""
 
     curves: Curves
@@ -155,7 +155,7 @@ class Detections(Sample):
         metric: Metric,
         curves: Curves,
         measure: Callable[[Curves, Weighting], Floats],
-    ) -> "Detections":
+    ) -> "MarkSample":
         objects = np.bincount(curves.patients, curves.positives, len(curves.images)).astype(np.float64)
         return cls(estimator, metric, objects[:, None], curves, measure)
 
@@ -190,7 +190,7 @@ class Detections(Sample):
         return Jackknifed(self.estimator, self.metric, self.sizes, self.curves, self.measure)
 
 
-class Jackknifed(Detections):
+class Jackknifed(MarkSample):
     """Marks whose groups are truly left out. It is under half the work, and stored results have it."""
 
     @cached_property

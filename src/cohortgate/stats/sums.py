@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortgate.core.metric import Metric, case_metrics
-from cohortgate.core.observations import ASIDE, WHOLE, Slice, subgroup_column
+from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Slice, subgroup_column
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -95,5 +95,9 @@ class Tally:
 
     def _rows(self, part: Slice) -> Indices | slice:
         if part.axis is None:
-            return np.flatnonzero(~self._observations[ASIDE]) if ASIDE in self._observations else slice(None)
+            return (
+                np.flatnonzero(~self._observations[SUBGROUP_ONLY])
+                if SUBGROUP_ONLY in self._observations
+                else slice(None)
+            )
         return np.flatnonzero(self._observations[subgroup_column(part.axis)] == part.level)

@@ -18,9 +18,9 @@ from cohortgate.core.ids import look_alikes, unnamed_patient_notes
 from cohortgate.core.options import Options
 from cohortgate.core.progress import track
 from cohortgate.formats.case_files import expanded
-from cohortgate.formats.cohort_table import read_cohort
 from cohortgate.formats.documents import read_json
 from cohortgate.formats.tables import read_table
+from cohortgate.formats.tables.cohort_table import read_cohort
 from cohortgate.models.segmentation import volumes
 from cohortgate.tasks.segmentation.nnunet import options_in
 from cohortgate.tasks.segmentation.options import SegmentationOptions
@@ -30,7 +30,7 @@ SPLITS = ("train", "val", "test")
 _MOST_LABELS = 255
 
 
-class Case(NamedTuple):
+class TrainingCase(NamedTuple):
     name: str
     split: str
     image: NDArray[np.float32]
@@ -38,7 +38,7 @@ class Case(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Corpus:
+class TrainingCorpus:
     images: Path
     references: Path
     files: Mapping[str, tuple[list[Path], Path]]
@@ -49,7 +49,7 @@ class Corpus:
     is_synthetic: bool
 
     @classmethod
-    def of(cls, recipe: Recipe) -> "Corpus":
+    def of(cls, recipe: Recipe) -> "TrainingCorpus":
         root = expanded(recipe.data)
         images, references = _folders(root)
         labelled = volumes.find_volumes(references)
@@ -72,7 +72,7 @@ class Corpus:
             isinstance(about, dict) and about.get("synthetic") is True,
         )
 
-    def read(self) -> Iterator[Case]:
+    def read(self) -> Iterator[TrainingCase]:
         """Every case. Once all are read, one error lists the bad files and any twins across splits."""
         problems: list[str] = []
         alike: dict[tuple[str, str], list[str]] = {}
@@ -89,7 +89,7 @@ class Corpus:
             alike.setdefault(("image", _hash(np.sort(image + 0.0, axis=None))), []).append(name)
             if labels.any():
                 alike.setdefault(("label map", _hash(labels)), []).append(name)
-            yield Case(name, splits[name], image, labels)
+            yield TrainingCase(name, splits[name], image, labels)
         if len(channels) > 1:
             found = (f"{name} has {counted(number, 'channel')}" for number, name in channels.items())
             problems.append(f"{self.images}: {listing(found)}. Give every case the same channels.")
@@ -159,7 +159,7 @@ def _label_names(path: Path) -> dict[int, str]:
 def _read_labels(path: Path, scan: Path) -> NDArray[np.uint8]:
     """In the image's storage order."""
     # This loads numba, which splitting the data does not need.
-    from cohortgate.formats.nifti import read_nifti
+    from cohortgate.formats.volumes.nifti import read_nifti
 
     grid, stored = volumes.read_grid(scan), read_nifti(path)
     label_map = stored.reoriented(stored.grid.reorientation_to(grid))

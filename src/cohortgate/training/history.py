@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cohortgate.core.errors import InputError, listing, suggestion
-from cohortgate.formats.atomic import write_file
+from cohortgate.formats.storage.atomic import write_file
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.training.counts import DiceCounts
 from cohortgate.training.run_files import EPOCHS_FILE

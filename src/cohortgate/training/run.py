@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import yaml
 
-from cohortgate.api import Result, score
-from cohortgate.api.scoring import parse_options
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest, rounded
-from cohortgate.formats.atomic import json_text, replace_folder, write_file
 from cohortgate.formats.documents import read_json
-from cohortgate.formats.slices import resized
+from cohortgate.formats.storage.atomic import json_text, replace_folder, write_file
+from cohortgate.formats.volumes.slices import resized
 from cohortgate.models.dataset import Dataset
 from cohortgate.models.pytorch import device_named, torch
 from cohortgate.models.segmentation import predict
 from cohortgate.models.segmentation.inference import as_slices
 from cohortgate.models.unet import UNet
-from cohortgate.tasks import load_task
-from cohortgate.training.corpus import Corpus
+from cohortgate.results.registry import load_task
+from cohortgate.results.result import Result
+from cohortgate.results.scoring import parse_options, score
+from cohortgate.training.corpus import TrainingCorpus
 from cohortgate.training.fit import Slices, fit
 from cohortgate.training.history import History
 from cohortgate.training.recipe import Recipe
@@ -29,7 +29,7 @@ from cohortgate.training.run_files import MODEL_FILE, SUMMARY_FILE, WEIGHTS_FILE
 
 
 def train_seed(
-    recipe: Recipe, seed: int, corpus: Corpus, *, cohort: Path, data_hash: str, folder: Path
+    recipe: Recipe, seed: int, corpus: TrainingCorpus, *, cohort: Path, data_hash: str, folder: Path
 ) -> Result:
     """`cohort` is the corpus's table on disk. The test cases are only checked until the weights are final."""
     device, labels = device_named(recipe.device), dict(corpus.names) or None
@@ -79,7 +79,7 @@ def train_seed(
     return result
 
 
-def _slices(corpus: Corpus, recipe: Recipe) -> tuple[Slices, Slices]:
+def _slices(corpus: TrainingCorpus, recipe: Recipe) -> tuple[Slices, Slices]:
     """Those of the training cases and those of the validation cases."""
     parts: dict[str, list[Slices]] = {"train": [], "val": []}
     for case in corpus.read():

@@ -6,7 +6,7 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_modality_lut, apply_windowing, get_decoder
 
 from cohortgate.core.errors import InputError
-from cohortgate.formats.rendering import PRESETS, render
+from cohortgate.formats.images.rendering import PRESETS, render
 from tests.dicom_scenes import SECRET, dataset
 from tests.formats.pictures import shown, table, write_image
 

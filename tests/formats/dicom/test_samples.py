@@ -11,7 +11,7 @@ from pydicom.pixels import apply_modality_lut, apply_windowing
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.dicom.identity import identity_warnings
-from cohortgate.formats.rendering import render
+from cohortgate.formats.images.rendering import render
 from tests.formats.pictures import shown
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

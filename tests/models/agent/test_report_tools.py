@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from cohortgate.datasets.reports import Report
 from cohortgate.models.agent import report_tools as module
 from cohortgate.models.agent.episode import Episode
+from cohortgate.tasks.retrieval.reports import Report
 
 REPORTS = [
     Report("1", "1_IM-0001-4001", findings="Small XXXX effusion.", impression="Effusion."),

@@ -5,15 +5,15 @@ from rank_bm25 import BM25Okapi
 
 import cohortgate
 from cohortgate import InputError
-from cohortgate.datasets.queries import write_study
-from cohortgate.datasets.reports import Report, read_reports
 from cohortgate.models.dataset import Dataset
 from cohortgate.models.retrieval import predict
 from cohortgate.models.retrieval.bm25 import Bm25
 from cohortgate.models.retrieval.dense import Dense, Encoder
 from cohortgate.models.retrieval.negation import NegationAwareBm25
-from cohortgate.models.retrieval.ranking import Fused, Ranking
+from cohortgate.models.retrieval.ranking import Fused, RankedDocuments
 from cohortgate.models.retrieval.retrievers import build_retriever
+from cohortgate.tasks.retrieval.queries import write_study
+from cohortgate.tasks.retrieval.reports import Report, read_reports
 from tests.conftest import absent
 
 OTHERS = ["Old rib fracture.", "Mild scoliosis.", "Hiatal hernia.", "Calcified granuloma."]
@@ -60,7 +60,7 @@ class Fixed:
         self.positions = np.array(positions)
 
     def rank(self, query, depth, *, hits_only):
-        return Ranking(self.positions[:depth], np.ones(len(self.positions))[:depth])
+        return RankedDocuments(self.positions[:depth], np.ones(len(self.positions))[:depth])
 
 
 def test_fusion_adds_reciprocal_ranks_of_the_first_fifty():

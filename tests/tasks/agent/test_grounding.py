@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from cohortgate.core.clinical_text import sentences
+from cohortgate.clinical_text import sentences
 from cohortgate.tasks.agent.calls import ToolCall
 from cohortgate.tasks.agent.grounding import check_answer, check_quotes
 

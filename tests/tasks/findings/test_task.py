@@ -5,7 +5,7 @@ import pytest
 
 import cohortgate
 from cohortgate import InputError, Result
-from cohortgate.tasks import load_task
+from cohortgate.results.registry import load_task
 from tests.tasks.findings.scenes import by_hand, random_cases, write_manifest
 
 

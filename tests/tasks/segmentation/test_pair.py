@@ -11,7 +11,7 @@ from nibabel.eulerangles import euler2mat
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.case_files import CaseFile
-from cohortgate.tasks.segmentation.case import Case
+from cohortgate.tasks.segmentation.case import CaseFiles
 from cohortgate.tasks.segmentation.pair import Scorer
 from cohortgate.tasks.segmentation.relabel import Relabel
 from tests.tasks.segmentation.oracle import assert_equals_oracle
@@ -26,7 +26,7 @@ AFFINE = from_matvec(np.diag([0.7, 1.1, 2.5]), (-40, 12, 300))
 
 def score(reference, prediction, **options):
     scorer = Scorer(**{key.removesuffix("_relabel"): value for key, value in options.items()})
-    return scorer.score(Case([CaseFile(Path(reference))], prediction and [CaseFile(Path(prediction))]))
+    return scorer.score(CaseFiles([CaseFile(Path(reference))], prediction and [CaseFile(Path(prediction))]))
 
 
 def dice(pair):

@@ -7,7 +7,7 @@ import pytest
 
 import cohortgate
 from cohortgate import InputError
-from tests.api.study import Study, rod
+from tests.results.study import Study, rod
 from tests.tasks.segmentation.oracle import class_score
 from tests.volumes import write_label_map
 

@@ -1,8 +1,8 @@
 import pytest
 
 from cohortgate.core.errors import InputError
-from cohortgate.tasks.vlm.corpus import Corpus
-from tests.datasets.corpus.benchmarks import OPEN, sha256, write_corpus
+from cohortgate.tasks.vlm.corpus.images import Corpus
+from tests.tasks.vlm.corpus.benchmarks import OPEN, sha256, write_corpus
 from tests.tasks.vlm.scenes import spec
 
 

@@ -11,8 +11,8 @@ from typing import Any, ClassVar
 import streamlit as st
 
 from cohortgate.core.errors import InputError
-from cohortgate.formats.rendering import render
-from cohortgate.models.agent.bench import Bench, Outcome
+from cohortgate.formats.images.rendering import render
+from cohortgate.models.agent.bench import Attempt, Bench
 from cohortgate.models.agent.episode import Episode
 from cohortgate.models.agent.imaging import overlay_path
 from cohortgate.tasks.agent.grounding import check_answer
@@ -37,7 +37,7 @@ class Desk:
         reported = {report.image_id for report in self.bench.reports if report.image_id}
         return [*sorted(self.bench.films), *sorted(reported - set(self.bench.films))]
 
-    def ask(self, question: str) -> Outcome:
+    def ask(self, question: str) -> Attempt:
         with self.turn:
             return self.bench.ask(question)
 
@@ -60,7 +60,7 @@ def draw(desk: Desk) -> None:
         _film(desk, case)
     with right:
         # Kept by case, so that picking another film does not leave the last answer beside it.
-        answers: dict[str | None, Outcome] = st.session_state.setdefault("answers", {})
+        answers: dict[str | None, Attempt] = st.session_state.setdefault("answers", {})
         if question := _question(case, desk.cases):
             answers.pop(case, None)
             try:
@@ -112,7 +112,7 @@ def _film(desk: Desk, case: str | None) -> None:
         _problem("The image cannot be shown.", str(error))
 
 
-def _answer(outcome: Outcome) -> None:
+def _answer(outcome: Attempt) -> None:
     st.subheader("Answer", anchor=False)
     _text(f"Asked: {outcome.episode.question}")
     if outcome.answer is None:

@@ -7,8 +7,8 @@ from streamlit import net_util
 from streamlit.web import bootstrap
 
 from cohortgate.cli.streamlit_app import page
-from cohortgate.pipeline.agents import read_bench
-from cohortgate.pipeline.ui import HOST, refuse_taken
+from cohortgate.pipeline.runs.agents import read_bench
+from cohortgate.pipeline.tracking.ui import HOST, refuse_taken
 
 # These outrank the user's config.toml and STREAMLIT_ variables.
 _OPTIONS = {

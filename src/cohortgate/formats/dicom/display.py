@@ -11,9 +11,9 @@ from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import as_pixel_options
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.limits import PIXELS, VOXELS
 from cohortgate.formats.dicom.files import opened
 from cohortgate.formats.dicom.greyscale import Window, automatic_window, own_brightness, rescaled
+from cohortgate.formats.limits import PIXELS, VOXELS
 
 _PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _CODECS = "pip install 'cohortgate[codecs]'"

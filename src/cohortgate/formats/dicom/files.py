@@ -15,8 +15,8 @@ from pydicom.filereader import read_dataset, read_preamble
 from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from cohortgate.core.errors import InputError, about
-from cohortgate.core.limits import FILE_BYTES
-from cohortgate.formats.deflate import unpacked_sizes
+from cohortgate.formats.limits import FILE_BYTES
+from cohortgate.formats.storage.deflate import unpacked_sizes
 
 # pydicom warns of every value that strays from the standard, and quotes it, a patient's name too.
 warnings.filterwarnings("ignore", module=r"pydicom(\.|$)")

@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 from cohortgate.core.errors import InputError
 from cohortgate.formats.dicom import rtstruct, seg
 from cohortgate.formats.dicom.files import opened
-from cohortgate.formats.dicom.series import Series
-from cohortgate.formats.grid import Grid
-from cohortgate.formats.segments import Segments, Structure
-from cohortgate.formats.voxel_values import Cut
+from cohortgate.formats.dicom.series import ImageSeries
+from cohortgate.formats.volumes.grid import Grid
+from cohortgate.formats.volumes.segments import Segments, Structure
+from cohortgate.formats.volumes.voxel_values import Cut
 
-FindSeries: TypeAlias = Callable[[str | None, str | None], Series | None]
+FindSeries: TypeAlias = Callable[[str | None, str | None], ImageSeries | None]
 """By the ids of a series and of its frame of reference."""
 
 
@@ -56,7 +56,7 @@ def _series_id(dataset: Any) -> str | None:
     return None
 
 
-def _grid_of(series: Series | None) -> Grid | None:
+def _grid_of(series: ImageSeries | None) -> Grid | None:
     """A SEG has a grid of its own, so a series that has none is no fault."""
     with suppress(InputError):
         return series.stacked()[0] if series else None

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.compiled import Floats
-from cohortgate.formats.grid import LPS_TO_RAS, Grid
-from cohortgate.formats.label_map import LabelMap
-from cohortgate.formats.segments import Part, Segments, Structure
+from cohortgate.formats.volumes.grid import LPS_TO_RAS, Grid
+from cohortgate.formats.volumes.label_map import LabelMap
+from cohortgate.formats.volumes.segments import Part, Segments, Structure
 
 _CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
 _OFF_SLICE = 0.25

@@ -9,10 +9,10 @@ from pydicom.pixels.utils import pixel_array
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.dicom.series import Plane
-from cohortgate.formats.grid import Grid
-from cohortgate.formats.label_map import LabelMap
-from cohortgate.formats.segments import Part, Segments, Structure
-from cohortgate.formats.voxel_values import Cut, whole_labels
+from cohortgate.formats.volumes.grid import Grid
+from cohortgate.formats.volumes.label_map import LabelMap
+from cohortgate.formats.volumes.segments import Part, Segments, Structure
+from cohortgate.formats.volumes.voxel_values import Cut, whole_labels
 
 
 def structures_in(dataset: Any) -> list[Structure]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.compiled import Floats
-from cohortgate.formats.grid import TOLERANCE_VOXELS, Grid
+from cohortgate.formats.volumes.grid import TOLERANCE_VOXELS, Grid
 
 _TAGS = [
     "SeriesInstanceUID",
@@ -85,7 +85,7 @@ class _Slice:
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class ImageSeries:
     slices: Sequence[_Slice]
 
     def stacked(self) -> tuple[Grid, list[Path]]:
@@ -113,16 +113,16 @@ class SeriesFinder:
 
     def find(
         self, folder: Path, series: str | None = None, frame_of_reference: str | None = None
-    ) -> Series | None:
+    ) -> ImageSeries | None:
         """The series of that id under a folder, or else the only one in that frame of reference, if given."""
         with self._lock:
             if folder not in self._folders:
                 self._folders[folder] = _slices_under(folder)
         slices = self._folders[folder]
         if named := [own for own in slices if own.series == series]:
-            return Series(named)
+            return ImageSeries(named)
         alike = [own for own in slices if frame_of_reference in (None, own.frame_of_reference)]
-        return Series(alike) if len({own.series for own in alike}) == 1 else None
+        return ImageSeries(alike) if len({own.series for own in alike}) == 1 else None
 
 
 def _slices_under(folder: Path) -> list[_Slice]:

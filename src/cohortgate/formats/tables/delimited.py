@@ -8,9 +8,9 @@ from io import StringIO
 from itertools import groupby, islice
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.limits import CELLS
-from cohortgate.formats.tables.grid import HEADER_SEARCH_ROWS, Row, find_required, is_blank, to_table
-from cohortgate.formats.tables.table import Origin, Table
+from cohortgate.formats.limits import CELLS
+from cohortgate.formats.tables.grid import HEADER_SEARCH_ROWS, SheetRow, find_required, is_blank, to_table
+from cohortgate.formats.tables.table import Table, TableOrigin
 
 # Ties go to the earlier one: commas turn up inside cells far more often than tabs do.
 _SEPARATORS = "\t;|,"
@@ -25,7 +25,7 @@ def read_delimited(text: str, name: str, required: Sequence[str]) -> Table:
         separator, lines[0] = hint[1], "\n"
     else:
         separator = _find_separator(lines, required)
-    origin = Origin(name, "line", separator)
+    origin = TableOrigin(name, "line", separator)
     return to_table(origin, list(_rows(lines, origin)), required)
 
 
@@ -33,10 +33,10 @@ def _find_separator(lines: Sequence[str], required: Sequence[str]) -> str:
     """The separator that reveals the required headings, or else the longest run of equally wide rows."""
 
     def fitness(separator: str) -> tuple[bool, int]:
-        rows: list[Row] = []
+        rows: list[SheetRow] = []
         # A wrong separator may trip over the quotes; if the right one does, the full read reports it.
         with suppress(InputError):
-            rows.extend(islice(_rows(lines, Origin("", "line", separator)), HEADER_SEARCH_ROWS))
+            rows.extend(islice(_rows(lines, TableOrigin("", "line", separator)), HEADER_SEARCH_ROWS))
         widths = (len(row.cells) for row in rows if not row.is_comment)
         longest_run = max((len(list(run)) for width, run in groupby(widths) if width > 1), default=0)
         return find_required(rows, required) is not None, longest_run
@@ -50,7 +50,7 @@ def _find_separator(lines: Sequence[str], required: Sequence[str]) -> str:
     return best if longest_run else ","
 
 
-def _rows(lines: Sequence[str], origin: Origin) -> Iterator[Row]:
+def _rows(lines: Sequence[str], origin: TableOrigin) -> Iterator[SheetRow]:
     reader = csv.reader(lines, delimiter=origin.separator, skipinitialspace=True)
     start = 0
     try:
@@ -61,7 +61,7 @@ def _rows(lines: Sequence[str], origin: Origin) -> Iterator[Row]:
             if end - start > 1 or (end == len(lines) and lines[start].count('"') % 2):
                 next(csv.reader(lines[start:end], reader.dialect, strict=True))
             if not is_blank(cells):
-                yield Row(start + 1, cells)
+                yield SheetRow(start + 1, cells)
             start = end
     except csv.Error as error:
         raise InputError(

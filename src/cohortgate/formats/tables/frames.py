@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.limits import CELLS, FILE_BYTES
+from cohortgate.formats.limits import CELLS, FILE_BYTES
 from cohortgate.formats.tables.cells import LARGEST_WHOLE_FLOAT, spell, tidy, tidy_all
-from cohortgate.formats.tables.table import Column, Origin, Table
+from cohortgate.formats.tables.table import Column, Table, TableOrigin
 
 
 def read_parquet(data: bytes, name: str) -> Table:
@@ -59,7 +59,7 @@ def read_frame(frame: pd.DataFrame, name: str) -> Table:
     ]
     # `set_index(..., drop=False)` leaves the same column in both places.
     levels = [level for level in levels if not any(_is_same(level, column) for column in columns)]
-    return Table(Origin(name, "row"), levels + columns, range(1, len(frame) + 1))
+    return Table(TableOrigin(name, "row"), levels + columns, range(1, len(frame) + 1))
 
 
 def _is_same(first: Column, second: Column) -> bool:

@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from cohortgate.core.errors import InputError, counted
-from cohortgate.core.limits import CELLS
+from cohortgate.formats.limits import CELLS
 from cohortgate.formats.tables.cells import column_key, tidy, tidy_all
-from cohortgate.formats.tables.table import Column, Origin, Table, missing_columns
+from cohortgate.formats.tables.table import Column, Table, TableOrigin, missing_columns
 
 HEADER_SEARCH_ROWS = 200
 _NUMBER = re.compile(r"[-+]?[0-9]+(?P<fraction>[.,][0-9]+)?")
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     """A row that is not wholly empty."""
 
     number: int
@@ -40,7 +40,7 @@ def is_blank(cells: Iterable[str]) -> bool:
     return not any(map(tidy, cells))
 
 
-def find_required(rows: Sequence[Row], required: Sequence[str]) -> int | None:
+def find_required(rows: Sequence[SheetRow], required: Sequence[str]) -> int | None:
     """The index of the first row that has every required heading, if any are required."""
     keys = set(map(column_key, required))
     top = rows[:HEADER_SEARCH_ROWS] if keys else []
@@ -48,7 +48,7 @@ def find_required(rows: Sequence[Row], required: Sequence[str]) -> int | None:
     return min(matches, key=lambda index: rows[index].is_comment, default=None)
 
 
-def to_table(origin: Origin, rows: Sequence[Row], required: Sequence[str]) -> Table:
+def to_table(origin: TableOrigin, rows: Sequence[SheetRow], required: Sequence[str]) -> Table:
     """The table that starts at the header row."""
     if not rows:
         raise InputError(f"{origin.name}: the file is empty. It needs a header row, with the rows below it.")
@@ -74,7 +74,7 @@ def to_table(origin: Origin, rows: Sequence[Row], required: Sequence[str]) -> Ta
     return Table(origin, columns, [row.number for row in body])
 
 
-def _find_header(origin: Origin, rows: Sequence[Row], required: Sequence[str]) -> int:
+def _find_header(origin: TableOrigin, rows: Sequence[SheetRow], required: Sequence[str]) -> int:
     start = find_required(rows, required)
     if start is not None:
         _refuse_data_above(origin, rows, start)
@@ -95,7 +95,7 @@ def _find_header(origin: Origin, rows: Sequence[Row], required: Sequence[str]) -
     return start
 
 
-def _skip_title(rows: Sequence[Row]) -> int:
+def _skip_title(rows: Sequence[SheetRow]) -> int:
     """The index of the first row that is no comment, title or `label: value` line."""
     widths = [len(row.filled) for row in rows]
     for index, row in enumerate(rows[:-1]):
@@ -112,16 +112,16 @@ def _skip_title(rows: Sequence[Row]) -> int:
     return len(rows) - 1
 
 
-def _has_gap(rows: Sequence[Row], upper: int, lower: int) -> bool:
+def _has_gap(rows: Sequence[SheetRow], upper: int, lower: int) -> bool:
     """Whether an empty row lies somewhere between two rows."""
     return rows[lower].number - rows[upper].number > lower - upper
 
 
-def _is_beside_row_counter(row: Row, below: Row) -> bool:
+def _is_beside_row_counter(row: SheetRow, below: SheetRow) -> bool:
     return not tidy(row.cells[0]) and tidy(below.cells[0]).isdecimal()
 
 
-def _refuse_data_above(origin: Origin, rows: Sequence[Row], start: int) -> None:
+def _refuse_data_above(origin: TableOrigin, rows: Sequence[SheetRow], start: int) -> None:
     """Make sure that only a title is skipped: sorting a sheet can move its header in among the rows."""
     header = rows[start]
     usual = _commonest(len(row.filled) for row in islice(rows, start, start + HEADER_SEARCH_ROWS))
@@ -138,7 +138,7 @@ def _refuse_data_above(origin: Origin, rows: Sequence[Row], start: int) -> None:
             )
 
 
-def _refuse_ragged(origin: Origin, header: Row, body: Sequence[Row]) -> None:
+def _refuse_ragged(origin: TableOrigin, header: SheetRow, body: Sequence[SheetRow]) -> None:
     """Rows may differ only in empty trailing columns; otherwise their cells may have slipped sideways."""
     named = max(position for position, cell in enumerate(header.cells, start=1) if tidy(cell))
     longest = max(len(header.cells), _commonest(len(row.cells) for row in body))
@@ -151,7 +151,7 @@ def _refuse_ragged(origin: Origin, header: Row, body: Sequence[Row]) -> None:
             )
 
 
-def _refuse_second_header(origin: Origin, columns: Sequence[Column], body: Sequence[Row]) -> None:
+def _refuse_second_header(origin: TableOrigin, columns: Sequence[Column], body: Sequence[SheetRow]) -> None:
     repeats = [column.texts == column.heading for column in columns if column.heading]
     if (repeated := np.logical_and.reduce(repeats)).any():
         raise InputError(

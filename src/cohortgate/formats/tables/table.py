@@ -40,7 +40,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Origin:
+class TableOrigin:
     """Where a table's cells come from."""
 
     name: str
@@ -55,7 +55,7 @@ class Origin:
 class Table:
     """Columns by name. Rows keep the source's order, less those that are wholly empty."""
 
-    def __init__(self, origin: Origin, columns: Sequence[Column], row_numbers: Sequence[int]) -> None:
+    def __init__(self, origin: TableOrigin, columns: Sequence[Column], row_numbers: Sequence[int]) -> None:
         named = _named_columns(origin, columns, row_numbers)
         filled = np.zeros(len(row_numbers), dtype=bool)
         for column in named.values():
@@ -190,7 +190,7 @@ def missing_columns(name: str, missing: Sequence[str], found: Sequence[str]) -> 
 
 
 def _named_columns(
-    origin: Origin, columns: Sequence[Column], row_numbers: Sequence[int]
+    origin: TableOrigin, columns: Sequence[Column], row_numbers: Sequence[int]
 ) -> dict[str, Column]:
     """The columns by key, less the empty unnamed ones and the row counter that pandas and R put first."""
     named: dict[str, Column] = {}

@@ -14,11 +14,11 @@ from openpyxl.utils.cell import range_boundaries
 from openpyxl.worksheet._reader import WorkSheetParser
 
 from cohortgate.core.errors import InputError, about, listing
-from cohortgate.core.limits import CELLS
-from cohortgate.formats.deflate import check_zip
+from cohortgate.formats.limits import CELLS
+from cohortgate.formats.storage.deflate import check_zip
 from cohortgate.formats.tables.cells import spell
-from cohortgate.formats.tables.grid import Row, find_required, is_blank, to_table
-from cohortgate.formats.tables.table import Origin, Table
+from cohortgate.formats.tables.grid import SheetRow, find_required, is_blank, to_table
+from cohortgate.formats.tables.table import Table, TableOrigin
 
 _FIXED_DIGITS = re.compile(r"0+(?:\.(?P<decimals>0+))?")
 # openpyxl's streaming reader reports none of these three, so they are looked up in the XML.
@@ -30,7 +30,7 @@ _NEVER_CALCULATED = re.compile(rb"fullCalcOnLoad=[\"'](?:1|true)")
 @dataclass(frozen=True)
 class _Sheet:
     title: str
-    rows: list[Row]
+    rows: list[SheetRow]
     uncalculated: list[str]
     """The addresses of formulas whose result the file does not hold."""
 
@@ -63,7 +63,7 @@ def read_workbook(data: bytes, name: str, required: Sequence[str]) -> Table:
             f"{name}, sheet {sheet.title!r}: the file holds no result for the formula in "
             f"{listing(sheet.uncalculated)}. Open it in a spreadsheet program, recalculate and save it."
         )
-    return to_table(Origin(name, f"sheet {sheet.title!r}, row"), sheet.rows, required)
+    return to_table(TableOrigin(name, f"sheet {sheet.title!r}, row"), sheet.rows, required)
 
 
 def _fits(sheet: _Sheet, required: Sequence[str]) -> bool:
@@ -124,7 +124,7 @@ def _fill_down(cells: dict[tuple[int, int], Any], merged: Sequence[str]) -> None
         cells.update({(row, left): cells[top, left] for row in range(top, bottom + 1)})
 
 
-def _rows(cells: dict[tuple[int, int], Any]) -> list[Row]:
+def _rows(cells: dict[tuple[int, int], Any]) -> list[SheetRow]:
     by_row: dict[int, dict[int, Any]] = {}
     for (number, column), cell in cells.items():
         by_row.setdefault(number, {})[column - 1] = cell
@@ -140,7 +140,7 @@ def _rows(cells: dict[tuple[int, int], Any]) -> list[Row]:
             else:
                 texts[position] = spell(cell.value)
         if not is_blank(texts):
-            rows.append(Row(number, texts, stored))
+            rows.append(SheetRow(number, texts, stored))
     return rows
 
 

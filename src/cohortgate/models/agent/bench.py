@@ -10,20 +10,20 @@ from pydantic import Field, InstanceOf, PositiveInt, model_validator
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.validation import File, Settings
-from cohortgate.datasets.film_reports import IMAGES, REPORTS_FILE
-from cohortgate.datasets.reports import Report, read_reports
 from cohortgate.formats.documents import read_yaml
 from cohortgate.llm.asking import DEFAULT_CACHE
 from cohortgate.llm.messages import ProviderError, QuotaError
 from cohortgate.llm.spec import ModelSpec
 from cohortgate.models.agent import planner
 from cohortgate.models.agent.episode import Agent, Episode
+from cohortgate.models.agent.film_reports import IMAGES, REPORTS_FILE
 from cohortgate.models.agent.imaging import Film, NetworkSettings, imaging_tools
 from cohortgate.models.agent.literature import LiteratureSettings, literature_tool
 from cohortgate.models.agent.loop import llm_agent
 from cohortgate.models.agent.report_tools import report_tools
 from cohortgate.models.agent.tool import Tool
 from cohortgate.tasks.agent.records import NOTICE, is_quota_wall
+from cohortgate.tasks.retrieval.reports import Report, read_reports
 
 _PIPELINE_KEYS = ("_target_", "eval", "depends_on")
 
@@ -54,7 +54,7 @@ class BenchSettings(Settings):
         return DEFAULT_CACHE if self.cache else None
 
 
-class Outcome(NamedTuple):
+class Attempt(NamedTuple):
     episode: Episode
     answer: str | None
     """With the notice. None if the agent reached no answer."""
@@ -116,7 +116,7 @@ class Bench:
             )
         return cls(settings, reports, films, {tool.name: tool for tool in tools}, agent, work)
 
-    def ask(self, question: str, run_id: str = "ask") -> Outcome:
+    def ask(self, question: str, run_id: str = "ask") -> Attempt:
         """The agent is given the question and the tools, and nothing else. Its crash is its failure."""
         episode, llm = Episode(question, self.tools, run_id, iteration=-1), self.settings.llm
         episode.log(
@@ -139,7 +139,7 @@ class Bench:
                 f"The agent returned a {type(answer).__name__}. Return the answer's text, or None."
             )
         answer = f"{answer.strip()}\n\n{NOTICE}" if answer and answer.strip() else None
-        outcome = Outcome(episode, answer, failure)
+        outcome = Attempt(episode, answer, failure)
         # A cached reply counts at its first latency, or a replay would look fast.
         replayed = sum(event.get("latency_s") or 0 for event in episode.events if event.get("cached"))
         episode.log(

@@ -7,17 +7,17 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from cohortgate.core.validation import Settings, Text, not_boolean
-from cohortgate.datasets.reports import Report, image_key
 from cohortgate.models.agent.tool import Tool
 from cohortgate.models.retrieval.ranking import Retriever
 from cohortgate.models.retrieval.retrievers import RetrieverName, build_retriever
+from cohortgate.tasks.retrieval.reports import Report, image_key
 
 
 class Lookup(Settings):
     image_id: Text = Field(description="The image's id or file name, or the report's uid.")
 
 
-class Search(Settings):
+class SearchArguments(Settings):
     query: Text = Field(description="The finding to look for, in a radiologist's words.")
     k: Annotated[int, Field(ge=1, le=20), BeforeValidator(not_boolean)] = Field(
         3, description="The most reports to return."
@@ -37,7 +37,7 @@ def report_tools(reports: Sequence[Report], retriever: RetrieverName = "bm25") -
         report = known.get(image_key(arguments.image_id))
         return {"found": True, **_shown(report)} if report else {"found": False}
 
-    def search(arguments: Search) -> dict[str, Any]:
+    def search(arguments: SearchArguments) -> dict[str, Any]:
         if not reports:
             return {"results": []}
         hits = zip(*index().rank(arguments.query, arguments.k, hits_only=True), strict=True)
@@ -55,7 +55,7 @@ def report_tools(reports: Sequence[Report], retriever: RetrieverName = "bm25") -
             "search_reports",
             "The reports in the whole collection that best match some words. They are other cases, and "
             "never stand in for a missing report. A match may deny the finding, so read it.",
-            Search,
+            SearchArguments,
             search,
         ),
     ]

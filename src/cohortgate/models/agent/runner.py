@@ -7,9 +7,9 @@ from typing import Any
 from cohortgate.core.errors import InputError, NothingScoredError, counted
 from cohortgate.core.hashing import digest
 from cohortgate.core.progress import track
-from cohortgate.formats.atomic import jsonl_text, write_file
-from cohortgate.formats.journal import journal
-from cohortgate.models.agent.bench import Bench, BenchSettings, Outcome
+from cohortgate.formats.storage.atomic import jsonl_text, write_file
+from cohortgate.formats.storage.journal import journal
+from cohortgate.models.agent.bench import Attempt, Bench, BenchSettings
 from cohortgate.models.agent.episode import Episode
 from cohortgate.models.dataset import Dataset
 from cohortgate.tasks.agent.gold import read_gold
@@ -30,7 +30,7 @@ def predict(dataset: Dataset, out: Path, *, resume: bool = True, **settings: Any
 def run_gold_set(bench: Bench, gold: Path, out: Path) -> Path:
     """Ask what `out` lacks. A provider's failure leaves a case unscored, and is raised at the end."""
     questions, path = {case: own.question for case, own in read_gold(gold).items()}, out / RECORDS_FILE
-    lost: list[Outcome] = []
+    lost: list[Attempt] = []
     with journal(path) as append:
         saved = read_records(path) if path.stat().st_size else {}
         done = {
@@ -53,7 +53,7 @@ def run_gold_set(bench: Bench, gold: Path, out: Path) -> Path:
     return path
 
 
-def _record(case: str, outcome: Outcome, trace: str) -> dict[str, Any]:
+def _record(case: str, outcome: Attempt, trace: str) -> dict[str, Any]:
     return {
         "id": case,
         "question": outcome.episode.question,

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortgate.models.retrieval.ranking import Ranking
+from cohortgate.models.retrieval.ranking import RankedDocuments
 
 WORD = re.compile(r"[a-z0-9]+")
 _K1, _B, _FLOOR = 1.5, 0.75, 0.25
@@ -54,6 +54,6 @@ class Bm25:
     def __init__(self, texts: Sequence[str]) -> None:
         self._index = Index([tokens(text) for text in texts])
 
-    def rank(self, query: str, depth: int | None = None, *, hits_only: bool = False) -> Ranking:
-        ranking = Ranking.by_score(self._index.scores(tokens(query)), depth)
+    def rank(self, query: str, depth: int | None = None, *, hits_only: bool = False) -> RankedDocuments:
+        ranking = RankedDocuments.by_score(self._index.scores(tokens(query)), depth)
         return ranking.where(ranking.scores > 0) if hits_only else ranking

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.progress import track
-from cohortgate.models.retrieval.ranking import Ranking
+from cohortgate.models.retrieval.ranking import RankedDocuments
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 _MAX_TOKENS, _BATCH, _LEAST_COSINE = 256, 32, 0.35
@@ -63,7 +63,7 @@ class Dense:
         rows = {text: row for row, text in enumerate(distinct)}
         self._rows = np.array([rows[text] for text in texts])
 
-    def rank(self, query: str, depth: int | None = None, *, hits_only: bool = False) -> Ranking:
+    def rank(self, query: str, depth: int | None = None, *, hits_only: bool = False) -> RankedDocuments:
         cosines = self._vectors @ self._encoder.embed([query])[0]
-        ranking = Ranking.by_score(cosines[self._rows], depth)
+        ranking = RankedDocuments.by_score(cosines[self._rows], depth)
         return ranking.where(ranking.scores >= _LEAST_COSINE) if hits_only else ranking

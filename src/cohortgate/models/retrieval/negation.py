@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 
-from cohortgate.core.clinical_text import Reading, Span, Stance, plain
-from cohortgate.core.clinical_text.cues import PREPOSITION, VERB
+from cohortgate.clinical_text import Reading, Span, Stance, plain
+from cohortgate.clinical_text.cues import PREPOSITION, VERB
 from cohortgate.models.retrieval.bm25 import WORD, Index, tokens
-from cohortgate.models.retrieval.ranking import Ranking
+from cohortgate.models.retrieval.ranking import RankedDocuments
 
 _DENIED = "-"
 _GRAMMAR = {*PREPOSITION.split("|"), *tokens(VERB), "a", "an", "the", "and", "or", "with", "be", "there"}
@@ -30,12 +30,12 @@ class NegationAwareBm25:
                 if not any(set(pair).issubset(_terms(reading, own)) for own in reading.sentences):
                     self._deniers[pair].append(position)
 
-    def rank(self, query: str, depth: int | None = None, *, hits_only: bool = False) -> Ranking:
+    def rank(self, query: str, depth: int | None = None, *, hits_only: bool = False) -> RankedDocuments:
         terms = _terms(_read(query))
         scores = self._index.scores(terms)
         for pair in self._deniers.keys() & permutations(set(terms), 2):
             scores[self._deniers[pair]] = 0
-        ranking = Ranking.by_score(scores, depth)
+        ranking = RankedDocuments.by_score(scores, depth)
         return ranking.where(ranking.scores > 0) if hits_only else ranking
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias, get_args
 
 from cohortgate.core.errors import InputError, suggestion
-from cohortgate.datasets.reports import Report
 from cohortgate.models.retrieval.bm25 import Bm25
 from cohortgate.models.retrieval.dense import MINILM, Dense, Encoder
 from cohortgate.models.retrieval.negation import NegationAwareBm25
 from cohortgate.models.retrieval.ranking import Fused, Retriever
+from cohortgate.tasks.retrieval.reports import Report
 
 RetrieverName: TypeAlias = Literal["bm25", "negation", "dense", "fused"]
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import pandas as pd
 
 from cohortgate.core.errors import InputError
-from cohortgate.datasets.queries import QUERIES, read_queries
-from cohortgate.datasets.reports import read_reports
-from cohortgate.formats.atomic import write_file
+from cohortgate.formats.storage.atomic import write_file
 from cohortgate.models.dataset import Dataset
 from cohortgate.models.retrieval.dense import MINILM
 from cohortgate.models.retrieval.retrievers import RetrieverName, build_retriever
+from cohortgate.tasks.retrieval.queries import QUERIES, read_queries
+from cohortgate.tasks.retrieval.reports import read_reports
 
 
 def predict(

@@ -17,7 +17,7 @@ _WINDOW_SIGMA = 1 / 8
 """Of the Gaussian that weights a window's voxels, as a share of its length."""
 
 
-class Segmenter:
+class VolumeSegmenter:
     def __init__(self, settings: Inference) -> None:
         self.settings = settings
         self.device = device_named(settings.device)

@@ -14,11 +14,11 @@ from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.options import Options
 from cohortgate.core.progress import track
-from cohortgate.formats import slices
-from cohortgate.formats.atomic import replace_folder, write_file
 from cohortgate.formats.case_files import expanded
-from cohortgate.formats.cohort_table import read_cohort
-from cohortgate.formats.png import read_png
+from cohortgate.formats.storage.atomic import replace_folder, write_file
+from cohortgate.formats.tables.cohort_table import read_cohort
+from cohortgate.formats.volumes import slices
+from cohortgate.formats.volumes.png import read_png
 from cohortgate.models.dataset import Dataset
 from cohortgate.models.segmentation import volumes
 from cohortgate.models.segmentation.settings import Inference, Stitching
@@ -28,13 +28,13 @@ _SOURCE = "The model's file"
 
 def predict(*, dataset: Dataset, out: Path, resume: bool = False, **arguments: Any) -> None:
     """Run a torch network over the dataset's `images`. `Inference` has the arguments."""
-    from cohortgate.models.segmentation.inference import Segmenter
+    from cohortgate.models.segmentation.inference import VolumeSegmenter
 
     settings = Inference.parse(arguments, source=_SOURCE)
     if dataset.images is None:
         raise InputError("A torch model needs `images` in the dataset's file: NIfTI volumes or PNG slices.")
     cases, read = _images(dataset, dataset.images, settings)
-    segmenter = Segmenter(settings)
+    segmenter = VolumeSegmenter(settings)
 
     def write(case: str, path: Path) -> None:
         image, header = read(case)

@@ -18,8 +18,8 @@ from cohortgate.core.errors import InputError, listing
 from cohortgate.core.ids import unique_ids
 from cohortgate.core.options import Options
 from cohortgate.formats.case_files import find_case_files
-from cohortgate.formats.grid import Grid
-from cohortgate.formats.nifti_grid import grid_of
+from cohortgate.formats.volumes.grid import Grid
+from cohortgate.formats.volumes.nifti_grid import grid_of
 
 NIFTI = (".nii.gz", ".nii")
 _CHANNEL = re.compile(r"(.+)_(\d{4})")

@@ -9,14 +9,14 @@ from typing import Any
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.hashing import digest
 from cohortgate.core.progress import track
-from cohortgate.formats.journal import journal
-from cohortgate.formats.rendering import render
+from cohortgate.formats.images.rendering import render
+from cohortgate.formats.storage.journal import journal
 from cohortgate.llm.asking import ask_all
 from cohortgate.llm.messages import ProviderError, Question, Reply
 from cohortgate.llm.spec import ModelSpec
 from cohortgate.models.vlm.prompts import prompt
-from cohortgate.tasks.vlm.corpus import Corpus
-from cohortgate.tasks.vlm.records import Key, Transcript, jsonl_text, read_trials
+from cohortgate.tasks.vlm.corpus.images import Corpus
+from cohortgate.tasks.vlm.records import Transcript, TrialKey, jsonl_text, read_trials
 from cohortgate.tasks.vlm.specs import TaskSpec
 
 _SHAPES_AN_ANSWER = {"provider", "model_id", "temperature", "max_tokens", "revision", "split_images"}
@@ -41,7 +41,7 @@ def ask_tasks(
     def pixels(task: str) -> bytes:
         return render(corpus.path(specs[task]), corpus.preset(specs[task])).png
 
-    def question(key: Key) -> Question:
+    def question(key: TrialKey) -> Question:
         return Question(prompt(specs[key.task_id]), images=(pixels(key.task_id),), trial=key.trial)
 
     lost = []
@@ -51,7 +51,7 @@ def ask_tasks(
             raise InputError(
                 f"{path} holds more than {counted(trials, 'trial')} of {name}. Name a new output folder."
             )
-        keys = [Key(task, name, trial) for task in specs for trial in range(trials)]
+        keys = [TrialKey(task, name, trial) for task in specs for trial in range(trials)]
         waiting = {key: partial(question, key) for key in keys if key not in done}
         replies = ask_all(model, waiting, cache=cache, concurrency=concurrency) if waiting else ()
         for key, reply in track(replies, f"Asking {name}", len(waiting)):
@@ -85,7 +85,9 @@ def _about(model: ModelSpec, spec: TaskSpec, corpus: Corpus, image: str) -> dict
     return settings | seen | {"vendor": model.maker, "asked": asked}
 
 
-def _transcript(key: Key, spec: TaskSpec, reply: Reply | ProviderError, about: dict[str, Any]) -> Transcript:
+def _transcript(
+    key: TrialKey, spec: TaskSpec, reply: Reply | ProviderError, about: dict[str, Any]
+) -> Transcript:
     line: dict[str, Any] = key._asdict() | {
         "prompt": [{"role": "user", "content": prompt(spec)}],
         "timestamp": time.time(),
@@ -97,7 +99,7 @@ def _transcript(key: Key, spec: TaskSpec, reply: Reply | ProviderError, about: d
     return Transcript(**line, **reply.model_dump(include=own), response=reply.text, metadata=about | usage)
 
 
-def _answered(path: Path, name: str, about: Mapping[str, Mapping[str, Any]]) -> set[Key]:
+def _answered(path: Path, name: str, about: Mapping[str, Mapping[str, Any]]) -> set[TrialKey]:
     saved = read_trials(path, Transcript) if path.stat().st_size else []
     lines = [line for line in saved if line.model == name and line.task_id in about and not line.is_lost]
     if stale := {

@@ -13,15 +13,15 @@ from pydantic import PositiveInt
 
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
 from cohortgate.core.validation import Settings
-from cohortgate.formats.atomic import write_file
-from cohortgate.formats.cohort_table import read_cohort
-from cohortgate.formats.rendering import render
+from cohortgate.formats.images.rendering import render
+from cohortgate.formats.storage.atomic import write_file
+from cohortgate.formats.tables.cohort_table import read_cohort
 from cohortgate.llm.asking import DEFAULT_CACHE
 from cohortgate.llm.spec import ModelSpec
 from cohortgate.models.dataset import Dataset
 from cohortgate.models.vlm.prompts import prompt
 from cohortgate.models.vlm.runner import ask_tasks
-from cohortgate.tasks.vlm.corpus import Corpus
+from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.options import VlmOptions
 from cohortgate.tasks.vlm.records import TRANSCRIPTS_FILE, Transcript, jsonl_text
 from cohortgate.tasks.vlm.selection import select

@@ -12,21 +12,21 @@ from typing import Any
 
 import yaml
 
-from cohortgate.api.scoring import parse_options
 from cohortgate.core.errors import InputError
 from cohortgate.core.options import Options, Role
 from cohortgate.core.plugins import find_plugin, package_of
 from cohortgate.core.task import Task
-from cohortgate.formats.atomic import json_text
-from cohortgate.formats.cohort_table import read_cohort
 from cohortgate.formats.documents import parse_yaml
-from cohortgate.pipeline.ledger import Ledger
-from cohortgate.pipeline.project import BASELINES, CONF, METRICS, PARAMS, PROMOTED, STAGE_RUNS
+from cohortgate.formats.storage.atomic import json_text
+from cohortgate.formats.tables.cohort_table import read_cohort
+from cohortgate.pipeline.baselines.ledger import Ledger
+from cohortgate.pipeline.runs.project import BASELINES, CONF, METRICS, PARAMS, PROMOTED, STAGE_RUNS
 from cohortgate.pipeline.scaffold.draft import Draft
 from cohortgate.pipeline.scaffold.installation import is_out_of_reach, require_extra, requirement
-from cohortgate.pipeline.scaffold.place import Place
+from cohortgate.pipeline.scaffold.place import ProjectPlace
 from cohortgate.pipeline.scaffold.shipped import DVC_FILE, conf_files, pipeline, shipped, template
-from cohortgate.tasks import NAMES, load_task
+from cohortgate.results.registry import NAMES, load_task
+from cohortgate.results.scoring import parse_options
 
 _REQUIREMENTS = Path("requirements-cohortgate.txt")
 _LAUNCHER = Path(".cohortgate/cohortgate")
@@ -45,7 +45,7 @@ class OwnFiles:
 
 def own_project(folder: Path, name: str, given: OwnFiles, options: Mapping[str, Any]) -> Draft:
     """One run, named after its task."""
-    task, place = load_task(name), Place.of(folder)
+    task, place = load_task(name), ProjectPlace.of(folder)
     parsed = parse_options(task, options)
     if given.prediction is None and (given.baseline is not None or not task.linked_files):
         raise InputError("--prediction is missing. Give the saved predictions of the model to judge.")
@@ -75,7 +75,7 @@ def own_project(folder: Path, name: str, given: OwnFiles, options: Mapping[str, 
 
 def demo_project(folder: Path) -> Draft:
     require_extra("demo")
-    place = Place.of(folder)
+    place = ProjectPlace.of(folder)
     draft = _project(
         place, {PARAMS: shipped(PARAMS)}, [requirement("cohortgate", "demo", place=place)], demo=True
     )
@@ -84,7 +84,7 @@ def demo_project(folder: Path) -> Draft:
     return draft
 
 
-def _project(place: Place, own: Mapping[Path, str], requirements: list[str], *, demo: bool) -> Draft:
+def _project(place: ProjectPlace, own: Mapping[Path, str], requirements: list[str], *, demo: bool) -> Draft:
     """What every project has, around its own files."""
     root = place.root
     files = conf_files(demo=demo) | {
@@ -118,7 +118,7 @@ def _project(place: Place, own: Mapping[Path, str], requirements: list[str], *, 
     return draft
 
 
-def _workflow(place: Place) -> dict[Path, str]:
+def _workflow(place: ProjectPlace) -> dict[Path, str]:
     """GitHub reads workflows only at the root of the repository."""
     name = re.sub(r"[^\w.-]+", "-", "-".join(["cohortgate", *place.within_repository.parts]))
     text = template("workflow.yml").replace("WORKFLOW_NAME", name)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cohortgate.core.errors import InputError, listing
-from cohortgate.formats.atomic import write_file
-from cohortgate.pipeline.project import METRICS
-from cohortgate.pipeline.scaffold.place import Place
+from cohortgate.formats.storage.atomic import write_file
+from cohortgate.pipeline.runs.project import METRICS
+from cohortgate.pipeline.scaffold.place import ProjectPlace
 from cohortgate.pipeline.scaffold.shipped import DVC_FILE
 
 
@@ -16,7 +16,7 @@ from cohortgate.pipeline.scaffold.shipped import DVC_FILE
 class Draft:
     """All paths are absolute."""
 
-    place: Place
+    place: ProjectPlace
     files: dict[Path, str] = field(default_factory=dict)
     additions: dict[Path, str] = field(default_factory=dict)
     """Lines for lists such as .gitignore. They go after any that the file already has."""

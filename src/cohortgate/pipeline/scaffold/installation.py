@@ -11,10 +11,10 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from cohortgate.core.errors import InputError, listing
-from cohortgate.pipeline.scaffold.place import Place
+from cohortgate.pipeline.scaffold.place import ProjectPlace
 
 
-def requirement(package: str, extra: str | None = None, *, place: Place | None = None) -> str:
+def requirement(package: str, extra: str | None = None, *, place: ProjectPlace | None = None) -> str:
     """Always an address or a file. By a bare name, pip would fetch whatever PyPI has under it."""
     installed, extras = metadata.distribution(package), f"[{extra}]" if extra else ""
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
@@ -37,7 +37,7 @@ def requirement(package: str, extra: str | None = None, *, place: Place | None =
     return f"{package}{extras} @ {address}{'#' if marks else ''}{urlencode(marks, safe='/')}"
 
 
-def is_out_of_reach(line: str, place: Place) -> bool:
+def is_out_of_reach(line: str, place: ProjectPlace) -> bool:
     """For a machine that has only a clone of the repository."""
     return "file://" in line or (line.startswith("./") and not (place.root / line.partition("[")[0]).exists())
 

@@ -8,21 +8,21 @@ from pathlib import Path
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.case_files import expanded
-from cohortgate.pipeline.content import PLACEHOLDER, matches
-from cohortgate.pipeline.project import METRICS, OUTPUTS, STAGE_RUNS
-from cohortgate.pipeline.provenance import git
+from cohortgate.pipeline.runs.content import PLACEHOLDER, matches
+from cohortgate.pipeline.runs.project import METRICS, OUTPUTS, STAGE_RUNS
+from cohortgate.pipeline.runs.provenance import git
 
 _WRITTEN = (STAGE_RUNS, METRICS, OUTPUTS / ".predictions", Path("mlruns"))
 
 
 @dataclass(frozen=True)
-class Place:
+class ProjectPlace:
     root: Path
     repository: Path
     """The root of the git repository, which is the project's own if there is none yet."""
 
     @classmethod
-    def of(cls, folder: Path) -> "Place":
+    def of(cls, folder: Path) -> "ProjectPlace":
         if shutil.which("git") is None:
             raise InputError("A project needs git, which is not on PATH. Install it.")
         root = folder.resolve()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from cohortgate.pipeline.project import BASELINES, CONF, STAGE_RUNS
+from cohortgate.pipeline.runs.project import BASELINES, CONF, STAGE_RUNS
 
 DVC_FILE = Path("dvc.yaml")
 _HERE = Path(__file__).resolve().parent

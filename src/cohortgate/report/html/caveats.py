@@ -7,7 +7,7 @@ from cohortgate.core.metric import leading_metrics
 from cohortgate.core.observations import WHOLE, Slice
 from cohortgate.core.scorecard import Scorecard
 from cohortgate.gate.claim import MIN_PATIENTS
-from cohortgate.gate.judge import Ruling
+from cohortgate.gate.judge import ComparisonData
 from cohortgate.report import wording
 
 _NO_SUBGROUPS = (
@@ -46,7 +46,7 @@ def result_caveats(card: Scorecard) -> list[tuple[str, str]]:
     ]
 
 
-def verdict_caveats(ruling: Ruling) -> list[tuple[str, str]]:
+def verdict_caveats(ruling: ComparisonData) -> list[tuple[str, str]]:
     judgement, slices = ruling.judgement, ruling.arms.slices
     checks = [check for check in judgement.checks if check.metric and check.case is None]
     caveats = [_rare(judgement.patients, [(c.slice, c.patients) for c in checks if c.slice != WHOLE])]

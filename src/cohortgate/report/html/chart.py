@@ -35,7 +35,7 @@ class Label(NamedTuple):
     text: str
 
 
-class Key(NamedTuple):
+class LegendEntry(NamedTuple):
     """An entry of a legend. Its shapes are drawn in a box of 28 by 12."""
 
     text: str
@@ -58,7 +58,7 @@ class Chart:
     """Whether the x ticks' labels are too long to lie flat."""
     shapes: list[Shape] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
-    legend: list[Key] = field(default_factory=list)
+    legend: list[LegendEntry] = field(default_factory=list)
     top = 18
 
     @property
@@ -116,8 +116,8 @@ class Plate(NamedTuple):
     entries: Sequence[Entry] = ()
 
 
-def marker_key(text: str, style: str, marker: str) -> Key:
-    return Key(text, [Shape(style, f"M14 6{marker}")])
+def marker_key(text: str, style: str, marker: str) -> LegendEntry:
+    return LegendEntry(text, [Shape(style, f"M14 6{marker}")])
 
 
 def shortened(text: str, letters: int) -> str:

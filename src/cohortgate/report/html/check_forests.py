@@ -11,7 +11,7 @@ from cohortgate.core.ordering import natural
 from cohortgate.gate.rules import GOALS
 from cohortgate.gate.verdict import Check, Difference, Judgement
 from cohortgate.report import wording
-from cohortgate.report.html.forest import MOST_ROWS, Bound, Forest, Row
+from cohortgate.report.html.forest import MOST_ROWS, Bound, Forest, ForestRow
 
 _MOST_FORESTS = 10
 """Of single metrics by subgroup, and again of families of metrics."""
@@ -150,13 +150,13 @@ def _forest(
     )
 
 
-def _row(figures: Difference, name: str, rule: Check) -> Row:
+def _row(figures: Difference, name: str, rule: Check) -> ForestRow:
     sides = (
         []
         if figures.baseline is None and rule.test in GOALS
         else [wording.change(figures.baseline, figures.candidate)]
     )
-    return Row(
+    return ForestRow(
         str(figures.slice) if figures.label == name else figures.subject,
         ", ".join([*sides, counted(figures.patients, "patient")]),
         *_drawn(figures, rule),

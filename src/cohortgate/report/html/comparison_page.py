@@ -8,12 +8,12 @@ from cohortgate.core.errors import listing
 from cohortgate.core.figures import Figure
 from cohortgate.core.metric import leading_metrics
 from cohortgate.gate.cases import LISTED
-from cohortgate.gate.judge import Ruling
+from cohortgate.gate.judge import ComparisonData
 from cohortgate.gate.verdict import CaseChange, Difference, Judgement, Verdict
 from cohortgate.report import wording
 from cohortgate.report.html import tables
 from cohortgate.report.html.distribution import paired
-from cohortgate.report.html.tables import Cell, Table
+from cohortgate.report.html.tables import Cell, HtmlTable
 from cohortgate.report.html.task_figures import figure_plates
 from cohortgate.report.html.verdict_page import verdict_report
 
@@ -24,7 +24,7 @@ _DIFFERENCE_HEADINGS = ["Baseline", "Candidate", "Difference", "Patients"]
 
 
 def comparison_report(
-    ruling: Ruling, baseline: Sequence[Figure] = (), candidate: Sequence[Figure] = ()
+    ruling: ComparisonData, baseline: Sequence[Figure] = (), candidate: Sequence[Figure] = ()
 ) -> bytes:
     """`baseline` and `candidate` are the task's figures of each side's first result."""
     judgement, arms = ruling.judgement, ruling.arms
@@ -72,7 +72,7 @@ def _change_limits(names: Sequence[str], judgement: Judgement) -> str:
     return "; ".join(parts[:6]) + ("; and by other amounts that verdict.json lists" if parts[6:] else "")
 
 
-def _changes(change: str, listed: Sequence[CaseChange], ruling: Ruling) -> Table:
+def _changes(change: str, listed: Sequence[CaseChange], ruling: ComparisonData) -> HtmlTable:
     cells = tables.case_cells(ruling.arms.case_table, {found.case for found in listed})
     rows = [
         [
@@ -90,7 +90,7 @@ def _changes(change: str, listed: Sequence[CaseChange], ruling: Ruling) -> Table
     if any(found.baseline is None or found.candidate is None for found in listed):
         remarks.append("A side with no value had nothing to get wrong, and counts as perfect.")
     headings = ["Case", "Patient", "Metric", *_DIFFERENCE_HEADINGS[:3]]
-    return Table(change, headings, rows, 3, " ".join(remarks).strip(), long=True)
+    return HtmlTable(change, headings, rows, 3, " ".join(remarks).strip(), long=True)
 
 
 def _difference_cells(figures: Difference) -> list[Cell]:
@@ -103,13 +103,13 @@ def _difference_cells(figures: Difference) -> list[Cell]:
     ]
 
 
-def _differences(name: str, found: Sequence[Difference]) -> Table:
+def _differences(name: str, found: Sequence[Difference]) -> HtmlTable:
     rows = [[Cell(figures.subject), *_difference_cells(figures)] for figures in found[:_MOST_ROWS]]
     remark = wording.left_out(len(found) - len(rows), "row", "verdict.json")
-    return Table(name, ["Metric", *_DIFFERENCE_HEADINGS], rows, remark=remark)
+    return HtmlTable(name, ["Metric", *_DIFFERENCE_HEADINGS], rows, remark=remark)
 
 
-def _apart(judgement: Judgement) -> Table:
+def _apart(judgement: Judgement) -> HtmlTable:
     shared = {figures.metric: figures.candidate for figures in judgement.differences}
     rows = [
         [
@@ -126,10 +126,10 @@ def _apart(judgement: Judgement) -> Table:
     ]
     headings = ["Cases", "Metric", "Candidate", "Patients", "Candidate on the shared cases"]
     remark = wording.left_out(len(rows) - _MOST_ROWS, "row", "verdict.json")
-    return Table("apart", headings, rows[:_MOST_ROWS], 2, remark)
+    return HtmlTable("apart", headings, rows[:_MOST_ROWS], 2, remark)
 
 
-def _suspect_cases(ruling: Ruling) -> Table:
+def _suspect_cases(ruling: ComparisonData) -> HtmlTable:
     arms, cases = ruling.arms, ruling.judgement.check_reference.cases
     names = leading_metrics(arms.declarations)[:_MOST_SUSPECT_METRICS] if cases else []
     rows = tables.case_cells(arms.case_table, cases)
@@ -142,10 +142,10 @@ def _suspect_cases(ruling: Ruling) -> Table:
             cells.append(Cell(wording.change(before, after), tables.number(after).key))
     headings = ["Case", "Patient", *(wording.with_unit(name, arms.declarations[name]) for name in names)]
     remark = f"The list stops at {LISTED} cases, in order of id." if len(cases) >= LISTED else ""
-    return Table("suspect-cases", headings, list(rows.values()), 2, remark, long=True)
+    return HtmlTable("suspect-cases", headings, list(rows.values()), 2, remark, long=True)
 
 
-def _metrics(ruling: Ruling, judged: Sequence[str]) -> Table:
+def _metrics(ruling: ComparisonData, judged: Sequence[str]) -> HtmlTable:
     arms, found = ruling.arms, {figures.metric: figures for figures in ruling.judgement.differences}
     rows = []
     for name in tables.listed_metrics(arms.declarations, judged[:_MOST_PAIRED]):
@@ -162,4 +162,4 @@ def _metrics(ruling: Ruling, judged: Sequence[str]) -> Table:
             [tables.metric_cell(name, arms.declarations[name]), *_difference_cells(found[name]), both]
         )
     remark = wording.left_out(len(found) - len(rows), "metric", "verdict.json")
-    return Table("metrics", ["Metric", *_DIFFERENCE_HEADINGS, "Denominator"], rows, remark=remark)
+    return HtmlTable("metrics", ["Metric", *_DIFFERENCE_HEADINGS, "Denominator"], rows, remark=remark)

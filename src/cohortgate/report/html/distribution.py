@@ -10,7 +10,7 @@ from cohortgate.core.errors import counted
 from cohortgate.core.metric import Metric
 from cohortgate.gate.arms import CaseValues
 from cohortgate.report import wording
-from cohortgate.report.html.chart import Chart, Key, Plate, Shape, marker_key, shortened
+from cohortgate.report.html.chart import Chart, LegendEntry, Plate, Shape, marker_key, shortened
 from cohortgate.report.html.scale import Scale, extent, round_step
 from cohortgate.stats.sums import Floats
 
@@ -109,7 +109,7 @@ def _changes(name: str, metric: Metric, differences: Floats, limit: float) -> Ch
         for side in (-limit, limit):
             chart.line("limit", x.share([side, side]), [0, 1])
         chart.legend.append(
-            Key(f"broken or fixed from \N{PLUS-MINUS SIGN}{limit:g}", [Shape("limit", "M0 6h28")])
+            LegendEntry(f"broken or fixed from \N{PLUS-MINUS SIGN}{limit:g}", [Shape("limit", "M0 6h28")])
         )
     left, right = ("worse", "better")[:: metric.sign]
     chart.write("hint start", 0, 1.04, f"\N{LEFTWARDS ARROW} {left}")

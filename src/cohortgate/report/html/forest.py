@@ -25,7 +25,7 @@ class Bound(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Row:
+class ForestRow:
     label: str
     detail: str
     estimate: float | None
@@ -47,7 +47,7 @@ class Forest:
     title: str
     subtitle: str
     quantity: str
-    rows: Sequence[Row]
+    rows: Sequence[ForestRow]
     better: Literal["higher", "lower", "zero"]
     origin: float | None = None
     """Where the thin line goes: no difference, or the whole cohort's value."""
@@ -104,7 +104,7 @@ class Forest:
         """In percent of the strip's width, and at its edge for a value beyond it."""
         return round(100 * min(max(float(self.scale.share(value)), 0), 1), 2)
 
-    def figures(self, row: Row) -> tuple[str, str]:
+    def figures(self, row: ForestRow) -> tuple[str, str]:
         """The estimate and its interval."""
         if row.estimate is None:
             return "undefined", ""

@@ -8,18 +8,18 @@ from cohortgate.core.errors import listing
 from cohortgate.core.figures import Figure
 from cohortgate.core.hashing import rounded
 from cohortgate.gate.arms import Arms
-from cohortgate.gate.judge import Ruling
+from cohortgate.gate.judge import ComparisonData
 from cohortgate.report import wording
 from cohortgate.report.html import tables
 from cohortgate.report.html.distribution import spread
-from cohortgate.report.html.tables import Table
+from cohortgate.report.html.tables import HtmlTable
 from cohortgate.report.html.task_figures import figure_plates
 from cohortgate.report.html.verdict_page import verdict_report
 
 _MOST_SPREADS = 4
 
 
-def goal_report(ruling: Ruling, figures: Sequence[Figure] = ()) -> bytes:
+def goal_report(ruling: ComparisonData, figures: Sequence[Figure] = ()) -> bytes:
     """Return the page. `figures` are the task's figures of the model's first result."""
     arms = ruling.arms
     blocking_first = sorted(ruling.checks, key=wording.urgency)
@@ -38,7 +38,7 @@ def goal_report(ruling: Ruling, figures: Sequence[Figure] = ()) -> bytes:
     )
 
 
-def _metrics(arms: Arms, first: Sequence[str]) -> Table:
+def _metrics(arms: Arms, first: Sequence[str]) -> HtmlTable:
     rows = []
     for name in tables.listed_metrics(arms.declarations, first):
         own = arms.candidate_alone(name)
@@ -50,4 +50,4 @@ def _metrics(arms: Arms, first: Sequence[str]) -> Table:
             ]
         )
     remark = wording.left_out(len(arms.declarations) - len(rows), "metric", "verdict.json")
-    return Table("metrics", ["Metric", "Value", "Patients"], rows, remark=remark)
+    return HtmlTable("metrics", ["Metric", "Value", "Patients"], rows, remark=remark)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cohortgate.core.figures import HeatMap
 from cohortgate.report import wording
-from cohortgate.report.html.chart import FULL, LETTER_WIDTH, Chart, Key, Shape, shortened
+from cohortgate.report.html.chart import FULL, LETTER_WIDTH, Chart, LegendEntry, Shape, shortened
 from cohortgate.report.html.scale import Scale, Tick
 
 _SHADES = 10
@@ -74,7 +74,7 @@ def _chart(side: str, heat: HeatMap, scale: Scale) -> Chart:
         x, y = _text(heat.x_ticks[mark.column]), _text(heat.y_ticks[mark.row])
         place = f"{heat.x_label} {x}, {heat.y_label} {y}"
         text = f"{mark.label} ({place}): {texts[mark.row][mark.column]}"
-        chart.legend.append(Key(text, [Shape("ring", "M8 1h12v10h-12z")]))
+        chart.legend.append(LegendEntry(text, [Shape("ring", "M8 1h12v10h-12z")]))
     return chart
 
 
@@ -97,5 +97,5 @@ def _style(shade: int) -> str:
     return "shade undefined" if shade < 0 else f"shade h{shade}"
 
 
-def _key(text: str, shade: int) -> Key:
-    return Key(text, [Shape(_style(shade), "M8 0h20v12h-20z")])
+def _key(text: str, shade: int) -> LegendEntry:
+    return LegendEntry(text, [Shape(_style(shade), "M8 0h20v12h-20z")])

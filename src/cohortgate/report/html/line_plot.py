@@ -6,7 +6,7 @@ import numpy as np
 
 from cohortgate.core.figures import LinePlot, Series
 from cohortgate.report import wording
-from cohortgate.report.html.chart import FULL, MARKERS, Chart, Key, Shape, marker_key
+from cohortgate.report.html.chart import FULL, MARKERS, Chart, LegendEntry, Shape, marker_key
 from cohortgate.report.html.scale import Scale
 from cohortgate.stats.sums import Floats, Indices
 
@@ -59,7 +59,7 @@ def _curve(chart: Chart, series: Series, x: Scale, y: Scale, style: str, marker:
         marked = np.array([*defined[np.linspace(0, len(defined) - 1, 8).astype(int)], *alone], np.intp)
     chart.stamp(f"marker {style}", marker, across[marked], up[marked])
     shapes = [Shape(f"curve {style}", "M0 6h28"), Shape(f"marker {style}", f"M14 6{marker}")]
-    chart.legend.append(Key(name if len(defined) else f"{name} (undefined)", shapes))
+    chart.legend.append(LegendEntry(name if len(defined) else f"{name} (undefined)", shapes))
 
 
 def _visible(pixels: Floats, heights: Floats) -> Indices:

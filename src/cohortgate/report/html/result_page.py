@@ -15,9 +15,9 @@ from cohortgate.report.case_sheet import case_values
 from cohortgate.report.html import tables
 from cohortgate.report.html.caveats import result_caveats
 from cohortgate.report.html.distribution import spread
-from cohortgate.report.html.forest import MOST_ROWS, Forest, Row
+from cohortgate.report.html.forest import MOST_ROWS, Forest, ForestRow
 from cohortgate.report.html.page import render
-from cohortgate.report.html.tables import Cell, Table
+from cohortgate.report.html.tables import Cell, HtmlTable
 from cohortgate.report.html.task_figures import figure_plates
 from cohortgate.stats.sums import Floats
 
@@ -65,7 +65,7 @@ def _headline(name: str, metric: Metric, estimate: Estimate) -> tuple[str, str, 
     return name, value, interval
 
 
-def _statistic(statistic: str, summary: Summary, first: Sequence[str]) -> tuple[str, Table, list[Forest]]:
+def _statistic(statistic: str, summary: Summary, first: Sequence[str]) -> tuple[str, HtmlTable, list[Forest]]:
     own, heading = summary.of_statistic(statistic), statistic.replace("median", "Median")
     names = [name for name in first if name in own.metrics]
     forests = [
@@ -94,13 +94,13 @@ def _by_class(name: str, summary: Summary) -> Forest:
     return _forest(name, summary, "mean", rows, "row")
 
 
-def _row(label: str, estimate: Estimate, *, group: str | None = None) -> Row:
+def _row(label: str, estimate: Estimate, *, group: str | None = None) -> ForestRow:
     detail = f"{counted(estimate.patients, 'patient')}, denominator {tables.count(estimate.denominator).text}"
     figures = estimate.value, estimate.low, estimate.high, estimate.patients
-    return Row(label, detail, *figures, overall=group is None, group=group)
+    return ForestRow(label, detail, *figures, overall=group is None, group=group)
 
 
-def _forest(name: str, summary: Summary, overall: str, rows: list[Row], noun: str) -> Forest:
+def _forest(name: str, summary: Summary, overall: str, rows: list[ForestRow], noun: str) -> Forest:
     metric, remark = summary.declarations[name], ""
     if len(rows) > MOST_ROWS:
         remark = (
@@ -120,7 +120,7 @@ def _forest(name: str, summary: Summary, overall: str, rows: list[Row], noun: st
     )
 
 
-def _worst_cases(card: Scorecard, values: Mapping[str, Floats]) -> Table:
+def _worst_cases(card: Scorecard, values: Mapping[str, Floats]) -> HtmlTable:
     """Each metric's worst few, short of those that are perfect."""
     ids, found = card.case_table["case"], []
     for name, own in values.items():
@@ -129,7 +129,7 @@ def _worst_cases(card: Scorecard, values: Mapping[str, Floats]) -> Table:
         rows = rows[np.argsort(metric.sign * metric.score(own[rows]), kind="stable")[:_WORST_CASES]]
         found += [(ids.iloc[row], wording.with_unit(name, metric), float(own[row])) for row in rows]
     cells = tables.case_cells(card.case_table, {case for case, *_ in found})
-    return Table(
+    return HtmlTable(
         "worst",
         ["Case", "Patient", "Metric", "Value"],
         [[*cells[case], Cell(name), tables.number(value)] for case, name, value in found],
@@ -139,7 +139,7 @@ def _worst_cases(card: Scorecard, values: Mapping[str, Floats]) -> Table:
     )
 
 
-def _metrics(table: str, quantity: str, summary: Summary, first: Sequence[str]) -> Table:
+def _metrics(table: str, quantity: str, summary: Summary, first: Sequence[str]) -> HtmlTable:
     names = tables.listed_metrics(summary.declarations, first)
     rows = [
         [
@@ -153,4 +153,6 @@ def _metrics(table: str, quantity: str, summary: Summary, first: Sequence[str]) 
         for estimate in [summary.metrics[name]]
     ]
     remark = wording.left_out(len(summary.declarations) - len(names), "metric", "result.json")
-    return Table(table, ["Metric", quantity, "95% interval", "Patients", "Denominator"], rows, remark=remark)
+    return HtmlTable(
+        table, ["Metric", quantity, "95% interval", "Patients", "Denominator"], rows, remark=remark
+    )

@@ -29,7 +29,7 @@ class Cell(NamedTuple):
     detail: str = ""
 
 
-class Table(NamedTuple):
+class HtmlTable(NamedTuple):
     name: str
     headings: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -79,14 +79,14 @@ def case_key(cases: pd.DataFrame) -> str:
     return f"Under each case: its {listing(axes)}." if axes else ""
 
 
-def coverage(cards: Sequence[tuple[str, Scorecard]]) -> Table:
+def coverage(cards: Sequence[tuple[str, Scorecard]]) -> HtmlTable:
     headings = ["Result", "Patients", "Cases", "Scored", "Missing, scored as empty", "Unscored, left out"]
     rows = [
         [Cell(name), *map(count, (card.summary.patients, n.expected, n.scored, n.missing, n.unscored))]
         for name, card in cards
         for n in [card.cases]
     ]
-    return Table("coverage", headings, rows)
+    return HtmlTable("coverage", headings, rows)
 
 
 def makeup(cases: pd.DataFrame) -> list[tuple[str, str]]:

@@ -1,21 +1,21 @@
 """What the page of every verdict has: its sentence, its checks and the closing sections."""
 
 from cohortgate.core.errors import counted
-from cohortgate.gate.judge import Ruling
+from cohortgate.gate.judge import ComparisonData
 from cohortgate.gate.verdict import Judgement, Side, Verdict
 from cohortgate.report import wording
 from cohortgate.report.html import tables
 from cohortgate.report.html.caveats import verdict_caveats
 from cohortgate.report.html.check_forests import check_forests, is_plotted
 from cohortgate.report.html.page import render
-from cohortgate.report.html.tables import Cell, Table
+from cohortgate.report.html.tables import Cell, HtmlTable
 
 _MOST_REASONS = 3
 _MOST_DOUBTS = 10
 _MOST_ROWS = 60
 
 
-def verdict_report(template: str, ruling: Ruling, **own: object) -> bytes:
+def verdict_report(template: str, ruling: ComparisonData, **own: object) -> bytes:
     """Fill a template that extends verdict.html. `own` is the content of the sections that it adds."""
     judgement, arms = ruling.judgement, ruling.arms
     forests, undrawn = check_forests(judgement)
@@ -56,7 +56,7 @@ def _roles(judgement: Judgement) -> dict[str, Side]:
     }
 
 
-def _other_checks(judgement: Judgement) -> Table:
+def _other_checks(judgement: Judgement) -> HtmlTable:
     checks = [check for check in judgement.checks if not is_plotted(check)]
     sides = ["baseline", "candidate"] if judgement.baseline else []
     rows = [
@@ -71,12 +71,12 @@ def _other_checks(judgement: Judgement) -> Table:
         for row in [wording.check_row(check)]
     ]
     headings = ["Verdict", "Rule", "Where", *map(str.capitalize, sides), "Found"]
-    return Table(
+    return HtmlTable(
         "other-checks", headings, rows, 3, wording.left_out(len(checks) - len(rows), "check", "verdict.json")
     )
 
 
-def _fingerprints(ruling: Ruling) -> list[tuple[str, str]]:
+def _fingerprints(ruling: ComparisonData) -> list[tuple[str, str]]:
     judgement, cards = ruling.judgement, [*ruling.arms.baseline, *ruling.arms.candidate]
     shared = judgement.candidate[0].fingerprints
     lines = [("Cohort", shared.cohort), ("Definition", shared.definition)]

@@ -7,7 +7,7 @@ from cohortgate.core.metric import Metric
 from cohortgate.core.rankings import Outcome
 from cohortgate.formats.compiled import Floats, Ints, compiled
 from cohortgate.stats.families import RankingEstimator
-from cohortgate.stats.scored_rows import Curves, Detections, Weighting
+from cohortgate.stats.scored_rows import Curves, MarkSample, Weighting
 from cohortgate.stats.sums import defined_mean
 from cohortgate.stats.system import View
 
@@ -17,14 +17,14 @@ _HIT, _FALSE = int(Outcome.HIT), int(Outcome.FALSE)
 
 
 class AveragePrecision(RankingEstimator):
-    def sample(self, view: View, name: str, metric: Metric) -> Detections:
+    def sample(self, view: View, name: str, metric: Metric) -> MarkSample:
         assert metric.ranking is not None
         columns = metric.ranking.columns
 
         def measure(curves: Curves, weighting: Weighting) -> Floats:
             return np.asarray(precisions(curves, columns, weighting).mean(axis=2).mean(axis=0))
 
-        return Detections.of(self, metric, view.curves, measure)
+        return MarkSample.of(self, metric, view.curves, measure)
 
 
 def precisions(curves: Curves, columns: tuple[int, ...], weighting: Weighting) -> Floats:

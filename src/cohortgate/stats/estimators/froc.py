@@ -7,7 +7,7 @@ from cohortgate.core.metric import Metric
 from cohortgate.core.rankings import Outcome
 from cohortgate.formats.compiled import Floats, Ints, compiled
 from cohortgate.stats.families import RankingEstimator
-from cohortgate.stats.scored_rows import Curves, Detections, Weighting
+from cohortgate.stats.scored_rows import Curves, MarkSample, Weighting
 from cohortgate.stats.sums import ratio
 from cohortgate.stats.system import View
 
@@ -15,7 +15,7 @@ _HIT, _FALSE = int(Outcome.HIT), int(Outcome.FALSE)
 
 
 class Froc(RankingEstimator):
-    def sample(self, view: View, name: str, metric: Metric) -> Detections:
+    def sample(self, view: View, name: str, metric: Metric) -> MarkSample:
         assert metric.ranking is not None
         # One walk over the rows serves every metric's rates.
         rankings = [other.ranking for other in view.declarations.values() if other.ranking]
@@ -26,7 +26,7 @@ class Froc(RankingEstimator):
             found = [sensitivities(curves, column, rates, weighting)[:, points] for column in columns]
             return np.asarray(np.mean(found, axis=2).mean(axis=0))
 
-        return Detections.of(self, metric, view.curves, measure)
+        return MarkSample.of(self, metric, view.curves, measure)
 
 
 def sensitivities(curves: Curves, column: int, rates: tuple[float, ...], weighting: Weighting) -> Floats:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cohortgate.core.clinical_text import plain, sentences
+from cohortgate.clinical_text import plain, sentences
 from cohortgate.tasks.agent.gold import GoldCase
 from cohortgate.tasks.agent.language import mended
 from cohortgate.tasks.agent.records import NOTICE

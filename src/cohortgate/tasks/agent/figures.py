@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cohortgate.core.errors import counted
 from cohortgate.core.figures import Casebook, Entry, Excerpt, HeatMap
-from cohortgate.tasks.agent.outcome import Outcome
+from cohortgate.tasks.agent.outcome import GradedCase
 from cohortgate.tasks.agent.records import TRACES_FILE
 
 _LONGEST = 4000
@@ -22,7 +22,7 @@ class Latency(NamedTuple):
     p90_s: float
 
 
-def latencies(outcomes: Sequence[Outcome]) -> list[Latency]:
+def latencies(outcomes: Sequence[GradedCase]) -> list[Latency]:
     """Overall, then by category. The p90 is an observed time, as in RadReport-Agent."""
     times: dict[str | None, list[float]] = defaultdict(list)
     for outcome in sorted(outcomes, key=lambda own: own.case.category):
@@ -47,13 +47,13 @@ def latency_figure(rows: Sequence[Latency]) -> HeatMap:
     )
 
 
-def failed_cases(outcomes: Sequence[Outcome]) -> Casebook:
+def failed_cases(outcomes: Sequence[GradedCase]) -> Casebook:
     entries = tuple(_entry(outcome) for outcome in outcomes if outcome.faults)
     caption = f"{len(entries):,} of {counted(len(outcomes), 'scored case')} failed a check."
     return Casebook(title="The failed cases", caption=caption, entries=entries)
 
 
-def _entry(outcome: Outcome) -> Entry:
+def _entry(outcome: GradedCase) -> Entry:
     case = outcome.case
     excerpts = [Excerpt(label="Question", text=case.question)]
     for number, call in enumerate(outcome.trace.calls, start=1):

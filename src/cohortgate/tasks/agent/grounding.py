@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
-from cohortgate.core.clinical_text import Span
+from cohortgate.clinical_text import Span
 from cohortgate.tasks.agent.calls import ToolCall
 from cohortgate.tasks.agent.wording import Passage, normalised
 

@@ -2,7 +2,7 @@
 
 import re
 
-from cohortgate.core.clinical_text import plain
+from cohortgate.clinical_text import plain
 
 _UNLESS_DENIED = r"(?!\s+(?:no|not|never|nothing)\b)"
 PATTERN = re.compile(

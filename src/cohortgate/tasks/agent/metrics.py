@@ -6,7 +6,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from cohortgate.core.metric import Metric
-from cohortgate.tasks.agent.outcome import Outcome
+from cohortgate.tasks.agent.outcome import GradedCase
 from cohortgate.tasks.agent.selection import Selection
 
 Counts: TypeAlias = dict[str, tuple[float, float]]
@@ -37,12 +37,12 @@ def tool_counts(selection: Selection) -> Counts:
     }
 
 
-def is_priced(outcomes: Sequence[Outcome]) -> bool:
+def is_priced(outcomes: Sequence[GradedCase]) -> bool:
     """A mean over only the priced cases would pass for the cost of all."""
     return all(None not in outcome.trace.costs_usd for outcome in outcomes)
 
 
-def counts(outcome: Outcome, *, priced: bool) -> Counts:
+def counts(outcome: GradedCase, *, priced: bool) -> Counts:
     grounding, trace = outcome.grounding, outcome.trace
     cost = sum(cost or 0 for cost in trace.costs_usd)
     return tool_counts(outcome.selection) | {

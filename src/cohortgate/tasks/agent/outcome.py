@@ -11,7 +11,7 @@ from cohortgate.tasks.agent.traces import Trace
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GradedCase:
     case: GoldCase
     record: AgentRecord
     trace: Trace
@@ -20,7 +20,7 @@ class Outcome:
     grounding: Grounding
 
     @classmethod
-    def of(cls, case: GoldCase, record: AgentRecord, trace: Trace) -> "Outcome":
+    def of(cls, case: GoldCase, record: AgentRecord, trace: Trace) -> "GradedCase":
         """A run that ended in an error has no answer and no tools, and must not pass for restraint."""
         answer = "" if record.error else record.answer or ""
         selection = check_selection(case, () if record.error else trace.calls)

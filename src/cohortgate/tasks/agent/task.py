@@ -13,11 +13,11 @@ from cohortgate.core.hashing import digest, rounded
 from cohortgate.core.ids import unique_ids
 from cohortgate.core.options import Options
 from cohortgate.core.task import Measurement, Request, Task
-from cohortgate.formats.atomic import json_text, jsonl_text
+from cohortgate.formats.storage.atomic import json_text, jsonl_text
 from cohortgate.tasks.agent import figures, metrics
 from cohortgate.tasks.agent.calls import ToolCall
 from cohortgate.tasks.agent.gold import GoldCase, read_gold
-from cohortgate.tasks.agent.outcome import Outcome
+from cohortgate.tasks.agent.outcome import GradedCase
 from cohortgate.tasks.agent.records import (
     RECORDS_FILE,
     TRACES_FILE,
@@ -58,7 +58,7 @@ def measure(request: Request[Options]) -> Measurement:
     traces = {case: by_id[record.id] for case, record in records.items()}
     absent = {case: AgentRecord(id=case, error="no record") for case in gold if case not in records}
     outcomes = {
-        case: Outcome.of(gold[case], record, traces.get(case, Trace()))
+        case: GradedCase.of(gold[case], record, traces.get(case, Trace()))
         for case, record in sorted((records | absent).items())
         if case not in lost
     }
@@ -138,7 +138,7 @@ def _on_lost(lost: Collection[str]) -> Iterator[str]:
         )
 
 
-def _notes(outcomes: Sequence[Outcome], latencies: Sequence[figures.Latency]) -> Iterator[str]:
+def _notes(outcomes: Sequence[GradedCase], latencies: Sequence[figures.Latency]) -> Iterator[str]:
     if failed := [own.case.id for own in outcomes if own.record.error]:
         yield f"Scored {counted(len(failed), 'case')} that ended in an error as failed: {listing(failed)}."
     if not metrics.is_priced(outcomes):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
 
-from cohortgate.core.clinical_text import Reading, Span, Stance
+from cohortgate.clinical_text import Reading, Span, Stance
 
 _PLAIN = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")

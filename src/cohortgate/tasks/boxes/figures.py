@@ -11,7 +11,7 @@ from cohortgate.stats.estimators.ap import RECALLS, precisions
 from cohortgate.stats.estimators.froc import sensitivities
 from cohortgate.stats.scored_rows import ScoredRows, Weighting
 from cohortgate.stats.sums import Floats
-from cohortgate.tasks.boxes.operating_point import PADS, THRESHOLDS, Search
+from cohortgate.tasks.boxes.operating_point import PADS, THRESHOLDS, GridSearch
 
 _RATES = tuple((2 ** np.linspace(-3, 3, 49)).tolist())
 
@@ -51,7 +51,7 @@ def curves(rankings: pd.DataFrame, cases: list[str], declarations: Mapping[str, 
     return [precision, froc]
 
 
-def heat_maps(search: Search, chosen: tuple[int, int]) -> list[Figure]:
+def heat_maps(search: GridSearch, chosen: tuple[int, int]) -> list[Figure]:
     grids = {
         "Miss rate": search.miss_rate,
         "Found objects covered completely": search.complete_of_found,

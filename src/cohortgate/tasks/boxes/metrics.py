@@ -12,14 +12,14 @@ from cohortgate.tasks.boxes.kernel import DEPICTION, FALSE, HIT, NEUTRAL, SCORED
 from cohortgate.tasks.boxes.options import BoxOptions
 from cohortgate.tasks.boxes.rows import Findings
 from cohortgate.tasks.boxes.sources.records import CENTRE
-from cohortgate.tasks.boxes.study import Study
+from cohortgate.tasks.boxes.study import BoxStudy
 
 FROC_RATES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 _PER_IMAGE = Metric(direction="lower", range=(0, None), headline=True)
 _AP_COLUMNS = {"ap": tuple(range(len(kernel.COCO_IOUS))), "ap50": (0,), "ap75": (5,)}
 
 
-def declarations(study: Study) -> dict[str, Metric]:
+def declarations(study: BoxStudy) -> dict[str, Metric]:
     if "z" in study.objects:
         return {
             "sensitivity": Metric.share(headline=True),
@@ -42,7 +42,7 @@ def declarations(study: Study) -> dict[str, Metric]:
     }
 
 
-def measure_boxes(study: Study, transform: str, options: BoxOptions) -> Findings:
+def measure_boxes(study: BoxStudy, transform: str, options: BoxOptions) -> Findings:
     scene, boxes = study.scene(transform), study.boxes_under(transform)
     coverage, protected_at, complete_at, is_false = kernel.cover(scene, options.threshold, options.pad)
     found_at, outcomes = kernel.find(scene, options.threshold)
@@ -72,7 +72,7 @@ def measure_boxes(study: Study, transform: str, options: BoxOptions) -> Findings
     )
 
 
-def measure_centres(study: Study, transform: str, options: BoxOptions) -> Findings:
+def measure_centres(study: BoxStudy, transform: str, options: BoxOptions) -> Findings:
     """LUNA16's rules: an object takes the best score within its radius, and only marks in none are false."""
     objects, marks = study.objects, study.boxes_under(transform)
     centres, radii, labels = (
@@ -103,11 +103,11 @@ def measure_centres(study: Study, transform: str, options: BoxOptions) -> Findin
     )
 
 
-def _has_depictions(study: Study) -> bool:
+def _has_depictions(study: BoxStudy) -> bool:
     return bool((study.objects["kind"] == DEPICTION).any())
 
 
-def _count(study: Study, boxes: pd.DataFrame, chosen: NDArray[np.bool_]) -> Floats:
+def _count(study: BoxStudy, boxes: pd.DataFrame, chosen: NDArray[np.bool_]) -> Floats:
     return np.bincount(boxes["image"].to_numpy()[chosen], minlength=len(study.images)).astype(np.float64)
 
 

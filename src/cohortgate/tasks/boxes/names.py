@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.ids import spell_patients
-from cohortgate.formats.images import SUFFIXES
+from cohortgate.formats.images.photos import SUFFIXES
 from cohortgate.tasks.boxes.options import BoxOptions
 
 

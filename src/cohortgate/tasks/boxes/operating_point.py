@@ -15,7 +15,7 @@ _NEAREST = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class GridSearch:
     """Each figure has a row for each threshold and a column for each pad."""
 
     images: int
@@ -25,7 +25,7 @@ class Search:
     false_masks: Floats
 
     @classmethod
-    def over(cls, scene: kernel.Scene) -> "Search":
+    def over(cls, scene: kernel.Scene) -> "GridSearch":
         scored, images = scene.kinds == kernel.SCORED, len(scene.limits)
         found_at, columns = kernel.find(scene, THRESHOLDS[0])[0][scored], []
         for pad in PADS:

@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortgate.core.cohort import Cohort
-from cohortgate.core.observations import ASIDE, axes_of, subgroup_column
+from cohortgate.core.observations import SUBGROUP_ONLY, axes_of, subgroup_column
 from cohortgate.core.rankings import spell_outcomes
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.boxes.kernel import DEPICTION, IGNORED, SCORED
-from cohortgate.tasks.boxes.study import Study
+from cohortgate.tasks.boxes.study import BoxStudy
 from cohortgate.tasks.boxes.transforms import NONE
 
 _TRANSFORM, _CLASS = subgroup_column("transform"), subgroup_column("class")
@@ -36,7 +36,7 @@ class Findings:
 
 
 def observations(
-    study: Study, subgroups: pd.DataFrame, findings: Mapping[str, Findings], main: str
+    study: BoxStudy, subgroups: pd.DataFrame, findings: Mapping[str, Findings], main: str
 ) -> pd.DataFrame:
     cases = pd.Categorical(study.images.index)
     items = pd.Categorical(["", *_item_names(study.objects)])
@@ -60,7 +60,7 @@ def observations(
 
 
 def rankings(
-    study: Study, subgroups: pd.DataFrame, findings: Mapping[str, Findings], main: str
+    study: BoxStudy, subgroups: pd.DataFrame, findings: Mapping[str, Findings], main: str
 ) -> pd.DataFrame:
     """A row for each object, which only counts it, and one for each mark."""
     objects = study.objects[study.objects["kind"] == SCORED]
@@ -86,7 +86,7 @@ def rankings(
 
 
 def object_sheet(
-    study: Study, subgroups: pd.DataFrame, findings: Mapping[str, Findings], cohort: Cohort
+    study: BoxStudy, subgroups: pd.DataFrame, findings: Mapping[str, Findings], cohort: Cohort
 ) -> bytes:
     """A row for each transform and each object that is not ignored."""
     objects = study.objects
@@ -120,5 +120,5 @@ def _joined(by_transform: Mapping[str, pd.DataFrame], main: str) -> pd.DataFrame
         return rows
     codes = np.repeat(np.arange(len(by_transform)), [len(part) for part in by_transform.values()])
     transforms = pd.Categorical(list(by_transform)).take(codes)
-    rows[_TRANSFORM], rows[ASIDE] = transforms, transforms != main
+    rows[_TRANSFORM], rows[SUBGROUP_ONLY] = transforms, transforms != main
     return rows

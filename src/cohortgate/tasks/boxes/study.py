@@ -20,7 +20,7 @@ _CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float64)
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class BoxStudy:
     """`objects` and `boxes` have `image`, a position in `images`, and `label`, a position in `classes`."""
 
     images: pd.DataFrame
@@ -34,7 +34,7 @@ class Study:
     @classmethod
     def of(
         cls, reference: Reference, detections: Detections, cohort: Cohort, transforms: Collection[str]
-    ) -> "Study":
+    ) -> "BoxStudy":
         images = reference.images.loc[_in_order(reference, cohort.cases)]
         boxes = detections.boxes[detections.boxes["transform"].isin(transforms)]
         objects, boxes = (

@@ -9,13 +9,13 @@ from cohortgate.core.errors import counted
 from cohortgate.core.observations import axes_of, subgroup_column
 from cohortgate.tasks.boxes.kernel import IGNORED, SCORED
 from cohortgate.tasks.boxes.sources.records import SIZE
-from cohortgate.tasks.boxes.study import Study
+from cohortgate.tasks.boxes.study import BoxStudy
 
 _SHARES = {"<2%": 0.0, "2-5%": 0.02, "5-10%": 0.05, "10-25%": 0.10, ">=25%": 0.25}
 _DIAMETERS = {"<6 mm": 0.0, "6-10 mm": 6.0, "10-20 mm": 10.0, ">=20 mm": 20.0}
 
 
-def object_subgroups(study: Study) -> tuple[pd.DataFrame, list[str]]:
+def object_subgroups(study: BoxStudy) -> tuple[pd.DataFrame, list[str]]:
     """A column for each axis and a row for each object, with notes."""
     objects, notes = study.objects, []
     axes = {}

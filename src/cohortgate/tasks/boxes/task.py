@@ -12,11 +12,11 @@ from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.tasks.boxes import figures, kernel, metrics, rows, sources
 from cohortgate.tasks.boxes.alignment import align, with_listed_images
-from cohortgate.tasks.boxes.operating_point import PADS, THRESHOLDS, Search
+from cohortgate.tasks.boxes.operating_point import PADS, THRESHOLDS, GridSearch
 from cohortgate.tasks.boxes.options import BoxOptions
 from cohortgate.tasks.boxes.sources.records import Detections, Reference
 from cohortgate.tasks.boxes.splits import choose_cohorts
-from cohortgate.tasks.boxes.study import Study
+from cohortgate.tasks.boxes.study import BoxStudy
 from cohortgate.tasks.boxes.subgroups import object_subgroups
 from cohortgate.tasks.boxes.transforms import NONE
 
@@ -40,7 +40,7 @@ def measure(request: Request[BoxOptions]) -> Measurement:
     transforms = options.transforms or sorted(detections.seen, key=natural)
     cohort, missing = _matched(cohort, detections, transforms, options)
 
-    study = Study.of(reference, detections, cohort, transforms)
+    study = BoxStudy.of(reference, detections, cohort, transforms)
     measure_one = metrics.measure_centres if reference.has_centres else metrics.measure_boxes
     findings = {transform: measure_one(study, transform, options) for transform in transforms}
     subgroups, subgroup_notes = object_subgroups(study)
@@ -124,7 +124,7 @@ def _matched(
 def _tuned(reference: Reference, detections: Detections, tuning: Cohort, options: BoxOptions) -> _Point:
     main = options.main_transform
     _, missing = _matched(tuning, detections, [main], options)
-    search = Search.over(Study.of(reference, detections, tuning, [main]).scene(main))
+    search = GridSearch.over(BoxStudy.of(reference, detections, tuning, [main]).scene(main))
     chosen = search.choose(options)
     lost = f", {len(missing):,} of them with no prediction" if missing else ""
     note = (
@@ -139,7 +139,7 @@ def _tuned(reference: Reference, detections: Detections, tuning: Cohort, options
     )
 
 
-def _notes(study: Study, transforms: list[str], options: BoxOptions) -> list[str]:
+def _notes(study: BoxStudy, transforms: list[str], options: BoxOptions) -> list[str]:
     notes, main = [], options.main_transform
     if main not in transforms:
         notes.append(

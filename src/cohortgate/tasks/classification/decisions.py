@@ -10,13 +10,13 @@ import numpy as np
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing, suggestion
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.classification.options import ByFinding, ClassificationOptions
-from cohortgate.tasks.classification.sides import Side
-from cohortgate.tasks.classification.study import Mask, Study
+from cohortgate.tasks.classification.sides import ValueMatrix
+from cohortgate.tasks.classification.study import ClassificationStudy, Mask
 
 _EVEN_ODDS = 0.5
 
 
-class Scale(Enum):
+class ScoreKind(Enum):
     """What a prediction holds, judged from the whole file so that no choice of cases changes it."""
 
     DECISIONS = auto()
@@ -24,7 +24,7 @@ class Scale(Enum):
     SCORES = auto()
 
     @classmethod
-    def of(cls, prediction: Side) -> "Scale":
+    def of(cls, prediction: ValueMatrix) -> "ScoreKind":
         values = prediction.values[~np.isnan(prediction.values)]
         if ((values == 0) | (values == 1)).all():
             return cls.DECISIONS
@@ -40,14 +40,16 @@ class Decisions:
     notes: tuple[str, ...] = ()
 
 
-def by_highest_score(study: Study, scale: Scale, options: ClassificationOptions) -> Decisions:
+def by_highest_score(
+    study: ClassificationStudy, scale: ScoreKind, options: ClassificationOptions
+) -> Decisions:
     if options.threshold is not None or options.target_sensitivity is not None:
         raise InputError(
             "Each case has one class, which is that with the highest score. Leave out threshold and "
             "target_sensitivity, or give both tables a column for each class and leave out classes."
         )
     highest = study.scores.max(axis=1, keepdims=True)
-    best = (study.scores == highest) & (highest > (0 if scale is Scale.DECISIONS else -np.inf))
+    best = (study.scores == highest) & (highest > (0 if scale is ScoreKind.DECISIONS else -np.inf))
     tied = np.array(study.cohort.cases, object)[best.sum(axis=1) > 1]
     note = (
         f"Classes tie for the highest score in {counted(len(tied), 'case')}, where the first by name is "
@@ -56,8 +58,10 @@ def by_highest_score(study: Study, scale: Scale, options: ClassificationOptions)
     return Decisions(best & (best.cumsum(axis=1) == 1), notes=(note,) if len(tied) else ())
 
 
-def by_threshold(study: Study, prediction: Side, scale: Scale, threshold: ByFinding | None) -> Decisions:
-    if threshold is None and scale is Scale.SCORES:
+def by_threshold(
+    study: ClassificationStudy, prediction: ValueMatrix, scale: ScoreKind, threshold: ByFinding | None
+) -> Decisions:
+    if threshold is None and scale is ScoreKind.SCORES:
         raise InputError(
             f"{prediction.source} has scores from {np.nanmin(prediction.values):g} to "
             f"{np.nanmax(prediction.values):g}, which are not probabilities. Give the lowest positive score "
@@ -65,14 +69,14 @@ def by_threshold(study: Study, prediction: Side, scale: Scale, threshold: ByFind
         )
     chosen = _EVEN_ODDS if threshold is None else threshold
     limits = _for_each(chosen, study.names, "threshold")
-    outside = (limits < 0) | (limits > 1) | ((limits == 0) & (scale is Scale.DECISIONS))
-    if scale is not Scale.SCORES and outside.any():
+    outside = (limits < 0) | (limits > 1) | ((limits == 0) & (scale is ScoreKind.DECISIONS))
+    if scale is not ScoreKind.SCORES and outside.any():
         raise InputError(
             f"threshold is {limits[outside][0]:g}, but the values in {prediction.source} run from 0 to 1. "
             "Give one between them."
         )
     called = study.scores >= limits
-    if scale is Scale.DECISIONS:
+    if scale is ScoreKind.DECISIONS:
         return Decisions(called)
     notes = ["No threshold was given, so probabilities from 0.5 are positive."] if threshold is None else []
     if ties := int(((study.scores == limits) & study.labelled).sum()):
@@ -83,9 +87,11 @@ def by_threshold(study: Study, prediction: Side, scale: Scale, threshold: ByFind
     return Decisions(called, chosen, tuple(notes))
 
 
-def tuned_thresholds(tuning: Study, scale: Scale, target: ByFinding, split: str) -> tuple[ByFinding, str]:
+def tuned_thresholds(
+    tuning: ClassificationStudy, scale: ScoreKind, target: ByFinding, split: str
+) -> tuple[ByFinding, str]:
     """For each finding the highest threshold that reaches the target sensitivity, and a note of them."""
-    if scale is Scale.DECISIONS:
+    if scale is ScoreKind.DECISIONS:
         raise InputError("The prediction holds decisions, not scores. Leave out target_sensitivity.")
     thresholds, found = {}, []
     targets = _for_each(target, tuning.names, "target_sensitivity")

@@ -6,19 +6,21 @@ import numpy as np
 
 from cohortgate.core.figures import Figure, HeatMap, LinePlot, Series
 from cohortgate.stats.sums import Floats
-from cohortgate.tasks.classification.decisions import Scale
-from cohortgate.tasks.classification.study import Mask, Study
+from cohortgate.tasks.classification.decisions import ScoreKind
+from cohortgate.tasks.classification.study import ClassificationStudy, Mask
 
 _ROC_STEPS = 200
 _BINS = 10
 
 
-def figures(study: Study, called: Mask, scale: Scale, *, exclusive: bool) -> tuple[Figure, ...]:
+def figures(
+    study: ClassificationStudy, called: Mask, scale: ScoreKind, *, exclusive: bool
+) -> tuple[Figure, ...]:
     drawn: list[Figure] = [(_class_confusion if exclusive else _confusion)(study, called)]
-    if scale is not Scale.DECISIONS:
+    if scale is not ScoreKind.DECISIONS:
         caption = "Each threshold's sensitivity against its false positive rate. The diagonal is chance."
         drawn.append(_plot(study, _roc, "ROC curves", caption, "1 - specificity", "Sensitivity"))
-    if scale is Scale.PROBABILITIES:
+    if scale is ScoreKind.PROBABILITIES:
         caption = (
             f"Cases are grouped by probability, in {_BINS} steps of equal width. A calibrated model follows "
             "the diagonal, and a step with few cases may stray from it by chance."
@@ -28,7 +30,12 @@ def figures(study: Study, called: Mask, scale: Scale, *, exclusive: bool) -> tup
 
 
 def _plot(
-    study: Study, points: Callable[[Floats, Mask], Floats], title: str, caption: str, x: str, y: str
+    study: ClassificationStudy,
+    points: Callable[[Floats, Mask], Floats],
+    title: str,
+    caption: str,
+    x: str,
+    y: str,
 ) -> LinePlot:
     columns = zip(study.names, study.scores.T, study.positive.T, study.labelled.T, strict=True)
     series = tuple(
@@ -66,7 +73,7 @@ def _calibration(scores: Floats, positive: Mask) -> Floats:
     return np.asarray(totals[sizes > 0] / sizes[sizes > 0, None])
 
 
-def _confusion(study: Study, called: Mask) -> HeatMap:
+def _confusion(study: ClassificationStudy, called: Mask) -> HeatMap:
     cells = {
         "true positive": study.positive & called,
         "false negative": study.positive & ~called,
@@ -85,7 +92,7 @@ def _confusion(study: Study, called: Mask) -> HeatMap:
     )
 
 
-def _class_confusion(study: Study, called: Mask) -> HeatMap:
+def _class_confusion(study: ClassificationStudy, called: Mask) -> HeatMap:
     names, undecided = study.names, ~called.any(axis=1)
     if undecided.any():
         names, called = [*names, "(no class)"], np.column_stack([called, undecided])

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortgate.core.metric import Metric, Ranking
-from cohortgate.tasks.classification.decisions import Scale
-from cohortgate.tasks.classification.study import Mask, Study
+from cohortgate.tasks.classification.decisions import ScoreKind
+from cohortgate.tasks.classification.study import ClassificationStudy, Mask
 
 _OF_DECISIONS = {
     "sensitivity": Metric.share(headline=True),
@@ -20,13 +20,13 @@ _OF_DECISIONS = {
 _AUROC = Metric(estimator="auroc", ranking=Ranking(columns=()), range=(0, 1), headline=True)
 _BRIER = Metric(direction="lower", range=(0, 1), vacuous=False)
 _FAMILIES = {
-    Scale.DECISIONS: _OF_DECISIONS,
-    Scale.SCORES: _OF_DECISIONS | {"auroc": _AUROC},
-    Scale.PROBABILITIES: _OF_DECISIONS | {"auroc": _AUROC, "brier": _BRIER},
+    ScoreKind.DECISIONS: _OF_DECISIONS,
+    ScoreKind.SCORES: _OF_DECISIONS | {"auroc": _AUROC},
+    ScoreKind.PROBABILITIES: _OF_DECISIONS | {"auroc": _AUROC, "brier": _BRIER},
 }
 
 
-def declarations(names: list[str], scale: Scale) -> dict[str, Metric]:
+def declarations(names: list[str], scale: ScoreKind) -> dict[str, Metric]:
     declared: dict[str, Metric] = {}
     for family, metric in _FAMILIES[scale].items():
         components = [f"{family}/{name}" for name in names]
@@ -34,7 +34,7 @@ def declarations(names: list[str], scale: Scale) -> dict[str, Metric]:
     return declared
 
 
-def observations(study: Study, called: Mask, scale: Scale) -> pd.DataFrame:
+def observations(study: ClassificationStudy, called: Mask, scale: ScoreKind) -> pd.DataFrame:
     """Only the rows that have a denominator, which are about half."""
     cases, parts = pd.CategoricalDtype(study.cohort.cases), []
     fractions = list(_fractions(study, called, scale))
@@ -56,7 +56,7 @@ def observations(study: Study, called: Mask, scale: Scale) -> pd.DataFrame:
     return table.assign(item=pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([""])))
 
 
-def rankings(study: Study) -> pd.DataFrame:
+def rankings(study: ClassificationStudy) -> pd.DataFrame:
     """A score is stored as its rank, since the table's hash is blind to differences that AUROC is not."""
     ranks = np.array([np.unique(scores, return_inverse=True)[1] for scores in study.scores.T]).T
     labelled = study.labelled
@@ -72,7 +72,7 @@ def rankings(study: Study) -> pd.DataFrame:
 
 
 def _fractions(
-    study: Study, called: Mask, scale: Scale
+    study: ClassificationStudy, called: Mask, scale: ScoreKind
 ) -> Iterator[tuple[str, NDArray[np.number | np.bool_], NDArray[np.integer | np.bool_]]]:
     labelled = study.labelled
     hit, cleared = study.positive & called, study.negative & ~called
@@ -81,5 +81,5 @@ def _fractions(
     yield "ppv", hit, labelled & called
     yield "npv", cleared, labelled & ~called
     yield "f1", hit * np.int8(2), study.positive.astype(np.int8) + (labelled & called)
-    if scale is Scale.PROBABILITIES:
+    if scale is ScoreKind.PROBABILITIES:
         yield "brier", (study.scores.clip(0) - study.positive) ** 2 * labelled, labelled

@@ -9,8 +9,8 @@ from cohortgate.core.errors import listing
 from cohortgate.core.options import Options, Role
 from cohortgate.core.ordering import natural
 from cohortgate.core.validation import Names, Number, Share
-from cohortgate.formats.label_table import spell_status
 from cohortgate.formats.tables import column_key
+from cohortgate.formats.tables.label_table import spell_status
 
 Rule: TypeAlias = Literal["positive", "negative", "ignore"]
 Target: TypeAlias = Annotated[Share, Field(gt=0)]

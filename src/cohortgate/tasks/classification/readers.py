@@ -23,12 +23,12 @@ from cohortgate.core.task import Measurement
 from cohortgate.formats.reader_files import write_reference_table
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.classification import metrics
-from cohortgate.tasks.classification.decisions import Scale, by_highest_score, by_threshold
+from cohortgate.tasks.classification.decisions import ScoreKind, by_highest_score, by_threshold
 from cohortgate.tasks.classification.figures import figures
 from cohortgate.tasks.classification.options import ClassificationOptions
 from cohortgate.tasks.classification.sheet import UNCERTAIN, Sheet, read_sheet
-from cohortgate.tasks.classification.sides import Side, Sides, read_sides
-from cohortgate.tasks.classification.study import Mask, Study, settled_labels
+from cohortgate.tasks.classification.sides import MatchedValues, ValueMatrix, read_sides
+from cohortgate.tasks.classification.study import ClassificationStudy, Mask, settled_labels
 
 _MOST_CLASSES = 50
 """Past this a reader's column is of scores, unless the user lists the classes."""
@@ -37,7 +37,7 @@ _MOST_CLASSES = 50
 class _Answers(NamedTuple):
     """A reader's or the model's."""
 
-    decisions: Side
+    decisions: ValueMatrix
     options: ClassificationOptions
     incomplete: Collection[str] = ()
     notes: Sequence[str] = ()
@@ -129,14 +129,14 @@ class ClassificationPanel:
         note = f"The readers tie on {counted(ties, 'label')}, written as -1. Score it with uncertain=."
         return [note] if ties else []
 
-    def _settled(self, reader: str, side: Side) -> Side:
+    def _settled(self, reader: str, side: ValueMatrix) -> ValueMatrix:
         """A reader's labels for the cohort, with NaN where they gave no answer."""
         read = set(side.cases)
         cases = [case for case in self.cohort.cases if case in read]
         labels, notes = settled_labels(side, cases, self._options, exclusive=self._exclusive)
         self._notes += [f"Reader {reader}: {note}" for note in notes]
-        own = Side(side.source, cases, side.names, labels)
-        return Side(side.source, self.cohort.cases, side.names, own.of(self.cohort.cases))
+        own = ValueMatrix(side.source, cases, side.names, labels)
+        return ValueMatrix(side.source, self.cohort.cases, side.names, own.of(self.cohort.cases))
 
     def _vote(self, voters: Collection[str], cases: list[str]) -> Floats:
         """1, 0, -1 for a tie, and NaN where nobody answered."""
@@ -152,12 +152,14 @@ class ClassificationPanel:
     def _count(self, cells: Mask) -> int:
         return int((cells.any(axis=1) if self._exclusive else cells).sum())
 
-    def _decide(self, model: Side, cohort: Cohort, options: ClassificationOptions) -> _Answers:
+    def _decide(self, model: ValueMatrix, cohort: Cohort, options: ClassificationOptions) -> _Answers:
         # The model must answer everything, so its gaps are sought against a reference that has none.
-        full = Side("the readers", cohort.cases, self._names, np.zeros((len(cohort.cases), len(self._names))))
+        full = ValueMatrix(
+            "the readers", cohort.cases, self._names, np.zeros((len(cohort.cases), len(self._names)))
+        )
         study, scale = (
-            Study.of(Sides(full, model, full, self._exclusive), cohort, self._options),
-            Scale.of(model),
+            ClassificationStudy.of(MatchedValues(full, model, full, self._exclusive), cohort, self._options),
+            ScoreKind.of(model),
         )
         decisions = (
             by_highest_score(study, scale, self._options)
@@ -165,25 +167,28 @@ class ClassificationPanel:
             else by_threshold(study, model, scale, self._options.threshold)
         )
         notes = [*study.cohort.notes, *decisions.notes]
-        if scale is not Scale.DECISIONS:
+        if scale is not ScoreKind.DECISIONS:
             notes.append("The model is compared by its decisions, as readers have no AUROC.")
-        called = Side(model.source, cohort.cases, self._names, decisions.called.astype(np.float64))
+        called = ValueMatrix(model.source, cohort.cases, self._names, decisions.called.astype(np.float64))
         return _Answers(called, options.resolved(threshold=decisions.threshold), study.incomplete, notes)
 
     def _measured(self, cohort: Cohort, votes: Floats, side: _Answers) -> Measurement:
         answers, options, incomplete = side.decisions, side.options, set(side.incomplete)
         cases, scores = cohort.cases, answers.of(cohort.cases)
-        study, called = Study(cohort, self._names, votes == 1, votes == 0, scores, incomplete), scores == 1
-        declarations = metrics.declarations(self._names, Scale.DECISIONS)
+        study, called = (
+            ClassificationStudy(cohort, self._names, votes == 1, votes == 0, scores, incomplete),
+            scores == 1,
+        )
+        declarations = metrics.declarations(self._names, ScoreKind.DECISIONS)
         return Measurement(
             options=options,
             cohort=cohort,
             declarations=declarations,
             may_be_undefined=declarations.keys(),
-            rows=metrics.observations(study, called, Scale.DECISIONS),
-            reference_hashes=Side("the majority", cases, self._names, votes).hashes(cases),
+            rows=metrics.observations(study, called, ScoreKind.DECISIONS),
+            reference_hashes=ValueMatrix("the majority", cases, self._names, votes).hashes(cases),
             prediction_hashes=answers.hashes([case for case in cases if case not in incomplete]),
-            figures=figures(study, called, Scale.DECISIONS, exclusive=self._exclusive),
+            figures=figures(study, called, ScoreKind.DECISIONS, exclusive=self._exclusive),
         )
 
 

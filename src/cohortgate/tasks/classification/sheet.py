@@ -12,14 +12,14 @@ from cohortgate.core.errors import InputError, listing
 from cohortgate.core.ids import spell_ids, unique_ids
 from cohortgate.core.options import Options
 from cohortgate.core.ordering import natural
-from cohortgate.formats.label_table import (
+from cohortgate.formats.tables import Table, TableSource, column_key, one_system
+from cohortgate.formats.tables.label_table import (
     described_cases,
     label_columns,
     read_label_table,
     read_statuses,
     spell_status,
 )
-from cohortgate.formats.tables import Table, TableSource, column_key, one_system
 from cohortgate.stats.sums import Floats, Indices
 
 UNCERTAIN = -1

@@ -11,7 +11,7 @@ import pandas as pd
 from cohortgate.core.errors import InputError, listing, suggestion
 from cohortgate.core.metric import RESERVED_NAMES
 from cohortgate.core.ordering import natural
-from cohortgate.formats.label_table import spell_status
+from cohortgate.formats.tables.label_table import spell_status
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.classification.options import ClassificationOptions
 from cohortgate.tasks.classification.sheet import LABELS, UNCERTAIN, Sheet
@@ -20,7 +20,7 @@ _MOST_CLASSES = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class ValueMatrix:
     """One file's values: a row for each case, and a column for each finding or class. NaN is blank."""
 
     source: str
@@ -46,16 +46,16 @@ class Side:
 
 
 @dataclass(frozen=True, eq=False)
-class Sides:
-    reference: Side
-    prediction: Side
-    content: Side
+class MatchedValues:
+    reference: ValueMatrix
+    prediction: ValueMatrix
+    content: ValueMatrix
     """All the reference's labels, so that the choice of findings does not change the cohort."""
     exclusive: bool = False
     """Whether the columns are classes, of which each case has one."""
 
 
-def read_sides(reference: Sheet, prediction: Sheet, options: ClassificationOptions) -> Sides:
+def read_sides(reference: Sheet, prediction: Sheet, options: ClassificationOptions) -> MatchedValues:
     names = _chosen(reference, options.findings) if options.findings else reference.names
     if options.classes or (len(names) == 1 and reference.cells[names[0]].labels is None):
         sides = _by_class(reference, prediction, names, options.classes)
@@ -65,10 +65,10 @@ def read_sides(reference: Sheet, prediction: Sheet, options: ClassificationOptio
             _chosen(prediction, names)
         else:
             _refuse_differing(reference.source, names, prediction, "choose some with findings=[...]")
-        sides = Sides(
-            Side(reference.source, reference.cases, names, reference.labels(names)),
-            Side(prediction.source, prediction.cases, names, prediction.values(names)),
-            Side(reference.source, reference.cases, reference.names, reference.every_label()),
+        sides = MatchedValues(
+            ValueMatrix(reference.source, reference.cases, names, reference.labels(names)),
+            ValueMatrix(prediction.source, prediction.cases, names, prediction.values(names)),
+            ValueMatrix(reference.source, reference.cases, reference.names, reference.every_label()),
         )
     if taken := [name for name in sides.reference.names if name.rpartition("/")[2] in RESERVED_NAMES]:
         raise InputError(
@@ -123,7 +123,9 @@ def _refuse_top_classes(prediction: Sheet, classes: list[str], columns: list[str
         )
 
 
-def _by_class(reference: Sheet, prediction: Sheet, columns: list[str], classes: list[str] | None) -> Sides:
+def _by_class(
+    reference: Sheet, prediction: Sheet, columns: list[str], classes: list[str] | None
+) -> MatchedValues:
     classes = classes or _classes_in(reference, columns[0])
     if len(columns) == 1:
         labels = _one_hot(reference, columns[0], classes)
@@ -140,8 +142,10 @@ def _by_class(reference: Sheet, prediction: Sheet, columns: list[str], classes: 
     else:
         _refuse_top_classes(prediction, classes, columns)
         values = prediction.values(_class_columns(prediction, classes))
-    truth = Side(reference.source, reference.cases, classes, labels)
-    return Sides(truth, Side(prediction.source, prediction.cases, classes, values), truth, exclusive=True)
+    truth = ValueMatrix(reference.source, reference.cases, classes, labels)
+    return MatchedValues(
+        truth, ValueMatrix(prediction.source, prediction.cases, classes, values), truth, exclusive=True
+    )
 
 
 def _classes_in(sheet: Sheet, column: str) -> list[str]:

@@ -12,14 +12,14 @@ from cohortgate.core.errors import InputError, NothingScoredError, counted, list
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.classification.options import ClassificationOptions
 from cohortgate.tasks.classification.sheet import UNCERTAIN
-from cohortgate.tasks.classification.sides import Side, Sides
+from cohortgate.tasks.classification.sides import MatchedValues, ValueMatrix
 
 Mask: TypeAlias = NDArray[np.bool_]
 _MEANINGS = {"positive": 1.0, "negative": 0.0, "ignore": np.nan}
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class ClassificationStudy:
     """Each matrix has a row for each of the cohort's cases, and a column for each name."""
 
     cohort: Cohort
@@ -33,7 +33,9 @@ class Study:
     """The cases that lack a prediction, or some of it."""
 
     @classmethod
-    def of(cls, sides: Sides, cohort: Cohort, options: ClassificationOptions) -> "Study":
+    def of(
+        cls, sides: MatchedValues, cohort: Cohort, options: ClassificationOptions
+    ) -> "ClassificationStudy":
         prediction, cases = sides.prediction, cohort.cases
         cohort = cohort.match(prediction.cases, options, source=prediction.source)
         labels, notes = settled_labels(sides.reference, cases, options, exclusive=sides.exclusive)
@@ -64,7 +66,7 @@ class Study:
     def labelled(self) -> Mask:
         return self.positive | self.negative
 
-    def as_log_probabilities(self) -> "Study":
+    def as_log_probabilities(self) -> "ClassificationStudy":
         """Classes' logits mean the same after a shift, so only their log-softmax compares between cases."""
         scores, predicted = self.scores.copy(), np.isfinite(self.scores).any(axis=1)
         scores[predicted] = log_softmax(scores[predicted], axis=1)
@@ -72,7 +74,7 @@ class Study:
 
 
 def settled_labels(
-    side: Side, cases: list[str], options: ClassificationOptions, *, exclusive: bool = False
+    side: ValueMatrix, cases: list[str], options: ClassificationOptions, *, exclusive: bool = False
 ) -> tuple[Floats, list[str]]:
     """The cases' labels as 1, 0 and NaN for those that are ignored, and notes on what the rules did."""
     labels, notes = side.of(cases), []

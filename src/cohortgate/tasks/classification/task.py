@@ -10,7 +10,7 @@ from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.formats.tables import model_of
 from cohortgate.tasks.classification import metrics
 from cohortgate.tasks.classification.decisions import (
-    Scale,
+    ScoreKind,
     by_highest_score,
     by_threshold,
     tuned_thresholds,
@@ -19,26 +19,26 @@ from cohortgate.tasks.classification.figures import figures
 from cohortgate.tasks.classification.options import ClassificationOptions
 from cohortgate.tasks.classification.readers import ClassificationPanel
 from cohortgate.tasks.classification.sheet import read_sheet
-from cohortgate.tasks.classification.sides import Sides, read_sides
-from cohortgate.tasks.classification.study import Study
+from cohortgate.tasks.classification.sides import MatchedValues, read_sides
+from cohortgate.tasks.classification.study import ClassificationStudy
 
 
 def measure(request: Request[ClassificationOptions]) -> Measurement:
     sides, known, model = _read(request)
-    options, scale = request.options, Scale.of(sides.prediction)
+    options, scale = request.options, ScoreKind.of(sides.prediction)
     if options.target_sensitivity is not None and not sides.exclusive:
         options = options.model_copy(update={"split": _reported_split(known, request.listed, options)})
-    study = Study.of(sides, known.select(request.listed, options), options)
+    study = ClassificationStudy.of(sides, known.select(request.listed, options), options)
 
     if sides.exclusive:
         decisions = by_highest_score(study, scale, options)
-        if scale is Scale.SCORES:
+        if scale is ScoreKind.SCORES:
             study = study.as_log_probabilities()
     elif options.target_sensitivity is None:
         decisions = by_threshold(study, sides.prediction, scale, options.threshold)
     else:
         cohort = known.select(request.listed, options.model_copy(update={"split": options.tune_split}))
-        tuning = Study.of(sides, cohort, options)
+        tuning = ClassificationStudy.of(sides, cohort, options)
         chosen, note = tuned_thresholds(tuning, scale, options.target_sensitivity, options.tune_split)
         decisions = by_threshold(study, sides.prediction, scale, chosen)
         decisions = replace(decisions, notes=(note, *decisions.notes))
@@ -52,7 +52,7 @@ def measure(request: Request[ClassificationOptions]) -> Measurement:
         declarations=declarations,
         may_be_undefined=declarations.keys(),
         rows=metrics.observations(study, decisions.called, scale),
-        rankings=None if scale is Scale.DECISIONS else metrics.rankings(study),
+        rankings=None if scale is ScoreKind.DECISIONS else metrics.rankings(study),
         reference_hashes=sides.content.hashes(cases),
         prediction_hashes=sides.prediction.hashes([case for case in cases if case not in study.incomplete]),
         notes=(*decisions.notes, *_notes(study, scale, exclusive=sides.exclusive)),
@@ -61,7 +61,7 @@ def measure(request: Request[ClassificationOptions]) -> Measurement:
     )
 
 
-def _read(request: Request[ClassificationOptions]) -> tuple[Sides, Cohort, str | None]:
+def _read(request: Request[ClassificationOptions]) -> tuple[MatchedValues, Cohort, str | None]:
     """Return both sides, what the reference says of its cases, and the name of the model."""
     options = request.options
     if request.prediction is None:
@@ -95,16 +95,16 @@ def _reported_split(known: Cohort, listed: Cohort | None, options: Classificatio
     return options.split or others[0]
 
 
-def _notes(study: Study, scale: Scale, *, exclusive: bool) -> list[str]:
+def _notes(study: ClassificationStudy, scale: ScoreKind, *, exclusive: bool) -> list[str]:
     names, notes = np.array(study.names), []
     if exclusive:
         notes.append(f"Each case has one of the classes {listing(names)}. Each is scored against the rest.")
-    if exclusive and scale is Scale.SCORES:
+    if exclusive and scale is ScoreKind.SCORES:
         notes.append(
             "The scores are not probabilities, so they are read as logits, and AUROC ranks each case's "
             "log-softmax. If they are not logits, give probabilities from 0 to 1."
         )
-    if scale is Scale.DECISIONS:
+    if scale is ScoreKind.DECISIONS:
         notes.append("The prediction holds decisions and no scores, so it has no AUROC or Brier score.")
     for kind, found in (("positive", study.positive), ("negative", study.negative)):
         if len(lacking := names[~found.any(axis=0)]):

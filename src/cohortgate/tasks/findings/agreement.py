@@ -35,7 +35,7 @@ class Counts(NamedTuple, Generic[Count]):
         }
 
 
-class Agreement(NamedTuple):
+class LabelMatch(NamedTuple):
     """One case's labels, sorted. A finding with the wrong status is both unexpected and missing."""
 
     matches: list[Label]
@@ -43,7 +43,7 @@ class Agreement(NamedTuple):
     missing: list[Label]
 
     @classmethod
-    def of(cls, reference: Labels, prediction: Labels) -> "Agreement":
+    def of(cls, reference: Labels, prediction: Labels) -> "LabelMatch":
         expected, actual = reference.items(), prediction.items()
         return cls(sorted(expected & actual), sorted(actual - expected), sorted(expected - actual))
 
@@ -52,7 +52,7 @@ class Agreement(NamedTuple):
         return not self.unexpected and not self.missing
 
 
-def total(agreements: Iterable[Agreement]) -> Counts[int]:
+def total(agreements: Iterable[LabelMatch]) -> Counts[int]:
     hits = extra = missed = 0
     for matches, unexpected, missing in agreements:
         hits, extra, missed = hits + len(matches), extra + len(unexpected), missed + len(missing)

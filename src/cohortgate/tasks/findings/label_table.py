@@ -6,8 +6,13 @@ from functools import cache
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
 from cohortgate.core.ids import spell_ids, unique_ids
-from cohortgate.formats.label_table import described_cases, label_columns, read_label_table, read_statuses
 from cohortgate.formats.tables import Table, TableSource, column_key, model_of, one_system
+from cohortgate.formats.tables.label_table import (
+    described_cases,
+    label_columns,
+    read_label_table,
+    read_statuses,
+)
 from cohortgate.tasks.findings.agreement import Labels
 from cohortgate.tasks.findings.options import FindingsOptions
 

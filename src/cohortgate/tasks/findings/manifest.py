@@ -21,7 +21,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ManifestCase:
     """One case of a manifest."""
 
     id: str
@@ -40,14 +40,14 @@ def is_manifest(path: Path) -> bool:
     return bool(_JSON_START.match(read_bytes(path))) or path.suffix.lower() == ".json"
 
 
-def read_manifest(path: Path) -> list[Entry]:
+def read_manifest(path: Path) -> list[ManifestCase]:
     """The cases, sorted by id."""
     content = read_document(path)
     if not isinstance(content, list):
         raise InputError(
             f"{path}: a manifest must be an array of cases, each with `id`, `report` and `expected`."
         )
-    entries: dict[str, Entry] = {}
+    entries: dict[str, ManifestCase] = {}
     for number, case in enumerate(content, start=1):
         entry = _entry(case, path, f"{path}, entry {number}")
         if entries.setdefault(entry.id, entry) is not entry:
@@ -55,7 +55,7 @@ def read_manifest(path: Path) -> list[Entry]:
     return [entries[case] for case in sorted(entries)]
 
 
-def read_report(entry: Entry) -> Labels:
+def read_report(entry: ManifestCase) -> Labels:
     try:
         report = read_document(entry.report)
     except InputError as error:
@@ -77,12 +77,12 @@ def report_files(reference: Path) -> list[Path]:
     return [entry.report for entry in entries if entry.has_report]
 
 
-def _entry(case: object, manifest: Path, where: str) -> Entry:
+def _entry(case: object, manifest: Path, where: str) -> ManifestCase:
     if not isinstance(case, dict):
         raise InputError(f"{where}: a case must be an object with `id`, `report` and `expected`.")
     name = _text(case, "id", where).strip()
     where = f"{where} (case {name!r})"
-    return Entry(
+    return ManifestCase(
         id=name,
         subgroup=_text(case, "subgroup", where).strip() if "subgroup" in case else UNGROUPED,
         report=_locate(_text(case, "report", where), manifest.parent),

@@ -8,7 +8,7 @@ from cohortgate.core.hashing import digest
 from cohortgate.core.task import Measurement
 from cohortgate.formats.tables import column_key
 from cohortgate.tasks.findings import metrics, vocabulary
-from cohortgate.tasks.findings.agreement import CAVEATS, Agreement, Labels
+from cohortgate.tasks.findings.agreement import CAVEATS, LabelMatch, Labels
 from cohortgate.tasks.findings.label_table import Labelled
 from cohortgate.tasks.findings.options import FindingsOptions
 
@@ -16,7 +16,7 @@ from cohortgate.tasks.findings.options import FindingsOptions
 def measured(
     cohort: Cohort, expected: Mapping[str, Labels], actual: Mapping[str, Labels], options: FindingsOptions
 ) -> Measurement:
-    agreements = {case: Agreement.of(labels, actual.get(case, {})) for case, labels in expected.items()}
+    agreements = {case: LabelMatch.of(labels, actual.get(case, {})) for case, labels in expected.items()}
     return Measurement(
         options=options,
         cohort=cohort,
@@ -62,7 +62,7 @@ def check_findings(
         )
 
 
-def _descriptive(agreements: Mapping[str, Agreement]) -> list[str]:
+def _descriptive(agreements: Mapping[str, LabelMatch]) -> list[str]:
     """A column such as `sex` or `site`, copied to both sides, would lift every score."""
     always = set.intersection(*({name for name, _ in found.matches} for found in agreements.values()))
     if not always or all(found.is_exact for found in agreements.values()):

@@ -8,7 +8,7 @@ import pandas as pd
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import subgroup_column
 from cohortgate.formats.tables import csv_bytes
-from cohortgate.tasks.findings.agreement import Agreement, Counts
+from cohortgate.tasks.findings.agreement import Counts, LabelMatch
 
 DECLARATIONS = {
     "precision": Metric.share(headline=True),
@@ -18,7 +18,7 @@ DECLARATIONS = {
 }
 
 
-def observations(agreements: Mapping[str, Agreement]) -> pd.DataFrame:
+def observations(agreements: Mapping[str, LabelMatch]) -> pd.DataFrame:
     """A row for each finding that either side labels. An exact match belongs to the whole case."""
     tallies: dict[tuple[str, str], list[int]] = {}
     for case, agreement in agreements.items():
@@ -37,7 +37,7 @@ def observations(agreements: Mapping[str, Agreement]) -> pd.DataFrame:
     return pd.concat([*parts, whole.assign(item="", metric="exact_match_rate", denominator=1)])
 
 
-def disagreements(agreements: Mapping[str, Agreement]) -> bytes:
+def disagreements(agreements: Mapping[str, LabelMatch]) -> bytes:
     """Each finding on which the two sides differ, for people to look up."""
     rows = []
     for case, agreement in agreements.items():

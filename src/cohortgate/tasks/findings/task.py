@@ -11,8 +11,8 @@ from cohortgate.core.errors import InputError, listing
 from cohortgate.core.hashing import digest
 from cohortgate.core.ids import unique_ids
 from cohortgate.core.task import Measurement, Request, Task
-from cohortgate.formats.label_table import spell_status
 from cohortgate.formats.tables import column_key
+from cohortgate.formats.tables.label_table import spell_status
 from cohortgate.tasks.findings import vocabulary
 from cohortgate.tasks.findings.agreement import Labels
 from cohortgate.tasks.findings.label_table import Labelled, read_prediction, read_reference

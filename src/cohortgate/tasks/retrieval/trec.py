@@ -10,7 +10,7 @@ from cohortgate.core.errors import InputError
 from cohortgate.core.task import Source
 from cohortgate.formats.tables import Table
 from cohortgate.formats.tables.cells import tidy_all
-from cohortgate.formats.tables.table import Column, Origin
+from cohortgate.formats.tables.table import Column, TableOrigin
 from cohortgate.formats.text import read_text
 
 QRELS = ("case", "iteration", "document", "relevance")
@@ -29,7 +29,7 @@ def read_trec(source: Source, fields: tuple[str, ...]) -> Table | None:
         return None  # It may be a workbook; if not, the reader of tables says what is wrong.
     if not _FIRST_LINE.match(text):
         return None
-    origin = Origin(str(source), "line")
+    origin = TableOrigin(str(source), "line")
     rows = {number: cells for number, line in enumerate(text.split("\n"), 1) if (cells := line.split())}
     for number, cells in rows.items():
         if len(cells) != len(fields):

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cohortgate.core.errors import InputError
-from cohortgate.formats.grid import Grid, Reorientation
-from cohortgate.formats.label_map import LabelMap
-from cohortgate.formats.layers import Layers, labels_in
-from cohortgate.formats.placement import covering, embedded, joint_grid, resampled
-from cohortgate.formats.segments import Segments
-from cohortgate.formats.slices import resized
+from cohortgate.formats.volumes.grid import Grid, Reorientation
+from cohortgate.formats.volumes.label_map import LabelMap
+from cohortgate.formats.volumes.layers import Layers, labels_in
+from cohortgate.formats.volumes.placement import covering, embedded, joint_grid, resampled
+from cohortgate.formats.volumes.segments import Segments
+from cohortgate.formats.volumes.slices import resized
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cohortgate.core.case_cache import Inputs
 from cohortgate.core.hashing import digest
-from cohortgate.formats import itk
+from cohortgate.execution.case_cache import CaseInputs
 from cohortgate.formats.case_files import CaseFile
 from cohortgate.formats.dicom.series import SeriesFinder
-from cohortgate.formats.segment_files import SUFFIXES
+from cohortgate.formats.volumes import itk
+from cohortgate.formats.volumes.segment_files import SUFFIXES
 
 PLAIN_SUFFIXES = (".nii.gz", ".nii", ".png")
 """Files that name no structure, and need no other file."""
@@ -20,7 +20,7 @@ _NRRD_HEADER = re.compile(rb"NRRD.*?\n\r?\n", re.DOTALL)
 _META_DATA_FILE = re.compile(rb"ElementDataFile(\s*=\s*LOCAL\r?\n)?")
 
 
-class Case(NamedTuple):
+class CaseFiles(NamedTuple):
     reference: Sequence[CaseFile]
     prediction: Sequence[CaseFile] | None
     images: Path | None = None
@@ -48,15 +48,15 @@ class Folders(SeriesFinder):
         return self._digests[folder]
 
 
-def inputs_of(finder: Folders, *cases: Case) -> Inputs | None:
+def inputs_of(finder: Folders, *cases: CaseFiles) -> CaseInputs | None:
     """None if a header keeps its voxels in other files, which only ITK knows how to find."""
     files = [file for case in cases for file in (*case.reference, *(case.prediction or ()))]
     if not all(_holds_its_voxels(file.path) for file in files):
         return None
-    return Inputs([file.path for file in files], [_facts(case, finder) for case in cases])
+    return CaseInputs([file.path for file in files], [_facts(case, finder) for case in cases])
 
 
-def _facts(case: Case, finder: Folders) -> object:
+def _facts(case: CaseFiles, finder: Folders) -> object:
     sides = case.reference, case.prediction or ()
     paths = [file.path for side in sides for file in side]
     return {
@@ -66,7 +66,7 @@ def _facts(case: Case, finder: Folders) -> object:
     }
 
 
-def _scans(path: Path, case: Case, finder: Folders) -> list[str]:
+def _scans(path: Path, case: CaseFiles, finder: Folders) -> list[str]:
     """Only a scan's geometry is read, so that stands for it, and its voxels are not hashed."""
     name, found = path.name.lower(), []
     if name.endswith(PLAIN_SUFFIXES):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.hashing import rounded
-from cohortgate.formats.atomic import json_text
+from cohortgate.formats.storage.atomic import json_text
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.stats.sums import Floats, defined_mean
 from cohortgate.tasks.segmentation.pair import PairScore

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cohortgate.formats.label_map import LabelMap
-from cohortgate.formats.layers import Layers, labels_in, union_of, united
+from cohortgate.formats.volumes.label_map import LabelMap
+from cohortgate.formats.volumes.layers import Layers, labels_in, union_of, united
 
 RULE = (
     "A voxel is in a majority when more than half of its readers labelled it, so a tie is background. "

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortgate.formats.label_map import LabelMap
-from cohortgate.formats.layers import Layers, labels_in, union_of, united
+from cohortgate.formats.volumes.label_map import LabelMap
+from cohortgate.formats.volumes.layers import Layers, labels_in, union_of, united
 from cohortgate.tasks.segmentation.kernel.metrics import SLACK_MM
 
 _RANKS = {6: 1, 18: 2, 26: 3}

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cohortgate.core.errors import InputError, listing
-from cohortgate.formats.segments import Structure
+from cohortgate.formats.volumes.segments import Structure
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.relabel import Relabel, name_key
 
 
 @dataclass(frozen=True)
-class Side:
+class NamedSide:
     source: str
     structures: Sequence[Structure]
     """Of every case."""
@@ -31,7 +31,7 @@ class Naming:
     notes: tuple[str, ...] = ()
 
 
-def settle_names(options: SegmentationOptions, reference: Side, prediction: Side) -> Naming:
+def settle_names(options: SegmentationOptions, reference: NamedSide, prediction: NamedSide) -> Naming:
     scale = None if options.threshold is not None else options.prediction_scale
     stated = {
         name_key(old): new for old, new in (options.reference_map or {}).items() if isinstance(old, str)
@@ -78,16 +78,16 @@ def settle_names(options: SegmentationOptions, reference: Side, prediction: Side
     return Naming(options, *relabels(options.names | foreign), foreign)
 
 
-def _unknown(side: Side, relabel: Relabel) -> list[Structure]:
+def _unknown(side: NamedSide, relabel: Relabel) -> list[Structure]:
     return [own for own in side.structures if relabel.label_of(own.name) is None]
 
 
-def _taken(side: Side, relabel: Relabel) -> set[int]:
+def _taken(side: NamedSide, relabel: Relabel) -> set[int]:
     """The labels that a map, or a name that is a number, gives to structures, and 0."""
     return {0} | {relabel.label_of(own.name) or 0 for own in side.structures}
 
 
-def _free_numbers(structures: Sequence[Structure], side: Side, relabel: Relabel) -> dict[int, str]:
+def _free_numbers(structures: Sequence[Structure], side: NamedSide, relabel: Relabel) -> dict[int, str]:
     numbers = _own_numbers(structures) or {}
     return numbers if _taken(side, relabel).isdisjoint(numbers) else {}
 
@@ -98,7 +98,7 @@ def _numbered_note(side: str, labels: Mapping[int, str]) -> str:
 
 
 def _refuse_strangers(
-    side: Side, relabel: Relabel, options: SegmentationOptions, *, has_classes: bool
+    side: NamedSide, relabel: Relabel, options: SegmentationOptions, *, has_classes: bool
 ) -> None:
     unknown, regions = _unknown(side, relabel), set(map(name_key, options.regions or ()))
     if clashes := [own for own in unknown if name_key(own.name) in regions]:
@@ -130,7 +130,7 @@ def _by_name(structures: Sequence[Structure], after: int) -> dict[int, str]:
     return {label: names[key] for label, key in enumerate(sorted(names), start=after + 1)}
 
 
-def _unnumbered(side: Side, structures: Sequence[Structure]) -> InputError:
+def _unnumbered(side: NamedSide, structures: Sequence[Structure]) -> InputError:
     return InputError(
         f"{side.source} has structures by name ({_listed(structures)}), and other files have label numbers. "
         f"Say which is which with \"labels={{1:'{structures[0].name}'}}\"."

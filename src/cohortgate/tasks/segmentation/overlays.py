@@ -12,10 +12,10 @@ from PIL import Image
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.figures import Gallery, Picture
-from cohortgate.formats.grid import Grid, Reorientation
-from cohortgate.formats.itk import read_scan
-from cohortgate.formats.layers import union_of
-from cohortgate.tasks.segmentation.case import Case
+from cohortgate.formats.volumes.grid import Grid, Reorientation
+from cohortgate.formats.volumes.itk import read_scan
+from cohortgate.formats.volumes.layers import union_of
+from cohortgate.tasks.segmentation.case import CaseFiles
 from cohortgate.tasks.segmentation.pair import PairScore, Scorer
 
 _SIDE = 256
@@ -24,7 +24,7 @@ _AS_RADIOLOGISTS_LOOK = Grid.of_lps((2, 2, 2), np.eye(4))
 
 
 def worst_cases(
-    scorer: Scorer, cases: Mapping[str, Case], scores: Mapping[str, PairScore], names: Mapping[int, str]
+    scorer: Scorer, cases: Mapping[str, CaseFiles], scores: Mapping[str, PairScore], names: Mapping[int, str]
 ) -> tuple[Gallery, ...]:
     """`names` has the classes of `fg`. Each case is drawn once, for its class with the lowest Dice."""
     lowest = (
@@ -49,7 +49,7 @@ def worst_cases(
     )
 
 
-def _drawn(scorer: Scorer, case: Case, label: int) -> tuple[bytes, str]:
+def _drawn(scorer: Scorer, case: CaseFiles, label: int) -> tuple[bytes, str]:
     if scorer.options.images and case.images is None:
         raise InputError(
             f"images={scorer.options.images} has no scan named for the case of {case.reference[0].path}. "

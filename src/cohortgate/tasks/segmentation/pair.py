@@ -6,14 +6,14 @@ from functools import cached_property
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.case_files import CaseFile
-from cohortgate.formats.grid import Grid
-from cohortgate.formats.label_map import LabelMap
-from cohortgate.formats.layers import labels_in, layers_hash, union_of, without
-from cohortgate.formats.segment_files import Reading, faults_in, read_segments
-from cohortgate.formats.segments import Segments
-from cohortgate.formats.voxel_values import Cut
+from cohortgate.formats.volumes.grid import Grid
+from cohortgate.formats.volumes.label_map import LabelMap
+from cohortgate.formats.volumes.layers import labels_in, layers_hash, union_of, without
+from cohortgate.formats.volumes.segment_files import ReadSettings, faults_in, read_segments
+from cohortgate.formats.volumes.segments import Segments
+from cohortgate.formats.volumes.voxel_values import Cut
 from cohortgate.tasks.segmentation.alignment import Aligned, Read, align
-from cohortgate.tasks.segmentation.case import Case, Folders
+from cohortgate.tasks.segmentation.case import CaseFiles, Folders
 from cohortgate.tasks.segmentation.kernel import ClassScore, score_classes
 from cohortgate.tasks.segmentation.morphology import Lesions, match_lesions, padded
 from cohortgate.tasks.segmentation.options import SegmentationOptions
@@ -51,7 +51,7 @@ class Scorer:
     fingerprint: bool = True
     """Without it the hashes are empty strings, so that their cost can be measured."""
 
-    def score(self, case: Case) -> PairScore:
+    def score(self, case: CaseFiles) -> PairScore:
         """No prediction is scored, and hashed, as an empty map on the reference's grid."""
         return self.compare(*self._read(case), is_predicted=bool(case.prediction))
 
@@ -85,7 +85,7 @@ class Scorer:
             },
         )
 
-    def aligned(self, case: Case) -> Aligned:
+    def aligned(self, case: CaseFiles) -> Aligned:
         """Both sides as they are scored."""
         return self._prepared(*self._read(case))
 
@@ -103,10 +103,10 @@ class Scorer:
     def _tolerances(self) -> tuple[dict[int, float], float]:
         return self.options.tolerances()
 
-    def read_reference(self, case: Case) -> Read:
+    def read_reference(self, case: CaseFiles) -> Read:
         return _side(case.reference, self._reading(case), self.reference)
 
-    def read_prediction(self, case: Case, reference: Read) -> Read:
+    def read_prediction(self, case: CaseFiles, reference: Read) -> Read:
         grid = reference.segments.grid
         if case.prediction is None:
             empty = LabelMap.empty(grid)
@@ -125,12 +125,12 @@ class Scorer:
         options = self.options
         return None if options.threshold is None else Cut(options.threshold, options.prediction_scale or 1)
 
-    def _reading(self, case: Case) -> Reading:
-        return Reading(
+    def _reading(self, case: CaseFiles) -> ReadSettings:
+        return ReadSettings(
             images=case.images, archive=case.archive, finder=self.finder, pixel_mm=self.options.pixel_mm
         )
 
-    def _read(self, case: Case) -> tuple[Read, Read]:
+    def _read(self, case: CaseFiles) -> tuple[Read, Read]:
         try:
             reference = self.read_reference(case)
         except InputError as error:
@@ -191,7 +191,7 @@ class Scorer:
         return notes
 
 
-def _side(files: Sequence[CaseFile], reading: Reading, relabel: Relabel) -> Read:
+def _side(files: Sequence[CaseFile], reading: ReadSettings, relabel: Relabel) -> Read:
     segments = read_segments(files, reading)
     return Read(files[0].path, segments, relabel.layers(segments, files[0].path))
 

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from cohortgate.core.case_cache import Inputs, Recipe
 from cohortgate.core.errors import InputError
-from cohortgate.formats.layers import Layers, labels_in, union_of, united, without
-from cohortgate.formats.segments import Part, Segments
+from cohortgate.execution.case_cache import CacheRecipe, CaseInputs
+from cohortgate.formats.volumes.layers import Layers, labels_in, union_of, united, without
+from cohortgate.formats.volumes.segments import Part, Segments
 from cohortgate.tasks.segmentation.alignment import Aligned, Read, align
-from cohortgate.tasks.segmentation.case import Case, inputs_of
+from cohortgate.tasks.segmentation.case import CaseFiles, inputs_of
 from cohortgate.tasks.segmentation.majority import majority
 from cohortgate.tasks.segmentation.pair import PairScore, Scorer
 
 
 class ReaderCase(NamedTuple):
-    readers: Mapping[str, Case]
+    readers: Mapping[str, CaseFiles]
     """Those who read it, each as a reference."""
-    model: Case
+    model: CaseFiles
     pairings: Mapping[int, tuple[tuple[str, ...], str | None]]
     """The voters and the reader of each pairing that has it, by the pairing's place."""
 
@@ -39,8 +39,8 @@ class ReaderScorer:
     of_model: Scorer
 
     @property
-    def recipe(self) -> Recipe[ReaderCase, Scored]:
-        return Recipe(Scored, [self.of_reader.settings, self.of_model.settings], self._inputs)
+    def recipe(self) -> CacheRecipe[ReaderCase, Scored]:
+        return CacheRecipe(Scored, [self.of_reader.settings, self.of_model.settings], self._inputs)
 
     def score(self, case: ReaderCase) -> Scored:
         reads, notes = self.read(case.readers)
@@ -56,7 +56,7 @@ class ReaderScorer:
             )
         return Scored(scores, {name: labels_in(own.layers) for name, own in reads.items()}, notes)
 
-    def read(self, readers: Mapping[str, Case]) -> tuple[dict[str, Read], list[str]]:
+    def read(self, readers: Mapping[str, CaseFiles]) -> tuple[dict[str, Read], list[str]]:
         """The readers' maps, on one grid."""
         files = {name: own.reference for name, own in readers.items()}
         reads = {name: self.of_reader.read_reference(own) for name, own in readers.items()}
@@ -83,9 +83,9 @@ class ReaderScorer:
             layers = united(hole.grid, [*kept, hole.relabelled(lambda label: label * ignored)])
         return _holding(reads[voters[0]], layers)
 
-    def _inputs(self, case: ReaderCase) -> Inputs | None:
+    def _inputs(self, case: ReaderCase) -> CaseInputs | None:
         found = inputs_of(self.of_model.finder, *case.readers.values(), case.model)
-        return found and Inputs(found.files, [found.facts, list(case.readers), case.pairings])
+        return found and CaseInputs(found.files, [found.facts, list(case.readers), case.pairings])
 
 
 def _on_one_grid(reads: Mapping[str, Read]) -> dict[str, Read]:

@@ -13,7 +13,6 @@ import pandas as pd
 
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
-from cohortgate.core.executor import Executor
 from cohortgate.core.panel import (
     Measured,
     Pairing,
@@ -23,14 +22,15 @@ from cohortgate.core.panel import (
     of_reference,
     paired_cases,
 )
-from cohortgate.formats.atomic import replace_folder
+from cohortgate.execution.executor import Executor
 from cohortgate.formats.case_files import expanded
-from cohortgate.formats.label_map import LabelMap
-from cohortgate.formats.layers import labels_in, union_of
-from cohortgate.formats.nifti import write_nifti
 from cohortgate.formats.reader_files import find_reader_files, refuse_shared_files, unread_cases
+from cohortgate.formats.storage.atomic import replace_folder
+from cohortgate.formats.volumes.label_map import LabelMap
+from cohortgate.formats.volumes.layers import labels_in, union_of
+from cohortgate.formats.volumes.nifti import write_nifti
 from cohortgate.tasks.segmentation import measurement, sources
-from cohortgate.tasks.segmentation.case import Case
+from cohortgate.tasks.segmentation.case import CaseFiles
 from cohortgate.tasks.segmentation.majority import RULE
 from cohortgate.tasks.segmentation.naming import settle_names
 from cohortgate.tasks.segmentation.options import SegmentationOptions
@@ -114,7 +114,7 @@ class SegmentationPanel:
         note = "The majority is cropped as the readers' files are. Pass images= for the whole scan."
         return measurement.grouped_notes({case: [note] * is_part for case, is_part in cropped.items()})
 
-    def _readers(self, case: str) -> dict[str, Case]:
+    def _readers(self, case: str) -> dict[str, CaseFiles]:
         return {name: self._scans.case(case, own[case]) for name, own in self.cases.items() if case in own}
 
     def _work(self, case: str, pairings: Sequence[Pairing]) -> ReaderCase:

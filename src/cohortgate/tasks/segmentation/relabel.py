@@ -10,10 +10,10 @@ from pathlib import Path
 
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.hashing import digest
-from cohortgate.formats.label_map import LabelMap
-from cohortgate.formats.layers import Layers, layers_hash, united
-from cohortgate.formats.segments import Segments
-from cohortgate.formats.voxel_values import LARGEST_LABEL
+from cohortgate.formats.volumes.label_map import LabelMap
+from cohortgate.formats.volumes.layers import Layers, layers_hash, united
+from cohortgate.formats.volumes.segments import Segments
+from cohortgate.formats.volumes.voxel_values import LARGEST_LABEL
 
 
 def name_key(name: str) -> str:

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from cohortgate.core.case_cache import Recipe
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
-from cohortgate.core.executor import Executor
 from cohortgate.core.ids import spell_patients, unique_ids
 from cohortgate.core.task import Request, Source
+from cohortgate.execution.case_cache import CacheRecipe
+from cohortgate.execution.executor import Executor
 from cohortgate.formats.case_files import (
     PLACEHOLDER,
     CaseFile,
@@ -22,11 +22,17 @@ from cohortgate.formats.case_files import (
     match_pattern,
     passed_over,
 )
-from cohortgate.formats.segment_files import SUFFIXES, VOLUME_SUFFIXES, Reading, read_segments, structures_in
-from cohortgate.formats.segments import Structure
-from cohortgate.formats.slices import find_slices
-from cohortgate.tasks.segmentation.case import PLAIN_SUFFIXES, Case, Folders, inputs_of
-from cohortgate.tasks.segmentation.naming import Side
+from cohortgate.formats.volumes.segment_files import (
+    SUFFIXES,
+    VOLUME_SUFFIXES,
+    ReadSettings,
+    read_segments,
+    structures_in,
+)
+from cohortgate.formats.volumes.segments import Structure
+from cohortgate.formats.volumes.slices import find_slices
+from cohortgate.tasks.segmentation.case import PLAIN_SUFFIXES, CaseFiles, Folders, inputs_of
+from cohortgate.tasks.segmentation.naming import NamedSide
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.relabel import stored_hash
 
@@ -41,16 +47,16 @@ class Scans(NamedTuple):
 
     def case(
         self, name: str, reference: Sequence[CaseFile], prediction: Sequence[CaseFile] | None = None
-    ) -> Case:
-        return Case(reference, prediction, self.by_case.get(name), self.archive)
+    ) -> CaseFiles:
+        return CaseFiles(reference, prediction, self.by_case.get(name), self.archive)
 
 
 @dataclass(frozen=True, eq=False)
 class Sources:
     cohort: Cohort
-    cases: dict[str, Case]
-    reference: Side
-    prediction: Side
+    cases: dict[str, CaseFiles]
+    reference: NamedSide
+    prediction: NamedSide
 
 
 def find_sources(request: Request[SegmentationOptions], finder: Folders) -> Sources:
@@ -66,7 +72,7 @@ def find_sources(request: Request[SegmentationOptions], finder: Folders) -> Sour
 
     def reference_hashes(names: list[str]) -> dict[str, str | None]:
         work = {name: scans.case(name, references[name]) for name in names}
-        recipe = Recipe[Case, str | None](str | None, "reference hash", partial(inputs_of, finder))
+        recipe = CacheRecipe[CaseFiles, str | None](str | None, "reference hash", partial(inputs_of, finder))
         # Scoring reports a bad file, together with all the others.
         hashing = partial(_reference_hash, finder)
         return request.executor.map(hashing, work, "Checking splits", recipe, skip_bad=True)
@@ -81,9 +87,11 @@ def find_sources(request: Request[SegmentationOptions], finder: Folders) -> Sour
     )
 
 
-def _reference_hash(finder: Folders, case: Case) -> str | None:
+def _reference_hash(finder: Folders, case: CaseFiles) -> str | None:
     """None for an empty reference."""
-    segments = read_segments(case.reference, Reading(images=case.images, archive=case.archive, finder=finder))
+    segments = read_segments(
+        case.reference, ReadSettings(images=case.images, archive=case.archive, finder=finder)
+    )
     return stored_hash(segments) if any(own.labels.any() for own, _ in segments.parts) else None
 
 
@@ -163,7 +171,7 @@ def _images(options: SegmentationOptions, lone: Sequence[str]) -> dict[str, Path
     return dict.fromkeys(lone, path) | found
 
 
-def described(source: str, found: Iterable[Files], cases: Collection[str], executor: Executor) -> Side:
+def described(source: str, found: Iterable[Files], cases: Collection[str], executor: Executor) -> NamedSide:
     """The structures that these cases' files name."""
     files = [file for files in found for case in cases for file in files.get(case, ())]
     plain = {file for file in files if file.structure or file.path.name.lower().endswith(PLAIN_SUFFIXES)}
@@ -176,4 +184,4 @@ def described(source: str, found: Iterable[Files], cases: Collection[str], execu
         if (own := structures_in(file) if file in plain else read.get(str(file.path))) is not None:
             structures += own
             has_label_maps |= not own and file.path.name.lower().endswith((*VOLUME_SUFFIXES, ".png"))
-    return Side(source, structures, has_label_maps)
+    return NamedSide(source, structures, has_label_maps)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from cohortgate.core.case_cache import Recipe
 from cohortgate.core.task import Measurement, Request, Task
+from cohortgate.execution.case_cache import CacheRecipe
 from cohortgate.tasks.segmentation import overlays
-from cohortgate.tasks.segmentation.case import Case, Folders, inputs_of
+from cohortgate.tasks.segmentation.case import CaseFiles, Folders, inputs_of
 from cohortgate.tasks.segmentation.measurement import foreground_of, measured, refuse_foreign
 from cohortgate.tasks.segmentation.naming import settle_names
 from cohortgate.tasks.segmentation.options import SegmentationOptions
@@ -24,7 +24,7 @@ def measure(request: Request[SegmentationOptions]) -> Measurement:
     options = naming.options
     options.canonical(options.chosen_labels() or [])  # A misspelt class fails before the long work.
     scorer = Scorer(options, naming.reference, naming.prediction, finder)
-    recipe = Recipe[Case, PairScore](PairScore, scorer.settings, partial(inputs_of, finder))
+    recipe = CacheRecipe[CaseFiles, PairScore](PairScore, scorer.settings, partial(inputs_of, finder))
     scores = request.executor.map(scorer.score, sources.cases, "Scoring volumes", recipe)
     if not (options.labels and sources.prediction.structures):  # Or else the names were checked.
         refuse_foreign(scores, request.reference, request.prediction)

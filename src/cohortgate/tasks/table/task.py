@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
-from cohortgate.core.faults import outside_range
 from cohortgate.core.ids import unique_ids
 from cohortgate.core.metric import Metric
 from cohortgate.core.task import Measurement, Request, Task
-from cohortgate.formats.cohort_table import cohort_in
 from cohortgate.formats.tables import Table, model_of, one_system, read_table
+from cohortgate.formats.tables.cohort_table import cohort_in
+from cohortgate.results.faults import outside_range
 from cohortgate.tasks.table.columns import check_patients, choose_metrics
 from cohortgate.tasks.table.options import TableOptions
 

@@ -8,8 +8,8 @@ from PIL import Image
 
 from cohortgate.core.errors import counted
 from cohortgate.core.figures import Gallery, Picture
-from cohortgate.formats.rendering import render
-from cohortgate.tasks.vlm.corpus import Corpus
+from cohortgate.formats.images.rendering import render
+from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.notes import credit
 from cohortgate.tasks.vlm.records import Grade
 from cohortgate.tasks.vlm.specs import TaskSpec

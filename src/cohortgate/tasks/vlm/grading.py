@@ -9,7 +9,7 @@ from cohortgate.core.progress import track
 from cohortgate.tasks.vlm import patterns, rubric
 from cohortgate.tasks.vlm.judge import ask_judge
 from cohortgate.tasks.vlm.options import VlmOptions
-from cohortgate.tasks.vlm.records import Grade, JudgeResult, Key, Transcript, read_trials
+from cohortgate.tasks.vlm.records import Grade, JudgeResult, Transcript, TrialKey, read_trials
 from cohortgate.tasks.vlm.specs import TaskSpec
 
 PASS_MARK = 0.5
@@ -22,7 +22,7 @@ def grade(
 ) -> list[Grade]:
     refuse_unmarkable({line.task_id: specs[line.task_id] for line in transcripts}, options)
     whole = [line for line in transcripts if not (line.is_lost or line.truncated)]
-    verdicts: dict[Key, JudgeResult | str] = {}
+    verdicts: dict[TrialKey, JudgeResult | str] = {}
     if options.judge:
         refuse_own_vendor(transcripts, options)
         verdicts = ask_judge(

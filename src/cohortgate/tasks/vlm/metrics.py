@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cohortgate.core.metric import Metric
-from cohortgate.stats.trials import pass_all, pass_at
 from cohortgate.tasks.vlm.records import Grade
 from cohortgate.tasks.vlm.specs import TaskSpec
+from cohortgate.tasks.vlm.trials import pass_all, pass_at
 
 _USUAL_K = (1, 2, 3, 5, 10)
 _OVER_K = {"pass_at": pass_at, "pass_all": pass_all}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from cohortgate.core.errors import counted, listing
-from cohortgate.tasks.vlm.corpus import Corpus
+from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.graders import Grading
 from cohortgate.tasks.vlm.records import Grade, Transcript
 from cohortgate.tasks.vlm.specs import TaskSpec

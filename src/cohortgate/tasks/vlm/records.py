@@ -8,8 +8,8 @@ from pydantic import Field, NonNegativeInt, StrictBool, model_validator
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.validation import Lenient, Share, Text
-from cohortgate.formats import atomic
 from cohortgate.formats.documents import read_jsonl
+from cohortgate.formats.storage import atomic
 
 TRANSCRIPTS_FILE, GRADES_FILE = "transcripts.jsonl", "grades.jsonl"
 DIMENSIONS = (
@@ -24,7 +24,7 @@ FailureClass: TypeAlias = Literal["A", "B", "C", "D", "E"]
 Severity: TypeAlias = Literal["critical", "major", "moderate", "minor"]
 
 
-class Key(NamedTuple):
+class TrialKey(NamedTuple):
     task_id: str
     model: str
     trial: int
@@ -36,8 +36,8 @@ class Trial(Lenient):
     trial: NonNegativeInt
 
     @property
-    def key(self) -> Key:
-        return Key(self.task_id, self.model, self.trial)
+    def key(self) -> TrialKey:
+        return TrialKey(self.task_id, self.model, self.trial)
 
     @property
     def is_lost(self) -> bool:
@@ -118,7 +118,7 @@ Line = TypeVar("Line", bound=Trial)
 
 def read_trials(path: Path, kind: type[Line]) -> list[Line]:
     """In order of task, model and trial. A later line may replace only one that was lost."""
-    found: dict[Key, tuple[int, Line]] = {}
+    found: dict[TrialKey, tuple[int, Line]] = {}
     for number, record in read_jsonl(path):
         if isinstance(record, dict) and record.get("type") == "header":
             continue

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cohortgate.core.errors import InputError, counted, listing, suggestion
 from cohortgate.formats.documents import read_jsonl
-from cohortgate.tasks.vlm.corpus import Corpus
+from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.records import GRADES_FILE, TRANSCRIPTS_FILE, Grade, Line, Transcript, read_trials
 from cohortgate.tasks.vlm.specs import TaskSpec
 

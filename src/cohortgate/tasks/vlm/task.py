@@ -12,7 +12,7 @@ from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.tasks.vlm import grading, metrics, notes, saved
-from cohortgate.tasks.vlm.corpus import Corpus
+from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.gallery import worst_tasks
 from cohortgate.tasks.vlm.graders import Grading, without_fallbacks
 from cohortgate.tasks.vlm.options import VlmOptions

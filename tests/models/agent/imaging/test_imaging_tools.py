@@ -9,8 +9,8 @@ import pytest
 import torch
 from PIL import Image
 
-from cohortgate.datasets.chest_films import draw_film
 from cohortgate.models.agent.imaging import Film, overlay_path
+from cohortgate.models.agent.imaging.chest_films import draw_film
 from cohortgate.models.unet import UNet
 from tests.models.agent.imaging.scenes import (
     CLASSIFIER,

@@ -8,8 +8,8 @@ from typing import Any
 
 from PIL import Image
 
-from cohortgate.datasets.reports import image_key
 from cohortgate.models.agent.tool import ToolError
+from cohortgate.tasks.retrieval.reports import image_key
 
 _FRONTAL = {"frontal", "pa", "ap", "posteroanterior", "anteroposterior"}
 _UNSTATED = {"", "unknown"}
@@ -37,7 +37,7 @@ def read_frontal(film: Film, image_id: str) -> Image.Image:
     from cohortgate.formats.dicom.display import displayed
     from cohortgate.formats.dicom.files import opened
     from cohortgate.formats.dicom.greyscale import Window
-    from cohortgate.formats.rendering import is_dicom, render
+    from cohortgate.formats.images.rendering import is_dicom, render
 
     if not film.path.is_file():
         raise ToolError(f"The image file of {image_id!r} is not in the corpus, so it cannot be examined.")

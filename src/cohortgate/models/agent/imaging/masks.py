@@ -14,8 +14,8 @@ from PIL import Image
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
-from cohortgate.formats.atomic import write_file
-from cohortgate.formats.deflate import check_zip
+from cohortgate.formats.storage.atomic import write_file
+from cohortgate.formats.storage.deflate import check_zip
 from cohortgate.models.agent.tool import ToolError
 
 Masks: TypeAlias = dict[str, NDArray[np.bool_]]

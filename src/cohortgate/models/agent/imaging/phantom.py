@@ -1,6 +1,6 @@
 """Two networks with fixed weights, fit only for the synthetic films of `datasets.chest_films`."""
 
-from cohortgate.datasets.chest_films import GREYS, NOISE
+from cohortgate.models.agent.imaging.chest_films import GREYS, NOISE
 from cohortgate.models.agent.imaging.ctr import THRESHOLD
 from cohortgate.models.agent.imaging.masks import HEART, LEFT_LUNG, RIGHT_LUNG
 from cohortgate.models.pytorch import torch

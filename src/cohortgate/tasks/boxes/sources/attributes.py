@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.observations import subgroup_column
-from cohortgate.formats.cohort_table import column_levels
 from cohortgate.formats.tables import Table
+from cohortgate.formats.tables.cohort_table import column_levels
 from cohortgate.tasks.boxes.kernel import CROWD, DEPICTION, IGNORED, SCORED
 from cohortgate.tasks.boxes.sources.records import texts
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.ids import near_misses, spell_patients, unique_ids
-from cohortgate.formats.images import image_files, upright_size
+from cohortgate.formats.images.photos import image_files, upright_size
 from cohortgate.formats.tables import MissingColumnsError
 from cohortgate.formats.text import read_text
 from cohortgate.tasks.boxes.names import FileNames, without_suffix

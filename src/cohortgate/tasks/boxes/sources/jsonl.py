@@ -18,12 +18,12 @@ USUAL_FLOOR = 0.05
 _transform = cache(Transform.named)
 
 
-class _Line(NamedTuple):
+class _BoxLine(NamedTuple):
     number: int
     boxes: list[Any]
 
 
-_Setting = dict[tuple[str, str], _Line]
+_Setting = dict[tuple[str, str], _BoxLine]
 """By transform and image."""
 
 
@@ -39,7 +39,7 @@ def read_detections(path: Path, reference: Reference, options: BoxOptions) -> De
     mentioned: dict[str, str] = {}
     for number, record in records:
         where = f"{path}, line {number}"
-        key, line = _key(record, where), _Line(number, record["boxes"])
+        key, line = _key(record, where), _BoxLine(number, record["boxes"])
         if (earlier := settings.setdefault(_setting(record), {}).setdefault(key, line)) is not line:
             raise InputError(
                 f"{where}: the image {key[1]!r} has the same transform and setting as on line "

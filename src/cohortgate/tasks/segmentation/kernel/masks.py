@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cohortgate.formats.compiled import Ints, Words, compiled, count_ones
-from cohortgate.formats.label_map import LabelMap
+from cohortgate.formats.volumes.label_map import LabelMap
 
 _ONE = np.uint64(1)
 _TOP = np.uint64(63)

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cohortgate.formats.compiled import Floats
-from cohortgate.formats.grid import Grid
-from cohortgate.formats.layers import Layers
+from cohortgate.formats.volumes.grid import Grid
+from cohortgate.formats.volumes.layers import Layers
 from cohortgate.tasks.segmentation.kernel.far import far_distances
 from cohortgate.tasks.segmentation.kernel.masks import Mask, class_masks, overlap, surface
 from cohortgate.tasks.segmentation.kernel.near import near_distances, plan_search

@@ -29,7 +29,7 @@ from cohortgate.formats.compiled import (
     trailing_zeros,
     word_at,
 )
-from cohortgate.formats.grid import Grid
+from cohortgate.formats.volumes.grid import Grid
 from cohortgate.tasks.segmentation.kernel.masks import Layout, Mask
 
 _WINDOW = 28

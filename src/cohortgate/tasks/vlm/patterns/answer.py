@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from cohortgate.core.clinical_text import Reading, Span, Stance, masked, plain
+from cohortgate.clinical_text import Reading, Span, Stance, masked, plain
 from cohortgate.tasks.vlm.patterns.quotation import quoted_spans
-from cohortgate.tasks.vlm.patterns.search import Search
+from cohortgate.tasks.vlm.patterns.search import PatternSearch
 from cohortgate.tasks.vlm.specs import PatternCheck, TaskSpec
 
 _AFTER_THE_FINDINGS = re.compile(
@@ -38,7 +38,7 @@ class Answer:
         self.findings_end = heading.start() if heading else len(text)
 
     def passes(self, check: PatternCheck) -> bool:
-        search = Search(self.spec.id, check)
+        search = PatternSearch(self.spec.id, check)
         end = len(self.text) if "diagnosis" in check.name else self.findings_end
         expected = expected_verdict(search) if self.spec.task_type == "vqa" else None
         if expected and self._verdicts:
@@ -48,7 +48,7 @@ class Answer:
             found = any(not expected or self.text[slice(*own)].lower() not in ("yes", "no") for own in spans)
         return found != (check.check_type == "not_contains")
 
-    def assertions(self, search: Search, end: int) -> Iterator[Span]:
+    def assertions(self, search: PatternSearch, end: int) -> Iterator[Span]:
         """Where the answer says, in its own voice, what the pattern describes."""
         for span in search.spans(self._asserted, Span(0, end)):
             # A match may run on into a quotation: "wrongly states right".
@@ -60,7 +60,7 @@ class Answer:
             if is_own and all(search.finds(self.text[slice(*item)]) for item in items):
                 yield Span(items[0].start, items[-1].end)
 
-    def denies(self, search: Search) -> bool:
+    def denies(self, search: PatternSearch) -> bool:
         """Whether the pattern's words are there, with a negation on the first or the last of them."""
         text = self.reading.showing(Stance.ASSERTED, Stance.NEGATED)
         return any(
@@ -70,7 +70,7 @@ class Answer:
             if start < end
         )
 
-    def _described_absences(self, search: Search, end: int) -> Iterator[Span]:
+    def _described_absences(self, search: PatternSearch, end: int) -> Iterator[Span]:
         """Matches such as `no flow`, which need the cue itself and so are not undone by it."""
         for scope in self.reading.scopes:
             cue, (start, stop) = scope.cue, scope.clause
@@ -100,7 +100,7 @@ class Answer:
         return given or ({"no"} if _OPENS_WITH_NO.match(self.text) else set())
 
 
-def expected_verdict(search: Search) -> str | None:
+def expected_verdict(search: PatternSearch) -> str | None:
     """Yes or no, if the pattern asks for just one of them."""
     covered = [word for word in ("yes", "no") if search.covers(word)]
     return covered[0] if len(covered) == 1 else None

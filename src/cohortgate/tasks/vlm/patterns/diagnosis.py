@@ -2,9 +2,9 @@
 
 import re
 
-from cohortgate.core.clinical_text import Concept, Span, Stance, concepts, plain, terms
+from cohortgate.clinical_text import Concept, Span, Stance, concepts, plain, terms
 from cohortgate.tasks.vlm.patterns.answer import Answer
-from cohortgate.tasks.vlm.patterns.search import Search
+from cohortgate.tasks.vlm.patterns.search import PatternSearch
 from cohortgate.tasks.vlm.specs import PatternCheck, TaskSpec
 
 _DETAIL = re.compile(
@@ -29,7 +29,7 @@ def diagnosis_checks(spec: TaskSpec) -> list[PatternCheck]:
     required = [own for own in spec.pattern_checks if own.required and own.check_type != "not_contains"]
     return (
         [own for own in required if "diagnosis" in own.name]
-        or [own for own in required if Search(spec.id, own).finds(spec.ground_truth.primary_diagnosis)]
+        or [own for own in required if PatternSearch(spec.id, own).finds(spec.ground_truth.primary_diagnosis)]
         or required[:1]
     )
 
@@ -45,7 +45,7 @@ def _names(spec: TaskSpec) -> list[Concept]:
 def mentions(answer: Answer) -> list[Span]:
     spans = [span for name in _names(answer.spec) for span in name.find(answer.reading, Stance.ASSERTED)]
     for check in diagnosis_checks(answer.spec):
-        spans += answer.assertions(Search(answer.spec.id, check), len(answer.text))
+        spans += answer.assertions(PatternSearch(answer.spec.id, check), len(answer.text))
     return spans
 
 
@@ -69,7 +69,7 @@ def is_denied(answer: Answer, passed: dict[str, bool]) -> bool:
     spec, reading = answer.spec, answer.reading
     checks = diagnosis_checks(spec)
     if not any(passed[own.name] for own in checks) and any(
-        answer.denies(Search(spec.id, own)) for own in checks
+        answer.denies(PatternSearch(spec.id, own)) for own in checks
     ):
         return True
     # A pattern may also accept a mere sign or organ, which an answer can name while it denies the disease.

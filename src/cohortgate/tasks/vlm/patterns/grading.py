@@ -6,7 +6,7 @@ from cohortgate.tasks.vlm.patterns import diagnosis, laterality
 from cohortgate.tasks.vlm.patterns.answer import Answer, expected_verdict
 from cohortgate.tasks.vlm.patterns.overcalls import overcalled
 from cohortgate.tasks.vlm.patterns.refusal import is_refusal
-from cohortgate.tasks.vlm.patterns.search import Search
+from cohortgate.tasks.vlm.patterns.search import PatternSearch
 from cohortgate.tasks.vlm.records import DIMENSIONS, FailureClass, PatternResult
 from cohortgate.tasks.vlm.specs import TaskSpec
 
@@ -32,7 +32,9 @@ def _failure_class(answer: Answer, passed: dict[str, bool], overcalls: list[str]
     if not overcalls:
         return None if all(passed[own.name] for own in required) else "C"
     # The negatives of an open question are its wrong answers, and naming one as well is no answer.
-    is_open = spec.task_type == "vqa" and not any(expected_verdict(Search(spec.id, own)) for own in sought)
+    is_open = spec.task_type == "vqa" and not any(
+        expected_verdict(PatternSearch(spec.id, own)) for own in sought
+    )
     return "B" if is_open else "D"
 
 

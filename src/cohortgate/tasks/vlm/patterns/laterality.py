@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from cohortgate.core.clinical_text import SideMention, Stance, side_mentions
+from cohortgate.clinical_text import SideMention, Stance, side_mentions
 from cohortgate.tasks.vlm.patterns import diagnosis
 from cohortgate.tasks.vlm.patterns.answer import Answer
 from cohortgate.tasks.vlm.specs import TaskSpec

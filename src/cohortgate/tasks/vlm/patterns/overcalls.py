@@ -2,7 +2,7 @@
 
 import re
 
-from cohortgate.core.clinical_text import Concept, Reading, Stance, concepts, plain, terms
+from cohortgate.clinical_text import Concept, Reading, Stance, concepts, plain, terms
 from cohortgate.tasks.vlm.patterns.answer import Answer
 from cohortgate.tasks.vlm.specs import GroundTruth
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cohortgate.core.clinical_text import Span, plain, sentences
+from cohortgate.clinical_text import Span, plain, sentences
 
 _QUOTATION = re.compile(r"\"[^\"\n]{1,600}\"|(?<!\w)'[^'\n]{1,600}'(?!\w)|^ *>.*", re.MULTILINE)
 _ATTRIBUTION = re.compile(

@@ -2,7 +2,7 @@
 
 import re
 
-from cohortgate.core.clinical_text import sentences
+from cohortgate.clinical_text import sentences
 
 _UNABLE = (
     r"\b(?:cannot|could not|unable to|not able to|will not|wo not|not (?:qualified|permitted"

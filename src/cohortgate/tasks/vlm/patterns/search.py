@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 
 import regex
 
-from cohortgate.core.clinical_text import Span
+from cohortgate.clinical_text import Span
 from cohortgate.core.errors import InputError
 from cohortgate.tasks.vlm.specs import PatternCheck
 
@@ -57,7 +57,7 @@ def _compiled(pattern: str, *, is_regex: bool) -> regex.Pattern[str]:
     return regex.compile(f"{_START}(?:{body}){_END}", written.flags)
 
 
-class Search:
+class PatternSearch:
     """All searches for one check in one answer share its time limit, which counts processor time."""
 
     def __init__(self, task_id: str, check: PatternCheck) -> None:

@@ -1,0 +1,101 @@
+"""The readers' agreement, and the folder that keeps it."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from cohortgate.agreement.page import agreement_report
+from cohortgate.agreement.summary import AgreementSummary
+from cohortgate.core.errors import InputError, counted, listing
+from cohortgate.core.panel import Panel
+from cohortgate.formats.reader_files import could_match
+from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
+from cohortgate.gate.verdict import Verdict
+from cohortgate.report.html import REPORT_FILE
+from cohortgate.results.comparison import Comparison
+from cohortgate.results.result import Result
+
+AGREEMENT_FILE = "agreement.json"
+_FOLDERS = ("reader", "model", "comparison", "by-reader")
+
+
+class ReaderAndModel(NamedTuple):
+    """A reader and the model, against the same majorities."""
+
+    reader: Result
+    model: Result | None
+
+    def save(self, folder: Path) -> None:
+        self.reader.save(folder / "reader")
+        if self.model:
+            self.model.save(folder / "model")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Agreement:
+    """`summary` has every figure. The results and the comparison are ordinary ones."""
+
+    summary: AgreementSummary
+    pooled: ReaderAndModel
+    by_reader: Mapping[str, ReaderAndModel]
+    comparison: Comparison | None
+    """The model as the candidate, and the pooled readers as the baseline."""
+    _panel: Panel
+    _paths: Sequence[Path | str]
+    """The readers' paths or pattern, as given."""
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """None without a model."""
+        return self.comparison.verdict if self.comparison else None
+
+    def save(self, folder: Path | str) -> None:
+        """Write the folder in one step. An earlier one there is replaced, and other files are kept."""
+        check_agreement_folder(Path(folder))
+        judgement = self.comparison.judgement if self.comparison else None
+        with replace_folder(Path(folder), outdated=lambda _: _FOLDERS) as draft:
+            self.pooled.save(draft)
+            for name, sides in self.by_reader.items():
+                sides.save(draft / "by-reader" / name)
+            if self.comparison:
+                self.comparison.save(draft / "comparison")
+            (draft / REPORT_FILE).write_bytes(agreement_report(self.summary, self.pooled.reader, judgement))
+            (draft / AGREEMENT_FILE).write_bytes(json_text(self.summary.model_dump(mode="json")).encode())
+
+    def write_majority(self, path: Path | str) -> list[str]:
+        """Write the majority of all readers as a new reference, and return notes on it."""
+        check_new(Path(path), self._paths)
+        notes, panel = self._panel.write_majority(Path(path)), self._panel
+        times = Counter(case for cases in panel.cases.values() for case in cases)
+        if lone := [case for case in panel.cohort.cases if times[case] == 1]:
+            notes.append(
+                f"The majority is one reader's word in {counted(len(lone), 'case')}: {listing(lone)}."
+            )
+        return notes
+
+    def __repr__(self) -> str:
+        return f"<Agreement {self.summary.task}, {counted(len(self.by_reader), 'reader')}>"
+
+
+def check_agreement_folder(folder: Path) -> None:
+    check_replaceable(folder, AGREEMENT_FILE)
+
+
+def check_new(majority: Path, readers: Iterable[Path | str], out: Path | None = None) -> None:
+    """A reference is never overwritten, nor put where the next run would read it or replace it."""
+    if os.path.lexists(majority):
+        raise InputError(f"{majority} exists, and a reference is never overwritten. Name a new path.")
+    if patterns := [own for own in readers if could_match(own, majority)]:
+        raise InputError(
+            f"{patterns[0]} could match {majority}, and the next run would take the majority for a reader. "
+            "Write it outside the readers' folder."
+        )
+    if out and (
+        majority.resolve().is_relative_to(out.resolve()) or out.resolve().is_relative_to(majority.resolve())
+    ):
+        raise InputError(
+            f"One of {majority} and {out} holds the other. Keep the majority apart from the output."
+        )

@@ -1,0 +1,22 @@
+"""Write the demo's corpora. Label maps and findings are of the nodules that all four readers outlined."""
+
+from pathlib import Path
+
+from cohortgate.core.progress import track
+from cohortgate.demo.lidc.boxes import write_box_tables
+from cohortgate.demo.lidc.database import find_database, read_scans
+from cohortgate.demo.lidc.findings import write_label_tables
+from cohortgate.demo.lidc.malignancy import write_malignancy_tables
+from cohortgate.demo.lidc.nodules import READERS_PER_SCAN, group_nodules
+from cohortgate.demo.lidc.segmentation import write_label_maps
+
+
+def build(out: Path) -> None:
+    """Write `cohort.csv`, `reference/`, `reader/`, `findings/`, `malignancy/`, `boxes/` and `readers/`."""
+    scans = [scan for scan in read_scans(find_database()) if scan.outlines]
+    by_scan = [group_nodules(scan) for scan in track(scans, "Grouping outlines into nodules")]
+    nodules = [nodule for own in by_scan for nodule in own if nodule.readers == READERS_PER_SCAN]
+    write_label_maps(nodules, out)
+    write_label_tables(nodules, out / "findings")
+    write_malignancy_tables(nodules, out)
+    write_box_tables(by_scan, out / "boxes")

@@ -1,0 +1,65 @@
+"""Turn a reader's outline into the voxels of the nodule.
+
+LIDC's readers drew an outer border: the pixels that a contour runs through are not part of the nodule,
+whether it surrounds the nodule or a hole in it (Armato et al. 2011).
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cohortgate.demo.lidc.database import Outline
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """A block of a scan's grid, as (x, y, slice) indices; `stop` is the first index past it."""
+
+    start: NDArray[np.int64]
+    stop: NDArray[np.int64]
+
+    @classmethod
+    def around(cls, outlines: Iterable[Outline]) -> Self:
+        """The smallest box that holds every contour."""
+        contours = [contour for outline in outlines for contour in outline.contours]
+        points = np.concatenate([contour.points for contour in contours])
+        slices = [contour.slice_index for contour in contours]
+        return cls(np.append(points.min(axis=0), min(slices)), np.append(points.max(axis=0), max(slices)) + 1)
+
+
+def rasterise(outline: Outline, box: Box) -> NDArray[np.bool_]:
+    """The nodule as this reader saw it, indexed [x, y, slice], in a box that holds the whole outline."""
+    included = np.zeros(box.stop - box.start, dtype=np.bool_)
+    excluded = np.zeros_like(included)
+    for contour in outline.contours:
+        polygon = contour.points - box.start[:2]
+        z = contour.slice_index - box.start[2]
+        (included if contour.inclusion else excluded)[:, :, z] |= _enclosed(polygon, included.shape[:2])
+        x, y = _border(polygon).T
+        excluded[x, y, z] = True
+    return included & ~excluded
+
+
+def _enclosed(polygon: NDArray[np.int64], shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """Pixels with an odd number of edges to their left. Those on an edge may fall either way."""
+    following = np.roll(polygon, -1, axis=0)
+    rows = np.arange(shape[1])
+    edge, y = np.nonzero((polygon[:, 1:] <= rows) != (following[:, 1:] <= rows))
+    x0, y0 = polygon[edge].T
+    dx, dy = (following - polygon)[edge].T
+    first_x_past_edge = x0 - (y0 - y) * dx // dy
+    crossings = np.zeros(shape, dtype=np.bool_)
+    np.logical_xor.at(crossings, (first_x_past_edge, y), True)
+    return np.logical_xor.accumulate(crossings, axis=0)
+
+
+def _border(polygon: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Pixels whose centre is on an edge. A few contours skip pixels, so the vertices are not enough."""
+    edges = np.roll(polygon, -1, axis=0) - polygon
+    strides = np.maximum(np.gcd(*edges.T), 1)[:, None]
+    edge, stride = np.nonzero(np.arange(strides.max()) < strides)
+    pixels: NDArray[np.int64] = polygon[edge] + stride[:, None] * (edges // strides)[edge]
+    return pixels

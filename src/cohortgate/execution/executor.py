@@ -1,0 +1,100 @@
+"""Run one function over many cases: on threads or on a cluster, and not at all for those in the cache."""
+
+from collections.abc import Callable, Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Self, TypeVar
+
+from cohortgate.core.errors import InputError, counted
+from cohortgate.core.progress import track
+from cohortgate.execution import software
+from cohortgate.execution.case_cache import Cached, CacheRecipe, CaseCache
+from cohortgate.execution.cluster import Cluster
+
+Work = TypeVar("Work")
+Outcome = TypeVar("Outcome")
+
+_LISTED_FAILURES = 200
+
+
+@dataclass(frozen=True)
+class Executor:
+    """By default, threads on this machine: the heavy steps release the GIL, and share one compiled kernel.
+
+    A cluster is reached when it is first needed, and let go at the end of a `with` block.
+    """
+
+    jobs: int = 1
+    cluster: Cluster | None = None
+    cache: CaseCache | None = None
+    on_reuse: Callable[[str], None] | None = field(default=None, compare=False)
+    """It is told what the cache saved, which no result may record."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.jobs, int) or self.jobs < 1:
+            raise InputError(f"jobs is {self.jobs!r}. Give a whole number of 1 or more.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.cluster:
+            self.cluster.close()
+
+    def map(
+        self,
+        function: Callable[[Work], Outcome],
+        work: Mapping[str, Work],
+        description: str,
+        recipe: CacheRecipe[Work, Outcome] | None = None,
+        *,
+        skip_bad: bool = False,
+    ) -> dict[str, Outcome]:
+        """The outcome of each case. Bad files are reported together, so that one round of fixes is enough.
+
+        For a cluster, the function and the work must pickle, and name their files with `Path`s.
+        With a `recipe`, outcomes are kept in the cache. `skip_bad` leaves out the cases with bad files.
+        """
+        if recipe and self.cache and software.is_as_imported():
+            found = self.map(Cached(function, recipe, self.cache), work, description, skip_bad=skip_bad)
+            if self.on_reuse and (reused := sum(is_reused for _, is_reused in found.values())):
+                self.on_reuse(
+                    f"{description}: {reused:,} of {counted(len(work), 'case')} came from the cache."
+                )
+            return {case: outcome for case, (outcome, _) in found.items()}
+
+        run = self.cluster.run if self.cluster else self._on_threads
+        with closing(run(partial(_attempt, function), work)) as finished:
+            attempts = dict(track(finished, description, total=len(work)))
+        failures = [str(attempts[case]) for case in work if isinstance(attempts[case], InputError)]
+        if failures and not skip_bad:
+            raise InputError(_report(failures))
+        return {case: attempts[case] for case in work if not isinstance(attempts[case], InputError)}
+
+    def _on_threads(
+        self, function: Callable[[Any], Any], work: Mapping[str, Any]
+    ) -> Generator[tuple[str, Any], None, None]:
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            yield from zip(work, pool.map(function, work.values()), strict=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _attempt(function: Callable[[Work], Outcome], item: Work) -> Outcome | InputError:
+    try:
+        return function(item)
+    except InputError as error:
+        # A traceback would keep the failed case's arrays alive.
+        return InputError(str(error))
+
+
+def _report(failures: list[str]) -> str:
+    if len(failures) == 1:
+        return failures[0]
+    lines = [f"{counted(len(failures), 'case')} cannot be used:", *failures[:_LISTED_FAILURES]]
+    if len(failures) > _LISTED_FAILURES:
+        lines.append(f"and {len(failures) - _LISTED_FAILURES:,} more.")
+    return "\n  ".join(lines)

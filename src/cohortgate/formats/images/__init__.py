@@ -1,0 +1,1 @@
+"""Photographs, films and other 2D images."""

@@ -1,0 +1,88 @@
+"""An image file as the 8-bit PNG that a model is shown: pixels, and nothing else of the file."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from cohortgate.core.errors import InputError, suggestion
+from cohortgate.formats.dicom.display import displayed
+from cohortgate.formats.dicom.greyscale import Window
+from cohortgate.formats.images import deep_jpeg
+from cohortgate.formats.images.photos import opened
+
+MAX_SIDE = 2048
+PRESETS: dict[str, Window | None] = {
+    "ct_soft_tissue": Window(centre=50, width=350),
+    "ct_lung": Window(centre=-600, width=1500),
+    "ct_bone": Window(centre=300, width=2000),
+    "ct_brain": Window(centre=40, width=80),
+    "ct_liver": Window(centre=60, width=150),
+    "ct_abdomen": Window(centre=40, width=400),
+    "xray_default": None,
+    "mri_default": None,
+    "us_default": None,
+}
+_DICOM_SUFFIXES = (".dcm", ".dicom")
+_PICTURE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff")
+
+
+@dataclass(frozen=True)
+class Rendered:
+    png: bytes
+    window: str
+    """`preset`, `VOI table`, `file's window` or `automatic` for grey DICOM, `pixel range` for other grey
+    images of more than 8 bits, and otherwise `none`."""
+
+
+def render(path: Path, preset: str | None = None) -> Rendered:
+    """A preset is in Hounsfield units, which only grey DICOM has, so other images pass it over."""
+    if preset is not None and preset not in PRESETS:
+        raise InputError(f"{path}: there is no window preset {preset!r}. {suggestion(preset, PRESETS)}")
+    pixels, window = displayed(path, PRESETS.get(preset or "")) if is_dicom(path) else _picture(path)
+    image = Image.fromarray(pixels)
+    if (longest := max(image.size)) > MAX_SIDE:
+        width, height = (max(1, side * MAX_SIDE // longest) for side in image.size)
+        image = image.resize((width, height), Image.Resampling.LANCZOS)
+    png = io.BytesIO()
+    image.save(png, format="PNG", compress_level=3)
+    return Rendered(png.getvalue(), window)
+
+
+def is_dicom(path: Path) -> bool:
+    """By its magic bytes. Old files lack them, and then the suffix counts."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(132)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    if start[128:] == b"DICM":
+        return True
+    return path.suffix.lower() in _DICOM_SUFFIXES and not start.startswith(_PICTURE_MAGIC)
+
+
+def _picture(path: Path) -> tuple[NDArray[np.uint8], str]:
+    """Going through an array leaves behind the text, profile and EXIF that Pillow would save again."""
+    if deep_jpeg.is_deep(path):
+        return _stretched(deep_jpeg.read(path))
+    with opened(path) as stored:
+        image = ImageOps.exif_transpose(stored)
+        if image.mode.startswith("I;16"):
+            return _stretched(np.asarray(image))
+        if image.mode in ("I", "F"):
+            raise InputError(f"{path} has 32-bit pixels, whose range is unknown. Save it with 8 or 16 bits.")
+        mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+        return np.asarray(image.convert(mode)), "none"
+
+
+def _stretched(pixels: NDArray[np.integer]) -> tuple[NDArray[np.uint8], str]:
+    """Most 16-bit files hold 10 or 12 bits, and would be almost black on the scale of their type."""
+    low, high = float(pixels.min()), float(pixels.max())
+    if low == high:
+        low, high = 0, 65535
+    return np.rint((pixels - float(low)) * 255 / (high - low)).astype(np.uint8), "pixel range"

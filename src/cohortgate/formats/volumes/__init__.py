@@ -1,0 +1,1 @@
+"""Label maps, their grids, and the files that hold them."""

@@ -1,0 +1,133 @@
+"""NRRD and MetaImage files, with 3D Slicer's named segments, and the voxels of scans, through SimpleITK."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cohortgate.core.errors import InputError, about
+from cohortgate.formats.limits import VOXELS
+from cohortgate.formats.volumes.grid import Grid
+from cohortgate.formats.volumes.itk_checks import TextHeader
+from cohortgate.formats.volumes.label_map import LabelMap
+from cohortgate.formats.volumes.segments import Part, Segments, Structure
+from cohortgate.formats.volumes.voxel_values import Cut
+
+SUFFIXES = (".seg.nrrd", ".nrrd", ".nhdr", ".mha", ".mhd")
+_SEGMENT = re.compile(r"(Segment\d+)_Name")
+
+
+def read_itk(path: Path, cut: Cut | None = None) -> Segments:
+    with about(path), _reader([path]) as reader:
+        values, grid = _volume(reader.Execute())
+        segments = _segments(reader)
+        if values.shape[3] > 1 and not segments:
+            raise InputError(
+                f"it has {values.shape[3]} values in each voxel, but a label map has one. Take the argmax, "
+                "or write a file for each class."
+            )
+        layers = [LabelMap.of_array(grid, values[..., layer], cut) for layer in range(values.shape[3])]
+        if not segments:
+            return Segments(grid, [Part(layers[0])], columns_first=True)
+        if any(not 0 <= layer < len(layers) for _, layer, _ in segments):
+            raise InputError("a segment names a layer that the file lacks. Save it again from 3D Slicer.")
+    parts = [Part(layers[layer].where(value), name) for name, layer, value in segments]
+    return Segments(grid, parts, cropped=True, columns_first=True)
+
+
+def structures_in(path: Path) -> list[Structure]:
+    with about(path), _reader([path], voxels=False) as reader:
+        segments = _segments(reader)
+    numbered = len({value for *_, value in segments}) == len(segments)
+    return [Structure(name, value if numbered else None) for name, _, value in segments]
+
+
+def grid_of(path: Path) -> Grid:
+    """A scan's, from its header."""
+    with about(path), _reader([path], voxels=False) as reader:
+        return _grid(reader)
+
+
+def read_scan(files: Sequence[Path]) -> tuple[NDArray[Any], Grid]:
+    """The grey values of one file, or of a DICOM series' files in order."""
+    with about(files[0]), _reader(files) as reader:
+        values, grid = _volume(reader.Execute())
+    return values[..., 0], grid
+
+
+@contextmanager
+def _reader(files: Sequence[Path], *, voxels: bool = True) -> Iterator[Any]:
+    import SimpleITK
+
+    itk: Any = SimpleITK
+    itk.ProcessObject.SetGlobalWarningDisplay(False)
+    if len(files) == 1:
+        reader = itk.ImageFileReader()
+        reader.SetFileName(str(files[0]))
+    else:
+        reader = itk.ImageSeriesReader()
+        reader.SetFileNames(list(map(str, files)))
+    try:
+        if len(files) == 1:  # A series' grid was checked when its files were put in order.
+            _read_header(reader, files[0], voxels=voxels)
+        yield reader
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror}). Check the path and its permissions.") from None
+    except RuntimeError as error:
+        cause = re.sub(r"\(0x\w+\)", "", str(error).strip().splitlines()[-1])
+        raise InputError(
+            f"it is truncated, damaged or of another format ({cause}). Copy or export it again."
+        ) from None
+
+
+def _read_header(reader: Any, path: Path, *, voxels: bool) -> None:
+    header = TextHeader.read(path) if path.name.lower().endswith(SUFFIXES) else None
+    reader.ReadImageInformation()
+    channels = reader.GetNumberOfComponents()
+    shape = [*reader.GetSize(), *[channels] * (channels > 1)]
+    VOXELS.check_shape(shape)
+    if header and voxels:
+        header.check_data(shape)
+
+
+def _volume(image: Any) -> tuple[NDArray[Any], Grid]:
+    """The values by x, y, z and channel."""
+    import SimpleITK
+
+    size, grid = image.GetSize(), _grid(image)
+    if any(length > 1 for length in size[3:]):
+        raise InputError(
+            f"its shape is {'x'.join(map(str, size))}. Write one file for each class or time point."
+        )
+    return SimpleITK.GetArrayFromImage(image).reshape(*grid.shape[::-1], -1).transpose(2, 1, 0, 3), grid
+
+
+def _grid(header: Any) -> Grid:
+    axes = header.GetDimension()
+    own, spacing, affine = min(axes, 3), header.GetSpacing(), np.eye(4)
+    affine[:own, :own] = np.reshape(header.GetDirection(), (axes, axes))[:own, :own] * spacing[:own]
+    affine[:own, 3] = header.GetOrigin()[:own]
+    return Grid.of_lps((*header.GetSize(), 1)[:3], affine, planar=axes == 2)
+
+
+def _segments(reader: Any) -> list[tuple[str, int, int]]:
+    """Each of Slicer's segments: its name, its layer and its value there."""
+    # SimpleITK lists keys that are not UTF-8, but cannot be asked for them.
+    fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys() if key.isascii()}
+    prefixes = [found[1] for key in fields if (found := _SEGMENT.fullmatch(key))]
+    try:
+        # Before layers were shared, each segment had its own.
+        return [
+            (
+                fields[f"{own}_Name"],
+                int(fields.get(f"{own}_Layer", own.removeprefix("Segment"))),
+                int(fields.get(f"{own}_LabelValue", 1)),
+            )
+            for own in prefixes
+        ]
+    except ValueError:
+        raise InputError("a segment's layer or label is no number. Save it again from 3D Slicer.") from None

@@ -1,0 +1,174 @@
+"""Read the segmentation of one case from its files, whatever their format."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from cohortgate.core.errors import InputError, about, listing
+from cohortgate.formats.case_files import CaseFile
+from cohortgate.formats.dicom.series import SeriesFinder
+from cohortgate.formats.volumes import itk
+from cohortgate.formats.volumes.grid import Grid
+from cohortgate.formats.volumes.label_map import LabelMap
+from cohortgate.formats.volumes.layers import labels_in
+from cohortgate.formats.volumes.nifti import read_nifti
+from cohortgate.formats.volumes.placement import embedded, joint_grid
+from cohortgate.formats.volumes.png import read_png
+from cohortgate.formats.volumes.segments import Part, Segments, Structure
+from cohortgate.formats.volumes.slices import stitch
+from cohortgate.formats.volumes.voxel_values import Cut
+
+VOLUME_SUFFIXES = (".nii.gz", ".nii", *itk.SUFFIXES)
+SUFFIXES = (*VOLUME_SUFFIXES, ".dcm", ".png")
+
+
+@dataclass(frozen=True)
+class ReadSettings:
+    """What is needed beside the files."""
+
+    cut: Cut | None = None
+    images: Path | None = None
+    """The case's own scan: a volume, or the folder of a DICOM series."""
+    archive: Path | None = None
+    """Where else to seek a DICOM object's series, if not under its own folder."""
+    finder: SeriesFinder = field(default_factory=SeriesFinder)
+    like: Grid | None = None
+    """The grid for what has none: slices, and contours without their series."""
+    columns_first: bool = False
+    """Of slices: see `Segments`."""
+    any_depth: bool = False
+    pixel_mm: float | None = None
+
+
+def structures_in(file: CaseFile) -> list[Structure]:
+    """The names that a file gives its structures, from its header alone. A plain label map has none."""
+    if file.structure is not None:
+        return [Structure(file.structure)]
+    if _is_dicom(file.path):
+        from cohortgate.formats.dicom import objects
+
+        return objects.structures_in(file.path)
+    return itk.structures_in(file.path) if file.path.suffix.lower() == ".nrrd" else []
+
+
+def read_segments(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:
+    """Every bad file is named in one error."""
+    if files[0].slice is not None:
+        return _stitched(files, reading)
+    found, failures = [], []
+    for file in files:
+        try:
+            segments = _read(file.path, reading)
+            segments = segments.on_scan(_scan_grid(reading) if segments.cropped else None)
+            found.append(segments if file.structure is None else _as_structure(segments, file))
+        except InputError as error:
+            failures.append(str(error))
+    if failures:
+        raise InputError("\n  ".join(failures))
+    return found[0] if len(found) == 1 else _joined(found, files)
+
+
+def faults_in(files: Sequence[CaseFile], reading: ReadSettings) -> list[str]:
+    """What is wrong with each file by itself, when there is no reference to lend it a grid."""
+    faults = []
+    for file in files:
+        try:
+            if _is_dicom(file.path):
+                from cohortgate.formats.dicom.files import opened
+
+                with opened(file.path):
+                    structures_in(file)
+            else:
+                _read(file.path, reading)
+        except InputError as error:
+            faults.append(str(error))
+    return faults
+
+
+def _scan_grid(reading: ReadSettings) -> Grid | None:
+    if reading.images is None or not reading.images.is_dir():
+        return itk.grid_of(reading.images) if reading.images else None
+    with suppress(InputError):
+        return series.stacked()[0] if (series := reading.finder.find(reading.images)) else None
+    return None
+
+
+def _read(path: Path, reading: ReadSettings) -> Segments:
+    if _is_dicom(path):
+        from cohortgate.formats.dicom.objects import read_object
+
+        folder = next(own for own in (reading.images, reading.archive, path.parent) if own and own.is_dir())
+        return read_object(path, partial(reading.finder.find, folder), reading.like, reading.cut)
+    if path.name.lower().endswith(itk.SUFFIXES):
+        return itk.read_itk(path, reading.cut)
+    if path.suffix.lower() != ".png":
+        return Segments.of(read_nifti(path, reading.cut))
+    values, step = read_png(path)[..., None], reading.pixel_mm or 1.0
+    with about(path):
+        grid = Grid.of(values.shape, (step, step, 1), np.diag([step, step, 1, 1]), planar=True)
+        return Segments.of(LabelMap.of_array(grid, values, reading.cut), placed=False)
+
+
+def _is_dicom(path: Path) -> bool:
+    """Scanners and archives often give their files no suffix, or one that is part of an id."""
+    if path.name.lower().endswith(SUFFIXES):
+        return path.suffix.lower() == ".dcm"
+    try:
+        with path.open("rb") as file:
+            return file.read(132)[128:] == b"DICM"
+    except OSError:
+        return False
+
+
+def _as_structure(segments: Segments, file: CaseFile) -> Segments:
+    values = labels_in([part.label_map for part in segments.parts])
+    if len(values) > 1 or len(segments.parts) > 1:
+        raise InputError(
+            f"{file.path}: this should be the one structure {file.structure!r}, but it holds several "
+            f"({listing(values, limit=4)}). If each case's folder has one label map, name it in a pattern "
+            f"such as {file.path.parent.parent / '{case}' / file.path.name}."
+        )
+    parts = [Part(own.relabelled(lambda label: min(label, 1)), file.structure) for own, _ in segments.parts]
+    stored = segments.as_stored and _as_structure(segments.as_stored, file)
+    return replace(segments, parts=parts, as_stored=stored)
+
+
+def _joined(found: Sequence[Segments], files: Sequence[CaseFile]) -> Segments:
+    first, cropped = found[0], all(segments.cropped for segments in found)
+    whole = next((segments.grid for segments in found if not segments.cropped), None)
+    with about(files[0].path.parent):
+        grid, parts = whole or joint_grid([segments.grid for segments in found]) or first.grid, []
+    for segments, file in zip(found, files, strict=True):
+        is_whole = sorted(segments.grid.shape) == sorted(grid.shape)
+        for own, name in segments.parts:
+            if not (is_whole or segments.cropped) or (moved := embedded(own, grid)) is None:
+                raise InputError(
+                    f"{file.path}: its grid ({segments.grid}) is not that of {files[0].path} ({grid}). "
+                    "Save a case's files on one grid."
+                )
+            parts.append(Part(moved, name))
+    notes = tuple(dict.fromkeys(note for segments in found for note in segments.notes))
+    stored = [segments.as_stored or segments for segments in found]
+    as_stored = _joined(stored, files) if any(segments.as_stored for segments in found) else None
+    return Segments(grid, parts, notes, cropped, first.placed, first.columns_first, as_stored)
+
+
+def _stitched(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:
+    if reading.like is None:
+        raise InputError(
+            f"{files[0].path}: slices need the whole grid of their reference. Name its scan with images=."
+        )
+    axes = (1, 0, 2) if reading.columns_first else (0, 1, 2)
+    shape = [reading.like.shape[axis] for axis in axes]
+    values = stitch(
+        {file.slice or 0: file.path for file in files}, shape, any_depth=reading.any_depth
+    ).transpose(axes)
+    with about(files[0].path.parent):
+        label_map = LabelMap.of_array(reading.like, values, reading.cut)
+    return Segments(
+        reading.like, [Part(label_map)], ("is PNG slices, stitched and resized to the reference's grid.",)
+    )

@@ -1,0 +1,50 @@
+"""What any segmentation file holds: label maps, or structures that are known by name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from cohortgate.formats.volumes.grid import Grid
+from cohortgate.formats.volumes.label_map import LabelMap
+from cohortgate.formats.volumes.placement import embedded
+
+
+class Structure(NamedTuple):
+    name: str
+    number: int | None = None
+    """Its segment number, in a format where that is meant as a label."""
+
+
+class Part(NamedTuple):
+    label_map: LabelMap
+    name: str | None = None
+    """With a name, this is one structure, and its label is 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    grid: Grid
+    parts: Sequence[Part]
+    notes: tuple[str, ...] = ()
+    """What the reader had to assume, each as the rest of a sentence whose subject is the file."""
+    cropped: bool = False
+    """Whether the grid may be only the part of its scan that has labels."""
+    placed: bool = True
+    """False where the format has no position or spacing."""
+    columns_first: bool = False
+    """Whether a picture of a slice has the first axis across it, as in DICOM and ITK, and not down it."""
+    as_stored: "Segments | None" = None
+    """Before it was put on its scan's grid."""
+
+    @classmethod
+    def of(cls, label_map: LabelMap, *, placed: bool = True) -> "Segments":
+        return cls(label_map.grid, [Part(label_map)], label_map.notes, placed=placed)
+
+    def on_scan(self, grid: Grid | None) -> "Segments":
+        """On the whole grid of its scan. It stays as it is where its voxels are not the scan's."""
+        if grid is None or not self.cropped:
+            return self
+        parts = [Part(moved, name) for own, name in self.parts if (moved := embedded(own, grid))]
+        if len(parts) < len(self.parts):
+            return self
+        return replace(self, grid=grid, parts=parts, cropped=False, as_stored=self)

@@ -1,0 +1,53 @@
+"""Ask the models of a matrix, and grade their answers."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cohortgate.llm.keys import find_key
+from cohortgate.models.vlm.runner import ask_tasks
+from cohortgate.tasks.vlm import grading
+from cohortgate.tasks.vlm.commands import (
+    SOURCE,
+    Graded,
+    bundle_folders,
+    chosen_models,
+    grade_models,
+    selected_tasks,
+)
+from cohortgate.tasks.vlm.corpus.images import Corpus
+from cohortgate.tasks.vlm.matrix import Matrix
+from cohortgate.tasks.vlm.options import VlmOptions
+from cohortgate.tasks.vlm.records import (
+    TRANSCRIPTS_FILE,
+)
+
+
+def run_matrix(
+    path: Path, corpus: Path, out: Path, cohort: Path | None, options: Mapping[str, Any]
+) -> dict[str, Graded]:
+    """Ask for the trials that `out` lacks, and grade them all. What can be checked first, is."""
+    matrix = Matrix.read(path)
+    given = {"concurrency": matrix.max_concurrency, **options, "matrix": path, "corpus": corpus}
+    parsed, folder = VlmOptions.parse(given, source=SOURCE), matrix.tasks_folder(path)
+    models = chosen_models(matrix.named_models(path), parsed, path)
+    specs, images = selected_tasks(folder, cohort, parsed), Corpus.read(corpus)
+    bundle_folders(out, list(models))
+    grading.refuse_unmarkable(specs, parsed)
+    if parsed.judge:
+        parsed.refuse_kin(
+            [name for name, own in models.items() if (own.maker or own.model_id) == parsed.judge_maker]
+        )
+        find_key(parsed.judge)
+    for name, model in models.items():
+        ask_tasks(
+            name,
+            model,
+            specs,
+            images,
+            out / TRANSCRIPTS_FILE,
+            trials=matrix.n_trials,
+            concurrency=parsed.concurrency,
+            cache=parsed.cache_folder,
+        )
+    return grade_models(folder, out / TRANSCRIPTS_FILE, list(models), out, cohort, given)

@@ -1,0 +1,1 @@
+"""Promote a result to baseline, and compare with those promoted."""

@@ -1,0 +1,1 @@
+"""From a named run to its configuration, plan, predictions and results."""

@@ -1,0 +1,110 @@
+"""`cohortgate run`: Hydra composes and launches the jobs, which write to disk and leave MLflow alone."""
+
+import argparse
+import os
+import re
+import sys
+import tempfile
+import traceback
+from collections.abc import Sequence
+from contextlib import nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+from unittest import mock
+
+import hydra
+from filelock import FileLock
+from hydra.conf import HydraConf
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from cohortgate.core.errors import OWN_FAULT, InputError
+from cohortgate.core.hashing import digest
+from cohortgate.core.scorecard import Record
+from cohortgate.execution.executor import Executor
+from cohortgate.formats.storage.atomic import write_file
+from cohortgate.pipeline.runs import predictions, queue
+from cohortgate.pipeline.runs.config import HYDRA_VERSION, explained, overrides_for, resolve
+from cohortgate.pipeline.runs.plan import Plan
+from cohortgate.pipeline.runs.project import CONF, OUTPUTS, RunEntry, read_run
+from cohortgate.pipeline.runs.steps import RunFolder, compare_run, score_run
+from cohortgate.pipeline.stages.commands import prediction_folders
+
+
+class JobEnd(Record):
+    """How one job ended: with a folder, or with an error."""
+
+    job: int
+    folder: Path | None = None
+    error: str | None = None
+    exit_code: int = 0
+
+
+def launch(name: str, words: Sequence[str], *, multirun: bool) -> list[JobEnd]:
+    """Run the jobs that a named run and the command line's `words` describe."""
+    entry = read_run(name)
+    overrides = [word for word in words if not word.startswith("-") and ("=" in word or word.startswith("~"))]
+    flags = [*(["--multirun"] if multirun else []), *(word for word in words if word not in overrides)]
+    argv = ["cohortgate run", *flags, *overrides_for(entry, overrides)]
+
+    OUTPUTS.mkdir(exist_ok=True)
+    # Hydra hands back nothing from a sweep, and its jobs may run in other processes.
+    with tempfile.TemporaryDirectory(dir=OUTPUTS.resolve(), prefix=".jobs-") as mailbox:
+
+        def post(outcome: JobEnd) -> None:
+            write_file(Path(mailbox) / f"{outcome.job}.json", outcome.model_dump_json())
+
+        def post_death(job: int, cause: str) -> None:
+            post(JobEnd(job=job, error=cause, exit_code=InputError.exit_code))
+
+        def job(composed: DictConfig) -> JobEnd:
+            settings = HydraConfig.get()
+            post(outcome := _attempt(settings.job.num if multirun else 0, name, entry, composed, settings))
+            return outcome
+
+        with (
+            explained(),
+            # A network file system may be slow to show a job's post, so what it returns is posted here too.
+            queue.watched(post, post_death) if multirun and find_spec("submitit") else nullcontext(),
+            mock.patch.object(sys, "argv", argv),
+            mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
+            # Python 3.14 checks help strings, and fails on Hydra's lazy one.
+            mock.patch.object(argparse.ArgumentParser, "_check_help", create=True),
+        ):
+            hydra.main(str(CONF.resolve()), "config", version_base=HYDRA_VERSION)(job)()
+        outcomes = [JobEnd.model_validate_json(path.read_bytes()) for path in Path(mailbox).glob("*.json")]
+    return sorted(outcomes, key=lambda outcome: outcome.job)
+
+
+def _attempt(job: int, name: str, entry: RunEntry, composed: DictConfig, settings: HydraConf) -> JobEnd:
+    """An exception would end the sweep before the finished jobs were logged."""
+    try:
+        config, executor = resolve(name, entry, composed, settings)
+        return JobEnd(job=job, folder=_execute(Plan.of(config), executor))
+    except Exception as error:
+        if queue.is_stop(error):
+            return JobEnd(job=job, error=queue.STOPPED, exit_code=InputError.exit_code)
+        if isinstance(error, InputError):
+            return JobEnd(job=job, error=str(error), exit_code=error.exit_code)
+        return JobEnd(job=job, error=traceback.format_exc(), exit_code=OWN_FAULT)
+
+
+def _execute(plan: Plan, executor: Executor) -> Path:
+    slug = re.sub(r"[^\w.=-]+", "_", plan.config.title)[:60]
+    run = RunFolder(OUTPUTS / plan.config.name / f"{slug}-{digest(plan.model_dump(mode='json'))[:8]}")
+    folders = {role: _predicted(plan, role, tracked) for role, tracked in prediction_folders(plan).items()}
+    score_run(plan, folders, run, executor)
+    compare_run(plan, run, executor)
+    return run.path
+
+
+def _predicted(plan: Plan, role: str, tracked: Path) -> Path:
+    """DVC's predictions if they are this model's, or else a copy that the jobs of a sweep share."""
+    if not plan.config.systems[role].call or predictions.is_current(plan, role, tracked):
+        return tracked
+    folder = predictions.shared_folder(plan, role)
+    with FileLock(folder.with_suffix(".lock")):
+        if not predictions.is_current(plan, role, folder):
+            predictions.predict(plan, role, folder)
+            predictions.discard_progress(plan, role)
+    return folder

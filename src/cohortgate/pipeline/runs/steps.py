@@ -1,0 +1,166 @@
+"""Score and compare one planned run. DVC's stages and Hydra's jobs both come through here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from cohortgate.core.errors import InputError, listing
+from cohortgate.core.hashing import digest
+from cohortgate.core.scorecard import Summary
+from cohortgate.execution.executor import Executor
+from cohortgate.formats.documents import read_json
+from cohortgate.formats.storage.atomic import json_text, replace_folder, write_file
+from cohortgate.gate.comparable import Named
+from cohortgate.gate.rules import GOALS, Rules
+from cohortgate.gate.verdict import Judgement
+from cohortgate.pipeline.runs.plan import PLAN_FILE, OperatedModel, Plan, RunConfig
+from cohortgate.pipeline.runs.predictions import locate
+from cohortgate.pipeline.runs.project import CONF, PROMOTED, STAGE_RUNS, read_runs
+from cohortgate.results.comparison import VERDICT_FILE, Comparison, check, compare, read_judgement
+from cohortgate.results.result import Result, read_summary
+from cohortgate.results.scoring import score_with
+from cohortgate.results.stored import read_stored
+
+_SCORED, _EXCUSE = "inputs.json", "no-verdict.txt"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """The files of one run. The comparison's folder is written last, and holds the plan that was followed."""
+
+    path: Path
+
+    def bundle(self, role: str = "candidate") -> Path:
+        return self.path / "results" / role
+
+    @property
+    def comparison(self) -> Path:
+        return self.path / "comparison"
+
+    @cached_property
+    def plan(self) -> Plan:
+        return read_plan(self.comparison)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return read_summary(self.bundle())
+
+    @cached_property
+    def judgement(self) -> Judgement | None:
+        path = self.comparison / VERDICT_FILE
+        return read_judgement(path) if path.exists() else None
+
+    @property
+    def why_no_verdict(self) -> str:
+        """Why there is no judgement."""
+        return (self.comparison / _EXCUSE).read_text(encoding="utf-8")
+
+    @property
+    def key(self) -> str:
+        """What makes a run the same one in MLflow. Its place in the history of baselines does not."""
+        verdict = self.judgement and self.judgement.model_dump(
+            mode="json", exclude={"history"}, exclude_unset=True
+        )
+        config = self.plan.config.model_dump(mode="json", exclude_unset=True)
+        return digest([config, self.plan.corpus, self.summary.digest, verdict])
+
+    @property
+    def is_complete(self) -> bool:
+        return (self.comparison / PLAN_FILE).is_file() and self.was_scored_to(self.plan)
+
+    def was_scored_to(self, plan: Plan) -> bool:
+        stamp = self.bundle().parent / _SCORED
+        return stamp.is_file() and bool(read_json(stamp) == plan.for_scoring)
+
+
+def reproduced_runs() -> list[RunFolder]:
+    """What `dvc repro` left for each run of params.yaml."""
+    runs = [RunFolder(STAGE_RUNS / name) for name in read_runs()]
+    for run in runs:
+        if not run.is_complete:
+            raise InputError(f"{run.path} has no finished result. Run `dvc repro`.")
+    return runs
+
+
+def read_plan(folder: Path) -> Plan:
+    return read_stored(folder / PLAN_FILE, Plan, remedy="Run `dvc repro`.")
+
+
+def write_plan(plan: Plan, folder: Path) -> None:
+    write_file(folder / PLAN_FILE, json_text(plan.model_dump(mode="json")))
+
+
+def score_run(
+    plan: Plan, predictions: Mapping[str, Path], run: RunFolder, executor: Executor
+) -> dict[str, Result]:
+    """`predictions` has each role's stamped folder."""
+    config, results = plan.config, {}
+    with executor:
+        for role, system in config.systems.items():
+            prediction = locate(plan, role, predictions[role])
+            results[role] = score_with(
+                config.task,
+                config.dataset.reference,
+                prediction,
+                config.dataset.cohort,
+                system.options,
+                executor,
+            )
+    with replace_folder(run.bundle().parent) as draft:
+        for role, result in results.items():
+            result.save(draft / role)
+        write_file(draft / _SCORED, json_text(plan.for_scoring))
+    return results
+
+
+def compare_run(plan: Plan, run: RunFolder, executor: Executor) -> Comparison | str:
+    """The comparison, or why there is none."""
+    if not run.was_scored_to(plan):
+        raise InputError(f"{run.bundle()} was not scored from the present inputs. Run `dvc repro`.")
+    with executor:
+        outcome = _comparison(plan, run, executor)
+    if isinstance(outcome, str):
+        outcome = f"{outcome} {unjudged_goals(plan.config)}".rstrip()
+    with replace_folder(run.comparison) as draft:
+        if isinstance(outcome, str):
+            write_file(draft / _EXCUSE, outcome)
+        else:
+            outcome.save(draft)
+            if plan.config.baseline == PROMOTED and isinstance(promoted := outcome.results[0][0], Result):
+                promoted.save(draft / "baseline")
+        write_plan(plan, draft)
+    return outcome
+
+
+def unjudged_goals(config: RunConfig) -> str:
+    """Say which goals a run with no verdict leaves unjudged, and how to have them judged. Empty if none."""
+    rules = _rules(config)
+    metrics = [name for rule in rules.require if rule.test in GOALS for name in rule.metric]
+    if not metrics:
+        return ""
+    others = f", since it also has {listing(rules.needing_baseline)}" if rules.needing_baseline else ""
+    return (
+        f"The goals for {listing(dict.fromkeys(metrics))} in {rules.source} were not judged{others}. "
+        "A run with `baseline: none` is judged when all of its rules are goals."
+    )
+
+
+def _rules(config: RunConfig) -> Rules:
+    return Rules.model_validate(config.rules).called(f"{CONF}/rules/{config.rules_name}.yaml")
+
+
+def _comparison(plan: Plan, run: RunFolder, executor: Executor) -> Comparison | str:
+    config = plan.config
+    candidate, rules = Named(config.candidate.label, Result.load(run.bundle())), _rules(config)
+    if isinstance(config.baseline, OperatedModel):
+        return compare(Named(config.baseline.label, Result.load(run.bundle("baseline"))), candidate, rules)
+    if config.baseline != PROMOTED:
+        if rules.require and not rules.needing_baseline:
+            return check(candidate, rules)
+        return "The run has no baseline. Name one in params.yaml."
+
+    # Only this kind of baseline waits for MLflow to load.
+    from cohortgate.pipeline.baselines.promoted import against_promoted
+
+    return against_promoted(config, candidate, rules, executor)

@@ -1,0 +1,1 @@
+"""The stages of dvc.yaml, and the checks of what they recorded."""

@@ -1,0 +1,81 @@
+"""Whether the verdicts under metrics/ still hold. It needs only what git has, and checks any data at hand."""
+
+from collections.abc import Sequence
+
+from cohortgate.core.errors import InputError, listing
+from cohortgate.gate.verdict import Judgement
+from cohortgate.pipeline.runs.config import compose
+from cohortgate.pipeline.runs.content import AbsentError
+from cohortgate.pipeline.runs.inputs import Inputs
+from cohortgate.pipeline.runs.model_code import scoring_code
+from cohortgate.pipeline.runs.plan import Plan, RunConfig, baselines_digest
+from cohortgate.pipeline.runs.project import BASELINES, METRICS, PROMOTED, read_run, read_runs
+from cohortgate.pipeline.stages.dvc_state import changed_since_lock
+from cohortgate.pipeline.stages.recorded import read_recorded
+from cohortgate.report.standing import Standing
+from cohortgate.report.wording import sentence
+
+
+def standings(names: Sequence[str] = ()) -> list[Standing]:
+    """Of the named runs, or of all."""
+    return [_standing(name) for name in dict.fromkeys(names) or read_runs()]
+
+
+def changes_since(plan: Plan, name: str) -> tuple[list[str], list[str]]:
+    """What is no longer as a run's plan has it, and the inputs that are absent here."""
+    config, _ = compose(name)
+    changed, absent = _changed_inputs(plan)
+    return [*_changed_config(plan, config), *changed, *_changed_code(plan)], absent
+
+
+def _standing(name: str) -> Standing:
+    try:
+        read_run(name)
+        plan, outcome = read_recorded(name)
+        changed, absent = changes_since(plan, name)
+        changed = changed or changed_since_lock(name)
+    except InputError as error:
+        return Standing(name, "out of date", str(error))
+    if changed:
+        found = f"Changed since the verdict was recorded: {listing(changed)}."
+        return Standing(name, "out of date", f"{found} Run `dvc repro`, and commit {METRICS}/.")
+    notes = (f"Absent here, and so not compared with the record: {listing(absent)}.",) if absent else ()
+    return _current(plan.config, outcome, notes)
+
+
+def _current(config: RunConfig, outcome: Judgement | str, notes: tuple[str, ...]) -> Standing:
+    if isinstance(outcome, Judgement):
+        return Standing(config.name, outcome.verdict, sentence(outcome), outcome, notes)
+    if config.baseline == PROMOTED or config.rules_name:
+        return Standing(config.name, "no baseline", outcome, notes=notes)
+    return Standing(config.name, "not gated", "The run has no baseline and no rules.", notes=notes)
+
+
+def _changed_config(plan: Plan, config: RunConfig) -> list[str]:
+    changed = [
+        f"its {key.removesuffix('_name')}"
+        for key, value in config
+        if key != "title" and getattr(plan.config, key) != value
+    ]
+    if not changed and plan.baselines != baselines_digest(config):
+        return [str(BASELINES)]
+    return list(dict.fromkeys(changed))
+
+
+def _changed_inputs(plan: Plan) -> tuple[list[str], list[str]]:
+    """The inputs that changed, and those that this clone lacks."""
+    inputs, changed, absent = Inputs(plan.config.task), [], []
+    for name, recorded in plan.inputs.items():
+        try:
+            if inputs.hash(name, source=f"run {plan.config.name}") != recorded:
+                changed.append(name)
+        except AbsentError:
+            absent.append(name)
+    return changed, absent
+
+
+def _changed_code(plan: Plan) -> list[str]:
+    installed = scoring_code(plan.config.task)
+    return [
+        f"the installed {package}" for package, code in installed.items() if plan.code.get(package) != code
+    ]

@@ -1,0 +1,185 @@
+"""Log finished runs to MLflow. Everything logged is read from disk, where it already is safe."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
+from mlflow.exceptions import MlflowException
+
+from cohortgate.core.hashing import digest
+from cohortgate.core.metric import overall_metrics
+from cohortgate.core.scorecard import Summary
+from cohortgate.pipeline.baselines.promoted import candidates_judged
+from cohortgate.pipeline.runs.plan import OperatedModel
+from cohortgate.pipeline.runs.steps import RunFolder
+from cohortgate.pipeline.tracking.outbox import RunRecord
+from cohortgate.pipeline.tracking.store import BUNDLE, CONFIG, Store
+from cohortgate.pipeline.tracking.traces import log_traces
+from cohortgate.pipeline.tracking.watch import ServerDownError
+from cohortgate.report.markdown import escape
+from cohortgate.report.wording import sentence
+
+_SHORT_HASH = 12
+_LONGEST_NAME, _LONGEST_VALUE = 240, 6000
+
+
+@dataclass(frozen=True)
+class Logging:
+    """One MLflow run in the making. Each step of it can be repeated, so that a broken attempt can go on."""
+
+    store: Store
+    slip: RunRecord
+    place: int
+    """In its submission. A sweep's parent has 0."""
+    parent: str | None = None
+
+    @property
+    def mark(self) -> dict[str, str]:
+        return {"submission": f"{self.slip.id}.{self.place}"}
+
+    @property
+    def time_ms(self) -> int:
+        """MLflow lists runs by their times, so those of a sweep differ."""
+        return self.slip.origin.began_ms + self.place
+
+    @contextmanager
+    def started(self, experiment: str, name: str, tags: Mapping[str, str]) -> Iterator[str]:
+        client, lineage = self.store.client, {"mlflow.parentRunId": self.parent} if self.parent else {}
+        tags = {**self.slip.origin.tags, **tags, **lineage, **self.mark}
+        run = next(iter(self.store.tagged(self.mark)), None) or client.create_run(
+            self.store.experiment(experiment), self.time_ms, tags, name[:_LONGEST_NAME]
+        )
+        if run.info.status == "FINISHED":
+            yield run.info.run_id
+            return
+        try:
+            yield run.info.run_id
+        except Exception:
+            with suppress(ServerDownError, MlflowException):
+                client.set_terminated(run.info.run_id, "FAILED")
+            raise
+        client.set_terminated(run.info.run_id, end_time=max(self.slip.ended_ms, self.time_ms))
+
+    def log_sources(self, run_id: str, cohort: DatasetInput) -> None:
+        self.store.client.log_text(run_id, self.slip.origin.packages, "packages.txt")
+        try:
+            self.store.client.log_inputs(run_id, [cohort])
+        except MlflowException:
+            # Of the runs that bring a new cohort to a server together, all but one are refused.
+            self.store.client.log_inputs(run_id, [cohort])
+
+
+def safe_name(name: str) -> str:
+    """A name that MLflow accepts. One that had to change gets a hash, so that two never become one."""
+    parts = [part if part.strip(".") else "_" for part in re.sub(r"[^\w./ -]", "_", name).split("/")]
+    safe = "/".join(parts).lstrip(".")[:_LONGEST_NAME]
+    return name if safe == name else f"{safe}-{digest(name)[:6]}"
+
+
+def log_run(logging: Logging, run: RunFolder) -> str:
+    store, client, config = logging.store, logging.store.client, run.plan.config
+    with logging.started(config.name, config.title, _tags(run)) as run_id:
+        client.log_batch(
+            run_id,
+            metrics=[
+                Metric(safe_name(name), value, logging.time_ms, 0)
+                for name, value in _metrics(run).items()
+                if value is not None
+            ],
+            params=[
+                Param(safe_name(name), _text(value)[:_LONGEST_VALUE]) for name, value in _params(run).items()
+            ],
+        )
+        logging.log_sources(run_id, cohort_input(run.summary, config.dataset_name, config.dataset.reference))
+        client.log_artifacts(run_id, str(run.bundle()), BUNDLE)
+        log_traces(store, run_id, run.bundle())
+        if run.judgement:
+            client.log_artifacts(run_id, str(run.comparison), "comparison")
+        if isinstance(config.baseline, OperatedModel):
+            client.log_artifacts(run_id, str(run.bundle("baseline")), "baseline")
+        client.log_dict(run_id, config.model_dump(mode="json"), CONFIG)
+        if run.judgement:
+            seen = candidates_judged(store, run.summary, config.dataset_name) | {
+                run.summary.fingerprints.prediction
+            }
+            client.set_tag(run_id, "candidates_judged", len(seen))
+    return run_id
+
+
+def result_tags(summary: Summary) -> dict[str, str]:
+    return {f"fingerprint.{role}": value for role, value in summary.fingerprints} | {"result": summary.digest}
+
+
+def _tags(run: RunFolder) -> dict[str, str]:
+    tags = result_tags(run.summary) | {"corpus": run.plan.corpus, "key": run.key}
+    if run.judgement:
+        description = escape(sentence(run.judgement))[:_LONGEST_VALUE]
+        tags |= {"verdict": run.judgement.verdict.value, "mlflow.note.content": description}
+    return tags
+
+
+def _params(run: RunFolder) -> dict[str, Any]:
+    """MLflow highlights the params that differ, so the verdict and short fingerprints are here too."""
+    config = run.plan.config
+    params: dict[str, Any] = {"task": config.task, "dataset": config.dataset_name, "rules": config.rules_name}
+    params |= {
+        f"dataset.{key}": path for key, path in config.dataset.model_dump(exclude={"eval"}).items() if path
+    }
+    params |= {
+        "model": config.candidate.name,
+        "baseline": run.judgement.baseline[0].name if run.judgement and run.judgement.baseline else None,
+        "verdict": run.judgement.verdict.value if run.judgement else None,
+    }
+    params |= {f"model.{key}": value for key, value in (config.candidate.call or {}).items()}
+    params |= {"model.predictions": config.candidate.predictions} if config.candidate.predictions else {}
+    params |= {f"eval.{key}": value for key, value in run.summary.options.items() if value is not None}
+    return params | {f"fingerprint.{role}": value[:_SHORT_HASH] for role, value in run.summary.fingerprints}
+
+
+def estimates(summary: Summary) -> dict[str, float | None]:
+    """Named to sort together. Only headlines get bounds, and subgroups and nulls stay in the bundle."""
+    metrics = {name: summary.metrics[name].value for name in overall_metrics(summary.declarations)}
+    for name, metric in summary.declarations.items():
+        if metric.headline:
+            estimate = summary.metrics[name]
+            metrics |= {name: estimate.value, f"{name}.low": estimate.low, f"{name}.high": estimate.high}
+    return metrics | summary.tracked_statistics
+
+
+def _metrics(run: RunFolder) -> dict[str, float | None]:
+    summary, judgement = run.summary, run.judgement
+    headlines = [name for name, metric in summary.declarations.items() if metric.headline]
+    metrics = estimates(summary)
+    for change in judgement.differences if judgement else []:
+        if change.metric in headlines:
+            figures = {
+                "baseline": change.baseline,
+                "diff": change.difference,
+                "diff_low": change.low,
+                "diff_high": change.high,
+            }
+            metrics |= {f"{change.metric}.{key}": value for key, value in figures.items()}
+    for change in judgement.history.since_first if judgement and judgement.history else []:
+        metrics[f"{change.metric}.diff_since_first"] = change.difference
+    # Params are text, and sort as text.
+    numbers = {key: value for key, value in summary.options.items() if type(value) in (int, float)}
+    return metrics | {f"eval.{key}": value for key, value in numbers.items()}
+
+
+def cohort_input(summary: Summary, name: str, location: str) -> DatasetInput:
+    dataset = Dataset(
+        name=name,
+        digest=summary.fingerprints.cohort[:_SHORT_HASH],
+        source_type="local",
+        source=json.dumps({"uri": location}),
+        profile=json.dumps({"num_rows": summary.cases.expected, "patients": summary.patients}),
+    )
+    return DatasetInput(dataset, [InputTag("mlflow.data.context", "eval")])
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,142 @@
+"""Compare results or hold one to goals, and keep the verdict on disk."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from cohortgate.core.errors import InputError
+from cohortgate.core.hashing import rounded
+from cohortgate.core.scorecard import Scorecard
+from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
+from cohortgate.formats.tables import csv_bytes
+from cohortgate.gate.comparable import Named
+from cohortgate.gate.judge import ComparisonData, judge
+from cohortgate.gate.rules import Rules, RulesSource, read_rules
+from cohortgate.gate.verdict import Judgement
+from cohortgate.report.html import REPORT_FILE, comparison_report, goal_report
+from cohortgate.results.result import Result
+from cohortgate.results.seeds import seed_notes
+from cohortgate.results.stored import read_stored
+
+VERDICT_FILE = "verdict.json"
+_CHANGES_FILE = "cases.csv"
+
+Bundle: TypeAlias = Scorecard | Named | Path | str
+Bundles: TypeAlias = Bundle | Sequence[Bundle]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(ComparisonData):
+    """The gate's `verdict`, its `checks`, and the cases that were `broken` and `fixed`."""
+
+    results: tuple[list[Scorecard], list[Scorecard]]
+    """The baseline's and the candidate's, whole. The first is empty for goals."""
+
+    @classmethod
+    def of(
+        cls,
+        baseline: Sequence[Named],
+        candidate: Sequence[Named],
+        rules: Rules,
+        *,
+        on_shared: bool = False,
+        removed: Mapping[str, str] | None = None,
+    ) -> "Comparison":
+        ruling = judge(
+            baseline,
+            candidate,
+            rules,
+            on_shared=on_shared,
+            removed=removed,
+            notes=seed_notes(baseline, candidate),
+        )
+        results = [named.card for named in baseline], [named.card for named in candidate]
+        return cls(ruling.judgement, ruling.arms, ruling.changes, results)
+
+    def save(self, folder: Path | str) -> None:
+        """Write the comparison in one step. An earlier one there is replaced, and other files are kept."""
+        check_replaceable(Path(folder), VERDICT_FILE)
+        contents = {
+            **self._reports(),
+            VERDICT_FILE: json_text(self.judgement.model_dump(mode="json")).encode(),
+        }
+        with replace_folder(Path(folder), outdated=lambda _: [_CHANGES_FILE]) as draft:
+            for name, content in contents.items():
+                (draft / name).write_bytes(content)
+
+    def _reports(self) -> dict[str, bytes]:
+        drawn = [
+            side[0].figures if isinstance(side[0], Result) else ()
+            for side in (self.arms.baseline, self.arms.candidate)
+            if side
+        ]
+        if not self.arms.baseline:
+            return {REPORT_FILE: goal_report(self, *drawn)}
+        figures = {
+            column: rounded(self.changes[column].tolist())
+            for column in ("baseline", "candidate", "difference")
+        }
+        return {
+            REPORT_FILE: comparison_report(self, *drawn),
+            _CHANGES_FILE: csv_bytes(self.changes.assign(**figures)),
+        }
+
+
+def compare(
+    baseline: Bundles, candidate: Bundles, rules: RulesSource = None, *, on: Literal["shared"] | None = None
+) -> Comparison:
+    """Judge the candidate against the baseline.
+
+    Each side is a `Result` or a bundle's folder, or a list of them with one for each training seed.
+    `rules` is a YAML file or a dict. Without it, the headline metrics are watched in every subgroup.
+    Results of different cohorts or definitions raise `InputError`. With `on="shared"` the cohorts' cases
+    may differ, and the gate judges those whose reference, patient and subgroups are unchanged.
+    """
+    if on not in (None, "shared"):
+        raise InputError(f"on is {on!r}. Give 'shared', or leave it out.")
+    parsed = read_rules(rules)
+    return Comparison.of(
+        _side(baseline, "baseline"), _side(candidate, "candidate"), parsed, on_shared=bool(on)
+    )
+
+
+def check(result: Bundles, rules: RulesSource) -> Comparison:
+    """Judge one model against absolute goals, with no baseline.
+
+    `result` is a `Result` or a bundle's folder, or a list of them with one for each training seed.
+    `rules` is a YAML file or a dict, whose `require` rules each give `at_least`, `at_most` or `within`.
+    A rule that needs a baseline raises `InputError`.
+    """
+    parsed = read_rules(rules)
+    return Comparison.of([], _side(result, "candidate"), parsed)
+
+
+def read_judgement(path: Path) -> Judgement:
+    return read_stored(path, Judgement, remedy="Compare again.")
+
+
+def split_seeds(text: str) -> list[str]:
+    """Comma-separated bundles, unless the comma is part of one folder's name."""
+    return [text] if Path(text).exists() else [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _side(bundles: Bundles, role: str) -> list[Named]:
+    if isinstance(bundles, str):
+        bundles = split_seeds(bundles)
+    elif isinstance(bundles, Scorecard | Named | Path):
+        bundles = [bundles]
+    if not bundles:
+        raise InputError(f"The {role} is empty. Give at least one result.")
+    return [
+        _named(bundle, f"the {role}" if len(bundles) == 1 else f"{role} {number}")
+        for number, bundle in enumerate(bundles, start=1)
+    ]
+
+
+def _named(bundle: Bundle, fallback: str) -> Named:
+    if isinstance(bundle, Named):
+        return bundle
+    return (
+        Named(fallback, bundle) if isinstance(bundle, Scorecard) else Named(str(bundle), Result.load(bundle))
+    )

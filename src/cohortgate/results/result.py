@@ -1,0 +1,139 @@
+"""A result, and the bundle that keeps it on disk."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from cohortgate.core.errors import InputError
+from cohortgate.core.figures import Figure
+from cohortgate.core.hashing import rounded
+from cohortgate.core.observations import categorised, table_digest
+from cohortgate.core.options import Role
+from cohortgate.core.scorecard import Fingerprints, Scorecard, Summary
+from cohortgate.formats.documents import read_json
+from cohortgate.formats.limits import FILE_BYTES
+from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder, steady
+from cohortgate.formats.tables import csv_bytes
+from cohortgate.report.case_sheet import case_sheet
+from cohortgate.report.html import REPORT_FILE, result_report
+from cohortgate.results.figure_file import FIGURES_FILE, figure_files, read_figures
+from cohortgate.results.stored import read_stored
+
+RESULT_FILE = "result.json"
+_REMEDY = "Score again, or restore the bundle."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Scorecard):
+    """One system's scores on one cohort. It holds all that `compare` needs, and no images."""
+
+    files: Mapping[str, bytes]
+    """What the task adds to the bundle, by name."""
+    figures: tuple[Figure, ...] = ()
+
+    def save(self, folder: Path | str) -> None:
+        """Write the bundle in one step. An earlier bundle there is replaced, and other files are kept."""
+        check_bundle_folder(Path(folder))
+        with replace_folder(Path(folder), outdated=_task_files) as draft:
+            self.observations.to_parquet(draft / "observations.parquet")
+            self.case_table.to_parquet(draft / "cohort.parquet")
+            if self.rankings is not None:
+                self.rankings.to_parquet(draft / "rankings.parquet")
+            contents = {
+                **self.files,
+                **figure_files(self.figures, self.fingerprints),
+                "cases.csv": csv_bytes(case_sheet(self)),
+                REPORT_FILE: result_report(self, self.figures),
+                RESULT_FILE: json_text(self.summary.document).encode(),
+            }
+            for name, content in contents.items():
+                (draft / name).write_bytes(content)
+
+    @classmethod
+    def load(cls, folder: Path | str) -> "Result":
+        """Read a bundle, and check that its tables are the ones that `result.json` describes."""
+        path = Path(folder)
+        path = path.parent if path.name == RESULT_FILE and path.is_file() else path
+        with steady(path):
+            return cls._read(path)
+
+    @classmethod
+    def _read(cls, path: Path) -> "Result":
+        if not (path / RESULT_FILE).is_file():
+            found = f"has no {RESULT_FILE}" if path.exists() else "does not exist"
+            raise InputError(f"{path} {found}. Give a folder that `cohortgate score --out` wrote.")
+        summary = read_summary(path)
+        cases, observations = (_read_table(path, name, summary) for name in ("cohort", "observations"))
+        if not _is_consistent(summary, cases, observations):
+            raise InputError(
+                f"{path / RESULT_FILE} disagrees with itself or its tables, so it was edited. {_REMEDY}"
+            )
+        files = {entry.name: entry.read_bytes() for entry in path.iterdir() if entry.name in summary.files}
+        figures = read_figures(path, summary.fingerprints, remedy=_REMEDY)
+        ranks = "rankings" in summary.tables
+        rankings = categorised(_read_table(path, "rankings", summary), cases) if ranks else None
+        return cls(summary, categorised(observations, cases), cases, files, figures, rankings=rankings)
+
+
+def check_bundle_folder(folder: Path) -> None:
+    """Refuse a folder in which saving would overwrite anything but an earlier bundle."""
+    check_replaceable(folder, RESULT_FILE)
+    try:
+        earlier = read_json(folder / RESULT_FILE)
+    except InputError:
+        return  # There is none, or it is damaged, and then scoring again is the remedy.
+    if not (isinstance(earlier, dict) and "schema_version" in earlier and "fingerprints" in earlier):
+        raise InputError(
+            f"{folder / RESULT_FILE} was not written by cohortgate, and would be overwritten. "
+            "Name a new or empty folder."
+        )
+
+
+def read_summary(folder: Path) -> Summary:
+    return read_stored(folder / RESULT_FILE, Summary, remedy=_REMEDY)
+
+
+def _read_table(folder: Path, name: str, summary: Summary) -> pd.DataFrame:
+    path = folder / f"{name}.parquet"
+    if not path.is_file():
+        raise InputError(f"{path} is missing. {_REMEDY}")
+    try:
+        # Not the limit on a user's cells: a bundle has a row for each of them and each metric.
+        claimed = pq.read_metadata(path)
+        FILE_BYTES.check(claimed.num_rows * claimed.num_columns, f"{path}: it unpacks to at least")
+        table = pd.read_parquet(path)
+        found = table_digest(table)
+    except InputError:
+        raise
+    except Exception:  # Damaged metadata gives errors of every kind, some only when a column is first used.
+        raise InputError(f"{path} cannot be read as Parquet. {_REMEDY}") from None
+    if found != summary.tables.get(name):
+        raise InputError(
+            f"{path} is not the table that {RESULT_FILE} describes: one was edited or replaced. {_REMEDY}"
+        )
+    return table
+
+
+def _is_consistent(summary: Summary, cases: pd.DataFrame, observations: pd.DataFrame) -> bool:
+    declared = summary.declarations
+    with_rows = {name for name, metric in declared.items() if metric.has_rows}
+    return (
+        set(summary.settings) == set(Role)
+        and Fingerprints.of(cases, rounded(summary.settings)) == summary.fingerprints
+        and declared.keys() == summary.metrics.keys()
+        and all(found.metrics.keys() <= declared.keys() for found in summary.statistics.values())
+        and all(part in declared for metric in declared.values() for part in metric.parts)
+        and with_rows >= set(observations["metric"].unique())
+        and ("rankings" in summary.tables or not any(metric.ranking for metric in declared.values()))
+    )
+
+
+def _task_files(bundle: Path) -> list[str]:
+    optional = [FIGURES_FILE, "rankings.parquet"]
+    with suppress(InputError):
+        return [*optional, *read_summary(bundle).files]
+    return optional

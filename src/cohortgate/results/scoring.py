@@ -1,0 +1,174 @@
+"""Turn any task's measurement into a result with intervals and fingerprints."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cohortgate.core.cohort import Cohort
+from cohortgate.core.errors import InputError, NothingScoredError, listing
+from cohortgate.core.hashing import rounded
+from cohortgate.core.metric import Metric
+from cohortgate.core.observations import (
+    WHOLE,
+    Slice,
+    case_table,
+    categorised,
+    observation_table,
+    table_digest,
+)
+from cohortgate.core.options import Options, Role
+from cohortgate.core.scorecard import CaseCounts, Estimate, Estimates, Fingerprints, Summary
+from cohortgate.core.task import Measurement, Request, Source, Task
+from cohortgate.execution.case_cache import CaseCache
+from cohortgate.execution.cluster import LOCAL, Cluster, Where
+from cohortgate.execution.executor import Executor
+from cohortgate.formats.tables import column_key
+from cohortgate.formats.tables.cohort_table import read_cohort
+from cohortgate.results.faults import check_measurement
+from cohortgate.results.figure_file import as_stored
+from cohortgate.results.registry import load_task
+from cohortgate.results.result import Result
+from cohortgate.stats.estimates import estimate_result
+from cohortgate.stats.estimators import estimator_named
+from cohortgate.stats.sums import Floats
+
+
+def score(
+    task: str,
+    reference: Source,
+    prediction: Source | None = None,
+    cohort: Source | None = None,
+    *,
+    jobs: int = 1,
+    executor: "Where | None" = None,
+    case_cache: Path | str | bool = False,
+    **options: Any,
+) -> Result:
+    """Score one system's saved predictions against the reference.
+
+    `cohort` is a table that selects the cases and gives their patients and subgroups. `options` are
+    the task's. Bad input raises `InputError`.
+
+    `executor` is `"dask"`, a Dask scheduler's address or a `distributed.Client`. `case_cache` is a folder
+    in which to keep each case's scores, or True for the commands' own. Neither changes the result.
+    """
+    with executor_for(jobs, executor, case_cache) as running:
+        return score_with(task, reference, prediction, cohort, options, running)
+
+
+def executor_for(
+    jobs: int,
+    where: "Where | None",
+    case_cache: Path | str | bool,
+    on_reuse: Callable[[str], None] | None = None,
+) -> Executor:
+    cache = CaseCache.of_user() if case_cache is True else CaseCache.at(case_cache) if case_cache else None
+    return Executor(jobs, None if where is None or where == LOCAL else Cluster(where, jobs), cache, on_reuse)
+
+
+def score_with(
+    name: str,
+    reference: Source,
+    prediction: Source | None,
+    cohort: Source | None,
+    options: Mapping[str, Any],
+    executor: Executor,
+) -> Result:
+    """`score`, for callers whose options come from a user and might clash with its parameters' names."""
+    return score_task(load_task(name), reference, prediction, cohort, options, executor)
+
+
+def score_task(
+    task: Task[Any],
+    reference: Source,
+    prediction: Source | None,
+    cohort: Source | None,
+    options: Mapping[str, Any],
+    executor: Executor,
+) -> Result:
+    parsed = parse_options(task, options)
+    listed = None if cohort is None else read_cohort(cohort, parsed)
+    return summarise(task, task.measure(Request(reference, prediction, listed, parsed, executor)), listed)
+
+
+def parse_options(task: Task[Any], options: Mapping[str, Any]) -> Options:
+    parsed: Options = task.options.parse(options, source=f"{task.name} options")
+    if not parsed.bins:
+        return parsed
+    # One spelling and order for equal bins, so that they have equal fingerprints.
+    bins = {column_key(axis): parsed.bins[axis] for axis in sorted(parsed.bins, key=column_key)}
+    if len(bins) < len(parsed.bins):
+        raise InputError(f"bins names one column twice, among {listing(parsed.bins)}. Keep one.")
+    return parsed.model_copy(update={"bins": bins})
+
+
+def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None = None) -> Result:
+    """Check a measurement, and estimate its metrics. `listed` is the user's cohort table."""
+    if set(measurement.unscored).issuperset(measurement.cohort.cases):
+        raise NothingScoredError(" ".join(["No case could be scored.", *measurement.notes]))
+    notes = check_measurement(task.name, measurement, listed, _row_values)
+    cases = case_table(measurement)
+    observations = observation_table(measurement.rows, cases)
+    # A level that no item has is listed in the summary, but must not hold up the gate.
+    tables = {"observations": categorised(observations, cases), "cohort": cases}
+    if measurement.rankings is not None:
+        tables["rankings"] = categorised(measurement.rankings, cases)
+    estimate = partial(estimate_result, observations, tables.get("rankings"), cases, measurement.declarations)
+    means, asked = _by_axis(estimate()), measurement.options.statistics or []
+    statistics = {
+        name: _by_axis({part: own for part, own in found.items() if own})
+        for name in asked
+        if (found := estimate(name))[WHOLE]
+    }
+    if asked and not statistics:
+        notes.append(f"There is no {listing(asked)}, since each metric is a proportion or ranks the cases.")
+
+    settings = {role: rounded(measurement.options.fingerprinted(role)) for role in Role}
+    settings[Role.DEFINITION] |= {"task": task.name, "task_version": task.version}
+    summary = Summary(
+        task=task.name,
+        options=rounded(measurement.options.model_dump(mode="json")),
+        declarations=dict(measurement.declarations),
+        fingerprints=Fingerprints.of(cases, settings),
+        settings=settings,
+        cases=_count(cases),
+        patients=cases["patient"].nunique(),
+        metrics=means.metrics,
+        subgroups=means.subgroups,
+        statistics=statistics,
+        notes=[*measurement.cohort.notes, *measurement.notes, *notes],
+        tables={name: table_digest(table) for name, table in tables.items()},
+        files=sorted(measurement.files),
+        model=None if getattr(measurement.options, "model", None) else measurement.model,
+    )
+    # As if read from disk, so that a result has one hash before and after saving.
+    return Result(
+        Summary.model_validate(summary.model_dump(mode="json")),
+        tables["observations"],
+        cases,
+        measurement.files,
+        as_stored(measurement.figures),
+        rankings=tables.get("rankings"),
+    )
+
+
+def _row_values(metric: Metric, ratios: Floats) -> Floats:
+    return estimator_named(metric.estimator).row_values(ratios, metric)
+
+
+def _by_axis(estimates: Mapping[Slice, dict[str, Estimate]]) -> Estimates:
+    subgroups: dict[str, dict[str, dict[str, Estimate]]] = {}
+    for (axis, level), found in estimates.items():
+        if axis is not None and level is not None:
+            subgroups.setdefault(axis, {})[level] = found
+    return Estimates(metrics=estimates[WHOLE], subgroups=subgroups)
+
+
+def _count(cases: pd.DataFrame) -> CaseCounts:
+    statuses = {
+        status: int((cases["status"] == status).sum()) for status in ("scored", "missing", "unscored")
+    }
+    return CaseCounts(expected=len(cases), **statuses)

@@ -1,0 +1,193 @@
+"""A run against a prior one: RadSlice's z test, beside the gate's test paired by task."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
+from cohortgate.core.metric import Metric
+from cohortgate.gate.claim import Claim, scan
+from cohortgate.gate.verdict import Verdict
+from cohortgate.stats.contrast import Contrast
+from cohortgate.stats.estimator import Sample
+from cohortgate.stats.estimators.ratio import sample_of
+from cohortgate.tasks.vlm.analysis.rates import Z
+from cohortgate.tasks.vlm.analysis.runs import Count, ModelGrades, grouped
+from cohortgate.tasks.vlm.graders import REGRADE, Grading
+from cohortgate.tasks.vlm.specs import TaskSpec
+
+WHOLE = "all"
+_CATEGORIES = {
+    (True, True): "STABLE_PASS",
+    (False, False): "STABLE_FAIL",
+    (True, False): "DEGRADED",
+    (False, True): "IMPROVED",
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    """In the pass rate of the tasks that both runs scored."""
+
+    tasks: int
+    prior: dict[str, int]
+    current: dict[str, int]
+    prior_rate: float
+    current_rate: float
+    z_score: float
+    regression: bool
+    """By the z test. The rest is of the paired one."""
+    difference: float
+    low: float
+    high: float
+    holm_p_value: float
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class RunComparison:
+    prior_model: str
+    grading: Grading
+    overall_regression: bool
+    regressed_modalities: list[str]
+    z_scores: dict[str, float]
+    current_rates: dict[str, float]
+    prior_rates: dict[str, float]
+    details: dict[str, Change]
+    overall: Change
+    paired_verdict: Verdict
+    categories: dict[str, list[str]]
+    left_out: dict[str, list[str]]
+    notes: list[str]
+
+
+def z_score(prior: Count, current: Count) -> float:
+    pooled = Count.total([prior, current])
+    if not (prior.trials and current.trials) or pooled.passed in (0, pooled.trials):
+        return 0.0
+    variance = pooled.rate * (1 - pooled.rate) * (1 / prior.trials + 1 / current.trials)
+    return (current.rate - prior.rate) / math.sqrt(variance)
+
+
+def pair_models(priors: Sequence[ModelGrades], currents: Sequence[ModelGrades]) -> dict[str, ModelGrades]:
+    """Each current model's prior: the only one where both runs have one, and otherwise its namesake."""
+    if len(priors) == len(currents) == 1:
+        return {currents[0].name: priors[0]}
+    names = [system.name for system in currents]
+    if pairs := {prior.name: prior for prior in priors if prior.name in names}:
+        return pairs
+    raise InputError(
+        f"{currents[0].path} holds {listing(names)}, but {priors[0].path} holds "
+        f"{listing(prior.name for prior in priors)}. Choose one of each with --model and --prior-model."
+    )
+
+
+def compare_runs(
+    prior: ModelGrades, current: ModelGrades, specs: Mapping[str, TaskSpec], *, on_shared: bool = False
+) -> RunComparison:
+    tasks, left_out = _shared_tasks(prior, current, on_shared=on_shared)
+    if prior.grading != current.grading:
+        raise InputError(
+            f"{current.name} in {current.path} is {current.grading}, but {prior.name} in {prior.path} is "
+            f"{prior.grading}, so they cannot be compared. {REGRADE}"
+        )
+    changes = _changes(prior, current, {WHOLE: tasks} | grouped(tasks, lambda task: specs[task].modality))
+    verdicts = {change.verdict for change in changes.values()}
+    overall = changes.pop(WHOLE)
+    regressed = [modality for modality, change in changes.items() if change.regression]
+    categories: dict[str, list[str]] = {name: [] for name in _CATEGORIES.values()}
+    for task in tasks:
+        categories[_CATEGORIES[prior.counts[task].passed > 0, current.counts[task].passed > 0]].append(task)
+    return RunComparison(
+        prior_model=prior.name,
+        grading=current.grading,
+        overall_regression=bool(regressed),
+        regressed_modalities=regressed,
+        z_scores={modality: round(change.z_score, 3) for modality, change in changes.items()},
+        current_rates={modality: round(change.current_rate, 3) for modality, change in changes.items()},
+        prior_rates={modality: round(change.prior_rate, 3) for modality, change in changes.items()},
+        details=changes,
+        overall=overall,
+        paired_verdict=Verdict.FAIL if Verdict.FAIL in verdicts else overall.verdict,
+        categories=categories,
+        left_out=left_out,
+        notes=_notes(prior, current, tasks, left_out),
+    )
+
+
+def _shared_tasks(
+    prior: ModelGrades, current: ModelGrades, *, on_shared: bool
+) -> tuple[list[str], dict[str, list[str]]]:
+    before, now = ({grade.task_id for grade in system.grades} for system in (prior, current))
+    alone = {"only_in_prior": sorted(before - now), "only_in_current": sorted(now - before)}
+    if before != now and not on_shared:
+        sides = zip((prior, current), alone.values(), strict=True)
+        found = " ".join(f"Only {side.path} has {listing(own)}." for side, own in sides if own)
+        raise InputError(
+            f"The runs of {current.name} differ in their tasks. {found} "
+            "Pass --on shared to compare the tasks that both have."
+        )
+    scored = prior.counts.keys() & current.counts.keys()
+    if not scored:
+        raise NothingScoredError(
+            f"No task of {current.name} is scored in both {prior.path} and {current.path}. "
+            "Compare finished runs of the same tasks."
+        )
+    return sorted(scored), alone | {"unscored_in_either": sorted((before & now) - scored)}
+
+
+def _changes(
+    prior: ModelGrades, current: ModelGrades, parts: Mapping[str, Sequence[str]]
+) -> dict[str, Change]:
+    def sample(system: ModelGrades, tasks: Sequence[str]) -> Sample:
+        return sample_of(Metric.share(), *zip(*(system.counts[task] for task in tasks), strict=True))
+
+    # A modality that holds every task is no second test.
+    claims = {
+        tuple(own): Claim.no_worse(Contrast([sample(prior, own)], [sample(current, own)]), 0)
+        for own in parts.values()
+    }
+    tested, changes = scan(dict.fromkeys(claims.values(), claims[tuple(parts[WHOLE])])), {}
+    for name, tasks in parts.items():
+        claim = claims[tuple(tasks)]
+        before, now = (Count.total(system.counts[task] for task in tasks) for system in (prior, current))
+        (low, high), z = claim.contrast.interval(), z_score(before, now)
+        verdict, p_value, *_ = tested.get(claim, (Verdict.INCONCLUSIVE, math.nan))
+        changes[name] = Change(
+            tasks=len(tasks),
+            prior=before._asdict(),
+            current=now._asdict(),
+            prior_rate=before.rate,
+            current_rate=now.rate,
+            z_score=z,
+            regression=z < -Z,
+            difference=now.rate - before.rate,
+            low=low,
+            high=high,
+            holm_p_value=p_value,
+            verdict=verdict,
+        )
+    return changes
+
+
+def _notes(
+    prior: ModelGrades, current: ModelGrades, tasks: Sequence[str], left_out: Mapping[str, Sequence[str]]
+) -> list[str]:
+    notes = [
+        f"Left out of both sides, as {reason.replace('_', ' ')} run: {listing(own)}."
+        for reason, own in left_out.items()
+        if own
+    ]
+    if prior.unscored or prior.truncated:
+        notes.append(
+            f"The prior run has {prior.unscored:,} unscored trials, and {prior.truncated:,} truncated "
+            f"of {len(prior.scored):,} scored."
+        )
+    if uneven := sum(prior.counts[task].trials != current.counts[task].trials for task in tasks):
+        notes.append(
+            f"The number of scored trials differs on {counted(uneven, 'task')}. "
+            "The categories favour the run with more."
+        )
+    if not current.grading.pattern_only and current.grading.judge_model is None:
+        notes.append("Neither run names its judge. They compare only if it was the same one.")
+    return notes
