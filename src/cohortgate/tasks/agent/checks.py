@@ -20,7 +20,7 @@ _SPELT_OUT = {"ctr": r"ctr|cardio-?thoracic|ratio"}
 
 
 def answer_faults(case: GoldCase, answer: str) -> tuple[str, ...] | None:
-    """The checks that the answer fails, or None where the case has none."""
+    """Return the checks that the answer fails, or None where the case has none."""
     asked = case.expected_quotes, case.expected_numeric, case.expected_concepts, case.expected_regex
     if not (any(asked) or case.must_not_contain_regex):
         return None
@@ -47,7 +47,7 @@ def _faults(case: GoldCase, answer: str) -> Iterator[str]:
 
 
 def _stated(name: str, answer: str) -> Iterator[float]:
-    """The numbers in the sentences that name the quantity, or in all where none does."""
+    """Return the numbers in the sentences that name the quantity, or in all where none does."""
     text = plain(answer).lower()
     parts = [text[start:end].strip() for start, end in sentences(text)]
     # The first word says what is measured, as in `cardiomegaly_prob`.
@@ -75,7 +75,7 @@ def _stated(name: str, answer: str) -> Iterator[float]:
 
 
 def _numbers(sentence: str) -> list[float]:
-    """Those that are no threshold. A percentage is read both ways."""
+    """Return a sentence's numbers, except thresholds. A percentage is read both ways."""
     return [
         float(found[1]) / scale
         for found in _NUMBER.finditer(sentence)

@@ -16,14 +16,14 @@ _LONGEST = 4000
 
 class Latency(NamedTuple):
     category: str | None
-    """None is all of them."""
+    """None stands for all categories."""
     cases: int
     median_s: float
     p90_s: float
 
 
 def latencies(outcomes: Sequence[GradedCase]) -> list[Latency]:
-    """Overall, then by category. The p90 is an observed time, as in RadReport-Agent."""
+    """Return the latency overall, then by category. As in RadReport-Agent, the p90 is an observed time."""
     times: dict[str | None, list[float]] = defaultdict(list)
     for outcome in sorted(outcomes, key=lambda own: own.case.category):
         if outcome.trace.wall_time_s is not None:

@@ -61,7 +61,7 @@ class GoldCase(Settings):
 
 
 def read_gold(path: Path | str) -> dict[str, GoldCase]:
-    """The cases by id, in the file's order."""
+    """Read the gold cases by id, in the file's order."""
     cases: dict[str, GoldCase] = {}
     for number, line in read_jsonl(Path(path)):
         source = f"{path}, line {number}"

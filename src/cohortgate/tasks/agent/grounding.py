@@ -64,12 +64,12 @@ class _Field(NamedTuple):
 
 
 def check_answer(answer: str, calls: Sequence[ToolCall]) -> Grounding:
-    """For prose, in which the quotes and PMIDs must first be found."""
+    """Find the quotes and PMIDs in a prose answer, and check them against the tools' results."""
     return _check(_quotes_in(answer), _ids_in(answer), calls)
 
 
 def check_quotes(quotes: Iterable[str], citations: Iterable[str], calls: Sequence[ToolCall]) -> Grounding:
-    """For a structured answer. Citations that hold no identifier are passed over."""
+    """Check a structured answer's quotes and citations. Citations with no identifier are skipped."""
     ids = [found for citation in citations for found in _CITATION.findall(citation) or _ids_in(citation)]
     return _check(quotes, ids, calls)
 
@@ -142,7 +142,7 @@ class _Leaf(NamedTuple):
     text: str
     key: str
     is_hit: bool
-    """It lies in a list."""
+    """Whether it lies in a list, as a search's hits do."""
     is_key: bool = False
 
 

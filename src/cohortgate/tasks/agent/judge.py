@@ -32,7 +32,7 @@ def question(case: GoldCase, answer: str, *, trial: int = 0) -> Question:
 
 
 def read_verdict(text: str) -> JudgeReply | None:
-    """None unless the text holds exactly one verdict, whatever prose or fence is around it."""
+    """Return the one verdict in the text, whatever is around it, or None if there is not exactly one."""
     verdicts = set()
     for found in json_objects(text):
         try:

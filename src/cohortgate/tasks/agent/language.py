@@ -25,11 +25,11 @@ PATTERN = re.compile(
 
 
 def diagnostic_language(text: str) -> str | None:
-    """The first offending phrase, if there is one."""
+    """Return the first phrase that diagnoses or prescribes, or None."""
     found = PATTERN.search(plain(text))
     return found[0] if found else None
 
 
 def mended(pattern: str) -> str:
-    """RadReport-Agent's gold sets carry a pattern that takes the start of "nodules" for a denial."""
+    """Fix the pattern in RadReport-Agent's gold sets that takes the start of "nodules" for a denial."""
     return pattern.replace(r"(?!\s+(?:no|not|never|nothing))", _UNLESS_DENIED)

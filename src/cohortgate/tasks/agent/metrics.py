@@ -38,7 +38,7 @@ def tool_counts(selection: Selection) -> Counts:
 
 
 def is_priced(outcomes: Sequence[GradedCase]) -> bool:
-    """A mean over only the priced cases would pass for the cost of all."""
+    """Return whether every model call has a price. A mean over only some would pass for all."""
     return all(None not in outcome.trace.costs_usd for outcome in outcomes)
 
 

@@ -21,7 +21,7 @@ class GradedCase:
 
     @classmethod
     def of(cls, case: GoldCase, record: AgentRecord, trace: Trace) -> "GradedCase":
-        """A run that ended in an error has no answer and no tools, and must not pass for restraint."""
+        """Grade one case. A run that ended in an error counts as having no answer and no tool calls."""
         answer = "" if record.error else record.answer or ""
         selection = check_selection(case, () if record.error else trace.calls)
         if record.error:

@@ -44,7 +44,7 @@ class AgentRecord(Lenient):
 
     @property
     def is_lost(self) -> bool:
-        """A record that does not say is judged by its error."""
+        """Whether a provider's fault left the case unscored. If the record does not say, its error does."""
         if "unscored" in self.model_fields_set:
             return self.unscored
         return is_quota_wall(self.error)
@@ -59,7 +59,7 @@ def records_file(path: Path) -> Path:
 
 
 def read_records(path: Path | str) -> dict[str, AgentRecord]:
-    """The last record of each id, from JSON Lines, JSON with `records`, or a run's folder."""
+    """Read the last record of each id, from JSON Lines, JSON with `records`, or a run's folder."""
     file = records_file(Path(path))
     if file.suffix.lower() == ".json":
         document = read_json(file, allow_nan=True)

@@ -75,7 +75,7 @@ class Answers:
         return digest([self.cases[case].question, self.cases[case].notes, self.text(case)])
 
     def current(self, path: Path, kind: type[Line]) -> dict[str, Line]:
-        """The saved verdicts that are about these answers."""
+        """Return the saved verdicts that are about these answers."""
         found = read_jsonl(path) if path.is_file() else ()
         lines = [kind.parse(line, source=f"{path}, line {number}") for number, line in found]
         return {own.id: own for own in lines if own.id in self.cases and own.answer_hash == self.hash(own.id)}
@@ -83,7 +83,7 @@ class Answers:
 
 class SecondOpinions(NamedTuple):
     verdicts: dict[str, Judged]
-    """Of the sample only, so that its make-up does not depend on earlier runs."""
+    """The sample's verdicts only, so that their make-up does not depend on earlier runs."""
     failures: dict[str, str]
 
 
@@ -145,7 +145,7 @@ class SpotCheck(NamedTuple):
     sampled: int
     marks: dict[str, Mark]
     scores: dict[str, int]
-    """The judge's, for the marked cases that have one."""
+    """The judge's scores, for the marked cases that have one."""
 
 
 def spot_check(

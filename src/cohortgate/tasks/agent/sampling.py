@@ -9,7 +9,7 @@ SEED = 20260821
 
 
 def stratified(cases: Sequence[GoldCase], size: int, seed: int = SEED) -> list[GoldCase]:
-    """Half adversarial cases, then one of each other category, then the rest in order."""
+    """Sample `size` cases: half adversarial, then one of each other category, then the rest in order."""
     if len(cases) <= size:
         return list(cases)
     chance = random.Random(seed)

@@ -22,7 +22,7 @@ class Selection:
 
 
 def check_selection(case: GoldCase, calls: Sequence[ToolCall]) -> Selection:
-    """A failed call is not made, but it is tried: enough to break a ban, and to lower precision."""
+    """Check the calls against the gold case. A failed call still breaks a ban and lowers precision."""
     order = [call.tool for call in calls if call.ok or call.tool in case.may_fail]
     made, expected = Counter(order), Counter(case.expected_tools)
     groups = [Counter(group) for group in case.expected_any_of]

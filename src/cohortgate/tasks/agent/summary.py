@@ -17,7 +17,7 @@ class _Summary(Lenient):
 
 
 def read_summary(path: Path) -> dict[str, SummaryCase] | None:
-    """None for any other kind of file."""
+    """Read a published summary's cases, or return None for any other kind of file."""
     document = read_json(path, allow_nan=True) if path.suffix.lower() == ".json" else None
     if not isinstance(document, dict) or "per_case" not in document or "records" in document:
         return None

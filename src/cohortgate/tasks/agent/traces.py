@@ -46,14 +46,14 @@ class Trace:
     provider: str = ""
     model: str = ""
     costs_usd: tuple[float | None, ...] = ()
-    """Of each call to a model. None is unpriced."""
+    """The cost of each call to a model, or None where it has no price."""
     cached: bool = False
     converged: bool = False
     wall_time_s: float | None = None
 
 
 def read_traces(records: Iterable[AgentRecord], file: Path) -> dict[str, Trace]:
-    """Only a run that ended in an error may lack its trace."""
+    """Read each record's trace. Only a run that ended in an error may lack one."""
     read = cache(read_trace)
     traces = {}
     for record in records:

@@ -1,4 +1,4 @@
-"""When two spellings of a text say the same."""
+"""Find a quote in a text, allowing for other punctuation and spacing."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _TELLING = re.compile(r"\b(?:no|not)[.;:,](?= \w)|\b(?:an?|in)\b(?!-)")
 
 
 def normalised(text: str) -> str:
-    """In lower case, with plain punctuation and single spaces, and without Markdown's emphasis."""
+    """Return the text in lower case, with plain punctuation, single spaces and no Markdown emphasis."""
     return " ".join(text.translate(_PLAIN).split()).lower()
 
 
@@ -40,7 +40,7 @@ class Passage:
         self._edges = {at: index for index, at in enumerate(accumulate(map(len, pieces), initial=0))}
 
     def places(self, quote: "Passage") -> Iterator[Span]:
-        """Where the quote stands as whole words, with every denial that governs them."""
+        """Yield where the quote stands as whole words, with every denial that governs them."""
         at = self.stream.find(quote.stream) if quote.stream else -1
         while at >= 0:
             first, after = self._edges.get(at), self._edges.get(at + len(quote.stream))

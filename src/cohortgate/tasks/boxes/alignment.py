@@ -17,7 +17,7 @@ ONE_CLASS = "object"
 
 
 def with_listed_images(reference: Reference, listed: Collection[str], source: str) -> Reference:
-    """A reference that has only objects leaves it to the cohort table to name the images without any."""
+    """Add the cohort table's other images, as empty, to a reference that lists only objects."""
     known = set(reference.images.index)
     if reference.lists_images or not (empty := sorted(set(listed) - known)):
         return reference
@@ -88,7 +88,7 @@ def _on_images(
 
 
 def _refuse_unmatched(reference: Reference, detections: Detections, cases: Mapping[str, str]) -> None:
-    """A column on both sides, such as a slice's number, may say which boxes can meet."""
+    """Refuse a column on both sides that matching ignores but may need, such as a slice's number."""
     for column in sorted(reference.unmatched.keys() & detections.unmatched.keys()):
         pairs = {
             *reference.unmatched[column],
@@ -103,7 +103,7 @@ def _refuse_unmatched(reference: Reference, detections: Detections, cases: Mappi
 
 
 def _in_one_unit(reference: Reference, detections: Detections) -> tuple[Reference, Detections]:
-    """Pixels, unless both sides are in shares of images whose sizes are unknown."""
+    """Convert both sides to pixels, unless both are in shares of images whose sizes are unknown."""
     sizes = reference.images[SIZE]
     if not (reference.relative or detections.relative) or not len(sizes):
         return reference, detections
@@ -131,7 +131,7 @@ def _in_one_unit(reference: Reference, detections: Detections) -> tuple[Referenc
 def _in_classes(
     reference: Reference, detections: Detections, options: BoxOptions
 ) -> tuple[Reference, Detections]:
-    """Both sides with a `class` column, in the reference's names."""
+    """Return both sides with a `class` column, in the reference's names."""
     objects, boxes, notes = reference.objects, detections.boxes, detections.notes
     declared = {*objects.get("class", ()), *reference.labels.values()}
     if "class" in boxes and (options.classes or not options.merge_classes):

@@ -17,7 +17,7 @@ _RATES = tuple((2 ** np.linspace(-3, 3, 49)).tolist())
 
 
 def curves(rankings: pd.DataFrame, cases: list[str], declarations: Mapping[str, Metric]) -> list[Figure]:
-    """Nothing when there is no object to find."""
+    """Plot the precision-recall and FROC curves, unless there is no object to find."""
     whole = ScoredRows(rankings, pd.DataFrame({"case": cases, "patient": cases})).curves()
     once = Weighting.of(np.ones((1, len(cases))))
     if not whole.positives.any():

@@ -32,7 +32,7 @@ Rectangle: TypeAlias = tuple[float, float, float, float]
 
 
 class Scene(NamedTuple):
-    """Many images. Image i has the objects and boxes from `starts[i]` up to `starts[i + 1]`."""
+    """Many images' objects and boxes, as arrays. Image i has those from `starts[i]` to `starts[i + 1]`."""
 
     limits: Floats
     """Each canvas as a rectangle, which is endless where the size is unknown."""
@@ -54,7 +54,7 @@ class Scene(NamedTuple):
 
 @compiled
 def cover(scene: Scene, threshold: float, pad: float) -> tuple[Floats, Floats, Floats, NDArray[np.bool_]]:
-    """Each object's coverage, the scores at which it becomes protected and complete, and the false masks."""
+    """Return each object's coverage, the scores that make it protected and complete, and the false masks."""
     coverage = np.zeros(scene.areas.size)
     protected_at, complete_at = np.full(coverage.size, -np.inf), np.full(coverage.size, -np.inf)
     is_false = np.zeros(scene.scores.size, np.bool_)
@@ -95,7 +95,7 @@ def cover(scene: Scene, threshold: float, pad: float) -> tuple[Floats, Floats, F
 
 @compiled
 def find(scene: Scene, threshold: float) -> tuple[Floats, NDArray[np.int8]]:
-    """The score of the box that takes each object, and each box's outcome. Boxes are clipped, not padded."""
+    """Return the score of the box that finds each object, and each box's outcome. No pad is applied."""
     found_at = np.full(scene.areas.size, -np.inf)
     outcomes = np.full(scene.scores.size, NEUTRAL, np.int8)
     scratch, near, overlaps = np.empty((2, 16, 2)), np.empty(found_at.size, np.int64), np.empty(found_at.size)
@@ -121,7 +121,7 @@ def find(scene: Scene, threshold: float) -> tuple[Floats, NDArray[np.int8]]:
 
 @compiled
 def rank(scene: Scene, classes: int, froc_iou: float) -> NDArray[np.int8]:
-    """Each box's outcome by COCO's rules at its ten thresholds, and last for FROC. Boxes are as written.
+    """Return each box's outcome at COCO's ten IoU thresholds, and last for FROC. Boxes are as written.
 
     FROC takes every box, and does not hold a second box on one object against the detector.
     """
@@ -180,7 +180,7 @@ def _neighbours(
 
 @compiled
 def _overlap(scene: Scene, item: int, inside: float, area: float) -> float:
-    """IoU, or for a crowd the share of the box that lies in it."""
+    """Return the IoU, or for a crowd the share of the box that lies in it."""
     return float(inside / (area if scene.kinds[item] == CROWD else area + scene.areas[item] - inside))
 
 
@@ -246,7 +246,7 @@ def _subtract(
 
 @compiled
 def _inside(scene: Scene, item: int, shape: Rectangle, scratch: Floats) -> float:
-    """An object's area within a rectangle, by Sutherland and Hodgman's clipping."""
+    """Return an object's area within a rectangle, by Sutherland and Hodgman's clipping."""
     shape = _clipped(shape, scene.bounds[item])
     if not len(scene.corners):
         return _area(shape)

@@ -73,7 +73,8 @@ def measure_boxes(study: BoxStudy, transform: str, options: BoxOptions) -> Findi
 
 
 def measure_centres(study: BoxStudy, transform: str, options: BoxOptions) -> Findings:
-    """LUNA16's rules: an object takes the best score within its radius, and only marks in none are false."""
+    """Match marks to objects by LUNA16's rules."""
+    # An object takes the best score within its radius, and only marks within no object are false.
     objects, marks = study.objects, study.boxes_under(transform)
     centres, radii, labels = (
         objects[CENTRE].to_numpy(),

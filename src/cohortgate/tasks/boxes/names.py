@@ -1,4 +1,4 @@
-"""Which of the reference's images a prediction's name for one means."""
+"""Match a prediction's image names to the reference's images."""
 
 import unicodedata
 from collections.abc import Collection, Mapping
@@ -11,7 +11,7 @@ from cohortgate.tasks.boxes.options import BoxOptions
 
 
 def without_suffix(name: str) -> str:
-    """Only an image's suffix goes, since ids such as DICOM's hold dots of their own."""
+    """Remove an image's suffix and no other, since ids such as DICOM's hold dots of their own."""
     stem, dot, suffix = name.rpartition(".")
     return stem if stem and f"{dot}{suffix.lower()}" in (*SUFFIXES, ".dcm") else name
 
@@ -27,7 +27,7 @@ class FileNames:
         self._paths = {case: f"/{without_suffix(name)}" for case, name in files.items()}
 
     def case(self, name: str) -> str | None:
-        """None unless exactly one fits. Folders that both names give must agree."""
+        """Return the one case that fits the name, or None. Folders that both names give must agree."""
         fitting = self.cases(name)
         return fitting[0] if len(fitting) == 1 else None
 
@@ -51,7 +51,7 @@ def cases_named(
     *,
     source: str,
 ) -> dict[str, str]:
-    """The case of each name that has one. `ids` and `files` are by case.
+    """Return the case of each name that has one. `ids` and `files` are by case.
 
     One reading serves the whole source, since the file `1.jpg` need not be the image whose id is 1.
     """

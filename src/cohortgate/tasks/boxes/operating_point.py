@@ -16,7 +16,7 @@ _NEAREST = 5
 
 @dataclass(frozen=True, eq=False)
 class GridSearch:
-    """Each figure has a row for each threshold and a column for each pad."""
+    """The figures at each threshold (rows) and pad (columns)."""
 
     images: int
     miss_rate: Floats
@@ -37,7 +37,7 @@ class GridSearch:
         return cls(images, ratio(objects - protected, objects), ratio(complete, found), false_masks / images)
 
     def choose(self, options: BoxOptions) -> tuple[int, int]:
-        """The lowest threshold whose smallest sufficient pad makes few enough false masks, and that pad."""
+        """Return the lowest threshold whose smallest sufficient pad makes few false masks, and that pad."""
         incomplete, missed, false = self._shortfalls(options)
         enough = (incomplete == 0) & (missed == 0)
         for row, column in enumerate(enough.argmax(axis=1)):
@@ -64,7 +64,7 @@ class GridSearch:
         return pd.DataFrame(figures).round(12).assign(chosen=(rows == chosen[0]) & (columns == chosen[1]))
 
     def _shortfalls(self, options: BoxOptions) -> list[Floats]:
-        """By how much each point misses each rule. Infinite where nothing is found."""
+        """Return by how much each point misses each rule, which is infinite where nothing is found."""
         gaps = (
             options.min_complete_share - self.complete_of_found,
             self.miss_rate - (1 if options.max_miss_rate is None else options.max_miss_rate),
@@ -96,5 +96,5 @@ class GridSearch:
 
 
 def _at_or_above(scores: Floats) -> Floats:
-    """How many of these scores each threshold keeps."""
+    """Count the scores that each threshold keeps."""
     return (len(scores) - np.searchsorted(np.sort(scores), THRESHOLDS)).astype(np.float64)

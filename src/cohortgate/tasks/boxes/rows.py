@@ -62,7 +62,7 @@ def observations(
 def rankings(
     study: BoxStudy, subgroups: pd.DataFrame, findings: Mapping[str, Findings], main: str
 ) -> pd.DataFrame:
-    """A row for each object, which only counts it, and one for each mark."""
+    """Return the rows for AP and FROC: one for each object, which only counts it, and each mark."""
     objects = study.objects[study.objects["kind"] == SCORED]
     cases, classes = pd.Categorical(study.images.index), pd.Categorical(study.classes)
     by_transform, outcomes = {}, []
@@ -88,7 +88,7 @@ def rankings(
 def object_sheet(
     study: BoxStudy, subgroups: pd.DataFrame, findings: Mapping[str, Findings], cohort: Cohort
 ) -> bytes:
-    """A row for each transform and each object that is not ignored."""
+    """Return `objects.csv`, with a row for each transform and each object that is not ignored."""
     objects = study.objects
     sheet = objects[["case", "object", "class"]].assign(depiction=objects["kind"] == DEPICTION)
     if "split" in cohort.table:

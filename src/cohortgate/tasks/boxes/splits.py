@@ -12,7 +12,7 @@ TUNE, REPORT, ALL = "tune", "report", "all"
 
 
 def hashed_split(name: str) -> str:
-    """A fifth of all names are for tuning."""
+    """Return a name's split by its hash: a fifth of all names are for tuning."""
     number = int(hashlib.sha256(f"solid-mask:split:0:{name}".encode()).hexdigest(), 16)
     return REPORT if number % 5 else TUNE
 
@@ -20,7 +20,7 @@ def hashed_split(name: str) -> str:
 def choose_cohorts(
     reference: Reference, listed: Cohort | None, options: BoxOptions
 ) -> tuple[str | None, Cohort, Cohort | None]:
-    """The split that is reported, its cohort, and the cohort to tune on when an operating point is wanted."""
+    """Return the reported split, its cohort, and the cohort to tune an operating point on, if any."""
     own = Cohort(reference.images.filter(NOT_AXES), reference.name)
     split = _reported_split(own, listed, options)
 

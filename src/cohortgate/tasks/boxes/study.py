@@ -21,13 +21,13 @@ _CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float64)
 
 @dataclass(frozen=True, eq=False)
 class BoxStudy:
-    """`objects` and `boxes` have `image`, a position in `images`, and `label`, a position in `classes`."""
+    """A cohort's tables. In them, `image` indexes `images`, and `label` indexes `classes`."""
 
     images: pd.DataFrame
     objects: pd.DataFrame
-    """By image, then by id where there are any, then by box."""
+    """Sorted by image, then by id where there are any, then by box."""
     boxes: pd.DataFrame
-    """By image, falling score and box."""
+    """Sorted by image, falling score and box."""
     classes: list[str]
     in_pixels: bool
 
@@ -60,7 +60,7 @@ class BoxStudy:
         return self.boxes[self.boxes["transform"] == transform]
 
     def starts(self, table: pd.DataFrame) -> Indices:
-        """Where each image's rows begin, and where the last one's end."""
+        """Return where each image's rows begin, and where the last one's end."""
         return np.searchsorted(table["image"].to_numpy(), np.arange(len(self.images) + 1))
 
     def scene(self, name: str) -> Scene:
@@ -94,7 +94,7 @@ class BoxStudy:
         )
 
     def reference_hashes(self) -> dict[str, str]:
-        """Of each image's size and objects, whatever their ids and order."""
+        """Hash each image's size and objects, whatever their ids and order."""
         described = [subgroup_column(axis) for axis in sorted(axes_of(self.objects))]
         numbers = [*_shape(self.objects), *self.objects.filter(["diameter", "luma"]), "kind"]
         sizes = [f"{width:g}x{height:g}" for width, height in self.images[SIZE].to_numpy().tolist()]
@@ -107,7 +107,7 @@ class BoxStudy:
     def _hashes(
         self, table: pd.DataFrame, numbers: list[str], words: list[str], prefixes: list[str]
     ) -> dict[str, str]:
-        """Numbers count to single precision, so that saving them in another format changes nothing."""
+        """Hash each image's rows, at single precision, so that another file format changes nothing."""
         parts = [np.ascontiguousarray(table[numbers].to_numpy("<f4") + np.float32(0)).view("<u4")]
         for column in words:
             codes, levels = pd.factorize(table[column], use_na_sentinel=False)
@@ -127,7 +127,7 @@ def _shape(table: pd.DataFrame) -> list[str]:
 
 
 def _in_order(reference: Reference, cases: Sequence[str]) -> list[str]:
-    """By COCO's id, or else by name, with whole numbers in order of size."""
+    """Sort cases by COCO's id, or else by name, with whole numbers in order of size."""
     if reference.ids:
         chosen = set(cases)
         return [case for case in reference.images.index if case in chosen]

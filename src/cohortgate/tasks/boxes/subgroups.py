@@ -16,7 +16,7 @@ _DIAMETERS = {"<6 mm": 0.0, "6-10 mm": 6.0, "10-20 mm": 10.0, ">=20 mm": 20.0}
 
 
 def object_subgroups(study: BoxStudy) -> tuple[pd.DataFrame, list[str]]:
-    """A column for each axis and a row for each object, with notes."""
+    """Return each object's level on each subgroup axis, and notes."""
     objects, notes = study.objects, []
     axes = {}
     if "diameter" in objects:
@@ -48,6 +48,6 @@ def object_subgroups(study: BoxStudy) -> tuple[pd.DataFrame, list[str]]:
 
 
 def _binned(values: np.ndarray, edges: dict[str, float]) -> "pd.Categorical[str]":
-    """Every bin is a level, even an empty one. A value within rounding of a lower edge belongs to its bin."""
+    """Put values into bins, keeping empty ones. A value within rounding of a lower edge is in that bin."""
     codes = np.digitize(values * (1 + 1e-12), list(edges.values())) - 1
     return pd.Categorical.from_codes(np.where(np.isnan(values), -1, codes), pd.Index(list(edges)))

@@ -111,7 +111,7 @@ def _check_options(reference: Reference, detections: Detections, options: BoxOpt
 def _matched(
     cohort: Cohort, detections: Detections, transforms: list[str], options: BoxOptions
 ) -> tuple[Cohort, set[str]]:
-    """The cohort with notes on its predictions, and the cases that lack one under any transform."""
+    """Return the cohort with notes on its predictions, and the cases that lack one under any transform."""
     cases, missing, notes = set(cohort.cases), set(), list(cohort.notes)
     for transform in transforms:
         seen = set(detections.seen.get(transform, ()))

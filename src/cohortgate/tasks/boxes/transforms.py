@@ -16,7 +16,7 @@ _NAME = re.compile(r"none|(rot|dark)(\d{1,6}(?:\.\d+)?)", re.ASCII)
 class Transform:
     name: str
     degrees: float = 0.0
-    """Counter-clockwise, from 0 up to 360."""
+    """The rotation, counter-clockwise, from 0 up to 360."""
     stops: float | None = None
     """By how many stops the image is darkened. Even 0 adds a sensor's noise."""
 
@@ -31,7 +31,7 @@ class Transform:
         return cls(name, stops=float(parts[2]) if parts[1] else None)
 
     def canvas(self, sizes: Floats) -> Floats:
-        """The width and height of rotated images, as Pillow's `rotate(expand=True)` makes them."""
+        """Return the width and height of rotated images, as Pillow's `rotate(expand=True)` makes them."""
         if self.degrees % 90 == 0:
             return sizes[:, ::-1].copy() if self.degrees % 180 else sizes
         cos, sin = self._turn
@@ -43,7 +43,7 @@ class Transform:
         return np.column_stack([np.ceil(at.max(axis=1)) - np.floor(at.min(axis=1)) for at in (across, down)])
 
     def moved(self, points: Floats, sizes: Floats) -> Floats:
-        """Where points land. `points` is indexed by image, point and axis, and `sizes` by image and axis."""
+        """Return where points land. `points` is by image, point and axis, and `sizes` by image and axis."""
         if self.degrees == 0:
             return points
         cos, sin = self._turn

@@ -36,7 +36,7 @@ class Decisions:
     called: Mask
     """Where the system says yes."""
     threshold: ByFinding | None = None
-    """To be recorded in the result."""
+    """The threshold to record in the result."""
     notes: tuple[str, ...] = ()
 
 
@@ -90,7 +90,7 @@ def by_threshold(
 def tuned_thresholds(
     tuning: ClassificationStudy, scale: ScoreKind, target: ByFinding, split: str
 ) -> tuple[ByFinding, str]:
-    """For each finding the highest threshold that reaches the target sensitivity, and a note of them."""
+    """Return each finding's highest threshold that reaches the target sensitivity, and a note."""
     if scale is ScoreKind.DECISIONS:
         raise InputError("The prediction holds decisions, not scores. Leave out target_sensitivity.")
     thresholds, found = {}, []

@@ -55,7 +55,7 @@ def _plot(
 
 
 def _roc(scores: Floats, positive: Mask) -> Floats:
-    """Thinned to the points on both sides of each small step along the curve."""
+    """Return the ROC curve, thinned to the points on both sides of each small step along it."""
     if positive.all() or not positive.any():
         return np.empty((0, 2))
     ranks = np.unique(-scores, return_inverse=True)[1]

@@ -35,7 +35,7 @@ def declarations(names: list[str], scale: ScoreKind) -> dict[str, Metric]:
 
 
 def observations(study: ClassificationStudy, called: Mask, scale: ScoreKind) -> pd.DataFrame:
-    """Only the rows that have a denominator, which are about half."""
+    """Return the observations that have a denominator, which are about half of all."""
     cases, parts = pd.CategoricalDtype(study.cohort.cases), []
     fractions = list(_fractions(study, called, scale))
     metrics = pd.CategoricalDtype([f"{family}/{name}" for family, *_ in fractions for name in study.names])
@@ -57,7 +57,7 @@ def observations(study: ClassificationStudy, called: Mask, scale: ScoreKind) -> 
 
 
 def rankings(study: ClassificationStudy) -> pd.DataFrame:
-    """A score is stored as its rank, since the table's hash is blind to differences that AUROC is not."""
+    """Return the rows for AUROC. Scores become ranks, since the table's hash rounds off differences."""
     ranks = np.array([np.unique(scores, return_inverse=True)[1] for scores in study.scores.T]).T
     labelled = study.labelled
     rows, columns = np.nonzero(labelled)

@@ -39,7 +39,7 @@ class ClassificationOptions(Options):
     @field_validator("findings")
     @classmethod
     def _as_columns(cls, names: list[str] | None) -> list[str] | None:
-        """One spelling and order for equal lists, so that they have equal fingerprints."""
+        """Spell and sort the names one way, so that equal lists have equal fingerprints."""
         return names and sorted(set(map(column_key, names)), key=natural)
 
     @field_validator("classes")

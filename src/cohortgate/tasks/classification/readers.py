@@ -31,11 +31,11 @@ from cohortgate.tasks.classification.sides import MatchedValues, ValueMatrix, re
 from cohortgate.tasks.classification.study import ClassificationStudy, Mask, settled_labels
 
 _MOST_CLASSES = 50
-"""Past this a reader's column is of scores, unless the user lists the classes."""
+"""A reader's column with more values than this holds scores, unless the user lists the classes."""
 
 
 class _Answers(NamedTuple):
-    """A reader's or the model's."""
+    """The decisions of one reader, or of the model."""
 
     decisions: ValueMatrix
     options: ClassificationOptions
@@ -130,7 +130,7 @@ class ClassificationPanel:
         return [note] if ties else []
 
     def _settled(self, reader: str, side: ValueMatrix) -> ValueMatrix:
-        """A reader's labels for the cohort, with NaN where they gave no answer."""
+        """Return a reader's labels for the cohort, with NaN where they gave no answer."""
         read = set(side.cases)
         cases = [case for case in self.cohort.cases if case in read]
         labels, notes = settled_labels(side, cases, self._options, exclusive=self._exclusive)
@@ -139,7 +139,7 @@ class ClassificationPanel:
         return ValueMatrix(side.source, self.cohort.cases, side.names, own.of(self.cohort.cases))
 
     def _vote(self, voters: Collection[str], cases: list[str]) -> Floats:
-        """1, 0, -1 for a tie, and NaN where nobody answered."""
+        """Return the majority's labels: 1, 0, -1 for a tie, and NaN where nobody answered."""
         answers = np.array([self._labels[name].of(cases) for name in voters])
         yes, no = (answers == 1).sum(axis=0), (answers == 0).sum(axis=0)
         if self._exclusive:
@@ -195,7 +195,7 @@ class ClassificationPanel:
 def _classes(
     sheets: Collection[Sheet], columns: Sequence[str], options: ClassificationOptions
 ) -> list[str] | None:
-    """Where the readers have one column of class names: those that any of them used."""
+    """Return the classes that any reader used, or None unless they have one column of class names."""
     having = [own for own in sheets if len(columns) == 1 and columns[0] in own.cells]
     if all(own.cells[columns[0]].labels is not None for own in having):
         return None

@@ -32,7 +32,7 @@ LABELS = {
     "": np.nan,
 }
 _MOST_SPELLINGS = 100
-"""Labels are spelled in few ways. A column with more values is not searched for them."""
+"""A column with more distinct values than this is taken not to hold labels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +46,14 @@ class Cells:
 
     @cached_property
     def labels(self) -> Floats | None:
-        """1, 0, -1 and NaN, or None if any cell holds something else."""
+        """The cells as 1, 0, -1 and NaN, or None if any holds something else."""
         codes, texts = pd.factorize(self.table.text(self.column))
         if len(texts) > _MOST_SPELLINGS or not LABELS.keys() >= set(statuses := [*map(spell_status, texts)]):
             return None
         return np.array([LABELS[status] for status in statuses], np.float64)[codes]
 
     def any_labels(self) -> Floats:
-        """As `labels`, but cell by cell: one that holds something else is NaN."""
+        """Return the cells as labels, with NaN for each that holds something else."""
         if self.labels is not None:
             return self.labels
         codes, texts = pd.factorize(self.table.text(self.column))
@@ -71,7 +71,7 @@ class Cells:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """Cells are read on request, so a column that is not scored may hold anything."""
+    """A table as cases by findings. Cells are parsed on request, so unscored columns may hold anything."""
 
     table: Table
     row_cases: list[str]
@@ -93,13 +93,13 @@ class Sheet:
         return bool(_long_columns(self.table))
 
     def answering(self, names: Sequence[str]) -> "Sheet":
-        """Headings such as `label` and `probability` name no finding, so one answers the other."""
+        """Return the sheet with a lone generic heading, such as `score`, renamed to the reference's."""
         if len(names) == len(self.cells) == 1 and {*names, *self.cells} <= set(_VALUE_COLUMNS):
             return replace(self, cells=dict(zip(names, self.cells.values(), strict=True)))
         return self
 
     def values(self, names: Sequence[str]) -> Floats:
-        """A row for each case and a column for each name. `yes` is 1, `no` is 0, and a blank is NaN."""
+        """Return a matrix of cases by names. `yes` is 1, `no` is 0, and a blank is NaN."""
         values = np.full((len(self.cases), len(names)), np.nan)
         for column, cells in enumerate(self.cells[name] for name in names):
             own = cells.table.numbers(cells.column) if cells.labels is None else cells.labels
@@ -107,20 +107,20 @@ class Sheet:
         return values
 
     def labels(self, names: Sequence[str]) -> Floats:
-        """`values`, where they must be 1, 0, -1 or blank."""
+        """Return `values`, refusing any but 1, 0, -1 and blank."""
         for name in names:
             self.cells[name].refuse_other_than_labels(name)
         return self.values(names)
 
     def every_label(self) -> Floats:
-        """The labels in all columns, whatever their other cells hold."""
+        """Return the labels in all columns, whatever their other cells hold."""
         labels = np.full((len(self.cases), len(self.cells)), np.nan)
         for column, cells in enumerate(self.cells.values()):
             labels[cells.cases, column] = cells.any_labels()
         return labels
 
     def classes(self, name: str, listed: Collection[str] = ()) -> list[str]:
-        """Each case's class in one column. The word `uncertain` is -1, unless it is a listed class."""
+        """Return each case's class in one column. `uncertain` is -1, unless it is a listed class."""
         cells = self.cells[name]
         texts = np.full(len(self.cases), "", object)
         texts[cells.cases] = read_statuses(cells.table, cells.column)
@@ -129,12 +129,12 @@ class Sheet:
         return list(texts)
 
     def cohort(self, options: Options, listed: Cohort | None) -> Cohort:
-        """What the table says of its cases. `listed` is the user's cohort table."""
+        """Return what the table says of its cases. `listed` is the user's cohort table."""
         return described_cases(self.table, self.row_cases, options, listed)
 
 
 def read_sheet(source: TableSource, options: Options, *, what: str, model: str | None = None) -> Sheet:
-    """`what` names a DataFrame in messages, and `model` chooses among the systems of a `model` column."""
+    """Read a wide or long table. `what` names it in messages, and `model` chooses among its models."""
     table = read_label_table(source, what)
     table = table if what == "reference" else one_system(table, "model", model)
     pair = _long_columns(table)
@@ -154,7 +154,7 @@ def read_sheet(source: TableSource, options: Options, *, what: str, model: str |
 
 
 def _long_columns(table: Table) -> tuple[str, ...]:
-    """The columns of a long table's names and values. A wide table has none."""
+    """Return the columns of a long table's names and values. A wide table has none."""
     columns = table.columns[0 if "case" in table.columns else 1 :]
     names, values = ([c for c in known if c in columns] for known in (_NAME_COLUMNS, _VALUE_COLUMNS))
     if not (names and values):

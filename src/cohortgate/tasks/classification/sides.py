@@ -29,12 +29,12 @@ class ValueMatrix:
     values: Floats
 
     def of(self, cases: Sequence[str]) -> Floats:
-        """These cases' rows, which are blank for those that the file lacks."""
+        """Return these cases' rows, which are blank for those that the file lacks."""
         rows = pd.Index(self.cases, dtype=object).get_indexer(pd.Index(cases, dtype=object))
         return np.vstack([self.values, np.full(len(self.names), np.nan)])[rows]
 
     def hashes(self, cases: Sequence[str]) -> dict[str, str]:
-        """Of each case's own names and values. Blanks are left out, as other cases can add columns."""
+        """Hash each case's names and values. Blanks are left out, as other cases can add columns."""
         values = self.of(cases)
         pairs = np.empty(values.shape, [("name", "S16"), ("value", "<f8")])
         pairs["name"] = [hashlib.sha256(name.encode()).digest()[:16] for name in self.names]
@@ -109,7 +109,7 @@ def _refuse_softmax_of_labels(reference: Sheet, names: list[str], prediction: Sh
 
 
 def _refuse_top_classes(prediction: Sheet, classes: list[str], columns: list[str]) -> None:
-    """Scoring the absent rows as empty would rank them last, which the model never said."""
+    """Refuse a prediction that scores only each case's top classes: it never ranked the rest last."""
     most = max(Counter(prediction.row_cases).values(), default=len(classes))
     if prediction.is_long and most < len(classes):
         decisions = (
@@ -162,7 +162,7 @@ def _classes_in(sheet: Sheet, column: str) -> list[str]:
 
 
 def _class_columns(sheet: Sheet, classes: list[str]) -> list[str]:
-    """A column that is left out could have had the highest score, so there may be no others."""
+    """Return each class's column. There may be no others, since one could have the highest score."""
     columns = {spell_status(name): name for name in sheet.names}
     if len(columns) < len(sheet.names) or columns.keys() != set(classes):
         raise InputError(

@@ -20,13 +20,13 @@ _MEANINGS = {"positive": 1.0, "negative": 0.0, "ignore": np.nan}
 
 @dataclass(frozen=True, eq=False)
 class ClassificationStudy:
-    """Each matrix has a row for each of the cohort's cases, and a column for each name."""
+    """A cohort's labels and scores, as matrices with a row for each case and a column for each name."""
 
     cohort: Cohort
     names: list[str]
     positive: Mask
     negative: Mask
-    """An ignored label is neither."""
+    """An ignored label is neither positive nor negative."""
     scores: Floats
     """An absent prediction is minus infinity: negative at any threshold, and ranked last."""
     incomplete: set[str]
@@ -67,7 +67,7 @@ class ClassificationStudy:
         return self.positive | self.negative
 
     def as_log_probabilities(self) -> "ClassificationStudy":
-        """Classes' logits mean the same after a shift, so only their log-softmax compares between cases."""
+        """Return the study with each case's log-softmax, since raw logits do not compare between cases."""
         scores, predicted = self.scores.copy(), np.isfinite(self.scores).any(axis=1)
         scores[predicted] = log_softmax(scores[predicted], axis=1)
         return replace(self, scores=scores)
@@ -76,7 +76,7 @@ class ClassificationStudy:
 def settled_labels(
     side: ValueMatrix, cases: list[str], options: ClassificationOptions, *, exclusive: bool = False
 ) -> tuple[Floats, list[str]]:
-    """The cases' labels as 1, 0 and NaN for those that are ignored, and notes on what the rules did."""
+    """Apply the rules for uncertain and blank labels. Return 1, 0 or NaN (ignored), and notes."""
     labels, notes = side.of(cases), []
     unsure, blank = labels == UNCERTAIN, np.isnan(labels)
     if options.uncertain == "positive" and not options.blank and unsure.any() and blank.any():

@@ -79,7 +79,7 @@ def _read(request: Request[ClassificationOptions]) -> tuple[MatchedValues, Cohor
 
 
 def _reported_split(known: Cohort, listed: Cohort | None, options: ClassificationOptions) -> str:
-    """With tuned thresholds. Where only one split is not for tuning, it needs no naming."""
+    """Return the split to report tuned thresholds on: the one named, or the only one besides tuning."""
     splits = set(known.select(listed, options.model_copy(update={"split": None})).splits.values())
     if options.tune_split not in splits:
         raise InputError(

@@ -28,9 +28,9 @@ _LIMITATIONS = (
 class Evaluation:
     document: dict[str, Any]
     warnings: list[str]
-    """What the document's fixed keys have no place for."""
+    """Warnings that the document's fixed keys have no place for."""
     notes: list[str]
-    """On words that only one side uses."""
+    """Notes on words that only one side uses."""
     inputs: list[Path]
 
     def save(self, path: Path) -> None:
@@ -128,6 +128,6 @@ def _ratio(numerator: int, denominator: int) -> float | None:
 
 
 def _fingerprint(cases: list[dict[str, Any]]) -> str:
-    """MedCheck's, which serialises otherwise than cohortgate's own fingerprints do."""
+    """Return MedCheck's cohort fingerprint, which serialises otherwise than cohortgate's do."""
     cohort = [{key: case[key] for key in ("id", "subgroup", "expected")} for case in cases]
     return hashlib.sha256(json.dumps(cohort, sort_keys=True).encode()).hexdigest()

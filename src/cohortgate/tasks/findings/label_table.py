@@ -39,7 +39,7 @@ class Labelled:
 def read_reference(
     source: TableSource, options: FindingsOptions, listed: Cohort | None
 ) -> tuple[Labelled, Cohort]:
-    """The labels, and what the table says of the cases. `listed` is the user's cohort table."""
+    """Return the labels, and what the table says of the cases. `listed` is the user's cohort table."""
     table = read_label_table(source, "reference")
     labelled, cases = _labelled(table, options)
     return labelled, described_cases(table, cases, options, listed)
@@ -51,7 +51,7 @@ def read_prediction(source: TableSource, options: FindingsOptions) -> Labelled:
 
 
 def _labelled(table: Table, options: FindingsOptions) -> tuple[Labelled, list[str]]:
-    """The labels, and each row's case."""
+    """Return the labels, and each row's case."""
     is_long = set(_PAIR) <= set(table.columns[0 if "case" in table.columns else 1 :])
     key, others = label_columns(table, _PAIR if is_long else ())
     if is_long:

@@ -22,8 +22,6 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class ManifestCase:
-    """One case of a manifest."""
-
     id: str
     subgroup: str
     report: Path
@@ -35,13 +33,13 @@ class ManifestCase:
 
 
 def is_manifest(path: Path) -> bool:
-    """Whether a file is meant as JSON, and not as a table."""
+    """Return whether a file is meant as JSON, and not as a table."""
 
     return bool(_JSON_START.match(read_bytes(path))) or path.suffix.lower() == ".json"
 
 
 def read_manifest(path: Path) -> list[ManifestCase]:
-    """The cases, sorted by id."""
+    """Return the cases, sorted by id."""
     content = read_document(path)
     if not isinstance(content, list):
         raise InputError(
@@ -67,12 +65,12 @@ def read_report(entry: ManifestCase) -> Labels:
 
 
 def read_document(path: Path) -> Any:
-    """Python writes NaN into JSON unasked, and MedCheck accepts it in the keys that it ignores."""
+    """Read MedCheck's JSON, allowing NaN, which MedCheck accepts in the keys that it ignores."""
     return read_json(path, allow_nan=True, private=True, keep_halves=True)
 
 
 def report_files(reference: Path) -> list[Path]:
-    """The reports that exist, of those that a manifest names. A label table names none."""
+    """Return the reports that exist, of those that a manifest names. A label table names none."""
     entries = read_manifest(reference) if is_manifest(reference) else []
     return [entry.report for entry in entries if entry.has_report]
 
@@ -91,7 +89,7 @@ def _entry(case: object, manifest: Path, where: str) -> ManifestCase:
 
 
 def _locate(written: str, folder: Path) -> Path:
-    """The path as written if it exists, or else without padding and Windows' backslashes."""
+    """Return the path as written if it exists, or else without padding and Windows' backslashes."""
     path = folder / written
     return path if os.path.exists(path) else folder / written.strip().replace("\\", "/")  # noqa: PTH110
 

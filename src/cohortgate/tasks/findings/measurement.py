@@ -63,7 +63,7 @@ def check_findings(
 
 
 def _descriptive(agreements: Mapping[str, LabelMatch]) -> list[str]:
-    """A column such as `sex` or `site`, copied to both sides, would lift every score."""
+    """Return a note on findings that always match, as a `sex` or `site` copied to both sides would."""
     always = set.intersection(*({name for name, _ in found.matches} for found in agreements.values()))
     if not always or all(found.is_exact for found in agreements.values()):
         return []

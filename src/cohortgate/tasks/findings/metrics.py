@@ -19,7 +19,7 @@ DECLARATIONS = {
 
 
 def observations(agreements: Mapping[str, LabelMatch]) -> pd.DataFrame:
-    """A row for each finding that either side labels. An exact match belongs to the whole case."""
+    """Return rows for each finding that either side labels, and for each case's exact match."""
     tallies: dict[tuple[str, str], list[int]] = {}
     for case, agreement in agreements.items():
         for kind, labels in enumerate(agreement):
@@ -38,7 +38,7 @@ def observations(agreements: Mapping[str, LabelMatch]) -> pd.DataFrame:
 
 
 def disagreements(agreements: Mapping[str, LabelMatch]) -> bytes:
-    """Each finding on which the two sides differ, for people to look up."""
+    """Return a CSV of each finding on which the two sides differ, for people to look up."""
     rows = []
     for case, agreement in agreements.items():
         expected, actual = dict(agreement.missing), dict(agreement.unexpected)

@@ -17,5 +17,5 @@ class FindingsOptions(Options):
     @field_validator("findings")
     @classmethod
     def _as_names(cls, names: list[str] | None) -> list[str] | None:
-        """One spelling and order for equal lists, so that they have equal fingerprints."""
+        """Spell and sort the names one way, so that equal lists have equal fingerprints."""
         return sorted(set(map(column_key, names or []))) or None

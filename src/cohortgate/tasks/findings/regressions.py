@@ -65,7 +65,7 @@ class StoredEvaluation:
         ]
 
     def worse_cases(self, current: Mapping[str, Any]) -> list[str] | None:
-        """The cases with a newly missing or unexpected finding. None if the baseline cannot tell."""
+        """Return the cases with a newly missing or unexpected finding, or None if that is unknown."""
         try:
             before = {case["id"]: _wrong_findings(case) for case in self.content["cases"]}
             return [case["id"] for case in current["cases"] if _wrong_findings(case) - before[case["id"]]]

@@ -76,7 +76,7 @@ def _predicted_table(request: Request[FindingsOptions]) -> Labelled:
 
 
 def _as_in_a_table(manifest: Labelled) -> Labelled:
-    """A manifest's labels under a table's rules of spelling, so that equal ones match."""
+    """Respell a manifest's labels by a table's rules, so that equal ones match."""
     respelled: dict[str, Labels] = {}
     for case, labels in manifest.labels.items():
         own = {column_key(name): spell_status(status) for name, status in labels.items()}

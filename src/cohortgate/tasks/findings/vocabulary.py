@@ -7,7 +7,7 @@ from cohortgate.tasks.findings.agreement import Labels
 
 
 def refuse_foreign(reference: Iterable[Labels], prediction: Iterable[Labels], *, source: str) -> None:
-    """A side with a single status may simply be always wrong."""
+    """Refuse sides that share no status. A side with a single status may simply be always wrong."""
     (_, statuses), (_, own_statuses) = _words(reference), _words(prediction)
     if len(statuses) > 1 and len(own_statuses) > 1 and not statuses & own_statuses:
         raise InputError(

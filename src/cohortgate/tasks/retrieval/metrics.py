@@ -14,7 +14,7 @@ DECLARATIONS = {
 
 
 def observe(ranked: Sequence[str], gains: Mapping[str, float]) -> dict[str, tuple[float, float]]:
-    """Each metric's numerator and denominator. `gains` has the relevant documents only."""
+    """Return each metric's numerator and denominator. `gains` has the relevant documents only."""
     if not gains:
         return dict.fromkeys(DECLARATIONS, (0, 0))
     top = [gains.get(document, 0) for document in ranked[:CUTOFF]]

@@ -15,13 +15,13 @@ QUERIES, RELEVANCE, COHORT = "queries.csv", "relevance.csv", "cohort.csv"
 
 
 def read_queries(path: Path) -> dict[str, str]:
-    """Each case's text."""
+    """Read each case's query."""
     table = read_table(path, required=["case", "query"])
     return dict(zip(_distinct(table, list(table.filled("case"))), table.filled("query"), strict=True))
 
 
 def write_study(reports: Sequence[Report], labelled: Path, folder: Path) -> int:
-    """Write the reports, queries, relevance table and cohort, and give the number of queries."""
+    """Write the reports, queries, relevance table and cohort, and return the number of queries."""
     table = read_table(labelled, required=["label", "query"])
     texts = table.filled("query")
     names = table.filled("case") if "case" in table.columns else [_slug(text) for text in texts]

@@ -32,12 +32,12 @@ _COLUMNS = [field.name for field in fields(Report)]
 
 
 def image_key(name: str) -> str:
-    """What two spellings of one image's id have in common."""
+    """Return a key that is equal for two spellings of one image's id."""
     return _SUFFIXES.sub("", name.strip()).lower()
 
 
 def read_reports(path: Path | str) -> list[Report]:
-    """The reports with text, in file order, from a table or a folder with it or the two Indiana tables."""
+    """Read the reports that have text, from a table or a folder with it or the two Indiana tables."""
     path = Path(path)
     if not path.is_dir():
         table, images = _text_table(path), None
@@ -66,7 +66,7 @@ def _text_table(path: Path) -> Table:
 
 
 def _frontal_images(path: Path) -> dict[str, dict[str, str]]:
-    """Each report's first."""
+    """Return each report's first frontal image, by uid."""
     table = read_table(path, required=["uid", "filename", "projection"])
     images: dict[str, dict[str, str]] = {}
     for uid, name, view in zip(*map(table.filled, ("uid", "filename", "projection")), strict=True):

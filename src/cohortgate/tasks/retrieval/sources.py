@@ -63,7 +63,7 @@ def read_rankings(source: Source, options: RetrievalOptions) -> Rankings:
 
 
 def _rows(table: Table, options: RetrievalOptions, numeric: str) -> pd.DataFrame:
-    """Indexed by position in the table."""
+    """Return the case, document and `numeric` of each row, indexed by position in the table."""
     ids = {name: spell_ids(table.filled(name), options, source=table.name) for name in ("case", "document")}
     rows = pd.DataFrame(ids, dtype=object)
     if (repeated := rows.duplicated()).any():
@@ -81,7 +81,7 @@ def _rows(table: Table, options: RetrievalOptions, numeric: str) -> pd.DataFrame
 
 
 def _check_ranks(rows: pd.DataFrame, table: Table) -> None:
-    """Closing a gap would move the documents below it up, and raise the scores."""
+    """Refuse ranks with a gap or a tie. Closing a gap would move documents up, and raise the scores."""
     expected = rows.groupby("case").cumcount() + (0 if rows["rank"].min() == 0 else 1)
     if (wrong := rows["rank"] != expected).any():
         row = rows.index.tolist()[int(wrong.argmax())]

@@ -51,7 +51,7 @@ def measure(request: Request[RetrievalOptions]) -> Measurement:
 
 
 def _id_notes(judged: Judgements, ranked: Rankings) -> list[str]:
-    """An unjudged document counts as irrelevant, so ids that are spelled apart would just lower scores."""
+    """Return notes on document ids that the two sides spell differently, which would lower the scores."""
     known = {document for own in judged.grades.values() for document in own}
     given = {document for own in ranked.documents.values() for document in own}
     hint = near_misses(known - given, given - known).replace("one case", "one document")

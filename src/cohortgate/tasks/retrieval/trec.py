@@ -20,7 +20,7 @@ _COMMENT = re.compile(r"^#.*", re.MULTILINE)
 
 
 def read_trec(source: Source, fields: tuple[str, ...]) -> Table | None:
-    """The file as a table with these columns, or None if it is no TREC file."""
+    """Read a TREC file as a table with these columns, or return None if it is not one."""
     if isinstance(source, pd.DataFrame):
         return None
     try:

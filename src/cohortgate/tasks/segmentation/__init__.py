@@ -1,1 +1,1 @@
-"""Label maps."""
+"""The segmentation task: predicted label maps, scored against reference ones."""

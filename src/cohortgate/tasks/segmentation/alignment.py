@@ -72,7 +72,7 @@ def align(reference: Read, prediction: Read, *, resample: bool) -> Aligned:
 
 
 def _uncropped(reference: Read, prediction: Read) -> Aligned | None:
-    """A file that stores only the labelled part of its scan is empty elsewhere."""
+    """Align cropped files by padding them with background, or return None if that cannot be done."""
     grid = reference.segments.grid
     if reference.segments.cropped:
         grid = joint_grid([grid, prediction.segments.grid]) or grid
@@ -88,7 +88,7 @@ def _uncropped(reference: Read, prediction: Read) -> Aligned | None:
 
 
 def _by_shape(reference: Read, prediction: Read, resample: bool) -> Aligned:
-    """A PNG has no place, so its pixels pair with the other side's one by one."""
+    """Align the sides pixel by pixel, for a PNG, which has no position in space."""
     grid, layers, notes = reference.segments.grid, prediction.layers, []
     if reference.segments.columns_first or prediction.segments.columns_first:
         layers = [layer.reoriented(Reorientation((1, 0, 2))) for layer in layers]

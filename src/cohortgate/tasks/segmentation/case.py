@@ -26,11 +26,11 @@ class CaseFiles(NamedTuple):
     images: Path | None = None
     """Its own scan: a volume, or the folder of a DICOM series."""
     archive: Path | None = None
-    """Or else a folder of many series, in which only a DICOM object's ids can find the right one."""
+    """A folder of many series, used without `images`. A DICOM object's ids find the right one."""
 
 
 class Folders(SeriesFinder):
-    """A finder that can be sent to a worker, where it starts afresh, and that hashes what it has seen."""
+    """A series finder that can be sent to a worker, where it starts afresh, and can hash a folder."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,7 +40,7 @@ class Folders(SeriesFinder):
         return Folders, ()
 
     def digest(self, folder: Path) -> str:
-        """Of the very headers that `find` answers from, so that no later change can come between the two."""
+        """Hash the headers that `find` answers from, so that no change on disk comes between the two."""
         if folder not in self._digests:
             self.find(folder)
             headers = [vars(own) | {"path": None} for own in self._folders[folder]]
@@ -49,7 +49,7 @@ class Folders(SeriesFinder):
 
 
 def inputs_of(finder: Folders, *cases: CaseFiles) -> CaseInputs | None:
-    """None if a header keeps its voxels in other files, which only ITK knows how to find."""
+    """Return the cases' cache inputs, or None if a header keeps its voxels in files that only ITK finds."""
     files = [file for case in cases for file in (*case.reference, *(case.prediction or ()))]
     if not all(_holds_its_voxels(file.path) for file in files):
         return None
@@ -67,7 +67,7 @@ def _facts(case: CaseFiles, finder: Folders) -> object:
 
 
 def _scans(path: Path, case: CaseFiles, finder: Folders) -> list[str]:
-    """Only a scan's geometry is read, so that stands for it, and its voxels are not hashed."""
+    """Return the geometry of the scans that reading a file depends on. Their voxels do not matter."""
     name, found = path.name.lower(), []
     if name.endswith(PLAIN_SUFFIXES):
         return []

@@ -15,7 +15,7 @@ _FEWEST = 10
 
 
 def dice_by_size(scores: Mapping[str, PairScore], foreground: Collection[int]) -> tuple[LinePlot, ...]:
-    """Nothing, when the structures are too few or too alike to make two groups, or mix areas with volumes."""
+    """Plot Dice against size. There is no plot for fewer than two groups, or areas mixed with volumes."""
     planar = {pair.reference_grid.planar for pair in scores.values()}
     structures = sorted(
         (score.reference_voxels * _voxel_size(pair), score.dice)

@@ -22,7 +22,7 @@ _LARGEST_INDEX = 4096
 def bundle_files(
     scores: Mapping[str, PairScore], names: Mapping[int, str], foreground: Sequence[int], cohort: Cohort
 ) -> dict[str, bytes]:
-    """All but `volumes.csv` are in the SegTHOR pipeline's layout, which calls a volume a patient."""
+    """Return the bundle's tables. All but `volumes.csv` follow SegTHOR, whose patients are volumes."""
     # Regions are numbered on from the highest label.
     numbers = [label if label > 0 else max([0, *names]) - label for label in names]
     figures = [[_figures(pair, label) for label in names] for pair in scores.values()]
@@ -53,7 +53,7 @@ def _figures(pair: PairScore, label: int) -> tuple[float, ...]:
 
 
 def _submission(cases: Sequence[str], numbers: Sequence[int], values: Floats) -> bytes:
-    """An array for each case, indexed by class. `savez` could not take a case called `file`."""
+    """Return an `.npz` with each case's values by class. `savez` could not take a case called `file`."""
     places = numbers if max(numbers, default=0) <= _LARGEST_INDEX else range(1, len(numbers) + 1)
     table = np.full((len(cases), max(places, default=0) + 1), np.nan)
     table[:, list(places)] = values
@@ -68,7 +68,7 @@ def _submission(cases: Sequence[str], numbers: Sequence[int], values: Floats) ->
 
 
 def _summary(classes: Sequence[str], values: Floats) -> bytes:
-    """The `eval` block. Its keys begin with `val_` whatever the split, as its readers expect."""
+    """Return `summary.json`. Its readers expect keys that begin with `val_`, whatever the split."""
     block: dict[str, float] = {}
     for metric, means in zip(_METRICS, defined_mean(values, axis=0).T, strict=True):
         block |= {f"val_{metric}_{name}": mean for name, mean in zip(classes, means.tolist(), strict=True)}
@@ -77,7 +77,7 @@ def _summary(classes: Sequence[str], values: Floats) -> bytes:
 
 
 def _volumes(scores: Mapping[str, PairScore]) -> bytes:
-    """Each volume's grid, as it is stored."""
+    """Return `volumes.csv`, with each volume's grid as it is stored."""
     rows = [
         (case, side, grid.orientation, *grid.shape, *grid.spacing_mm)
         for case, pair in scores.items()

@@ -14,7 +14,7 @@ RULE = (
 
 
 def majority(votes: Sequence[Layers]) -> Layers:
-    """Of readers on one grid. Where structures overlap, each is voted on by itself."""
+    """Return the majority of label maps on one grid. Overlapping structures are voted on one by one."""
     if all(len(layers) == 1 for layers in votes):
         return [_vote([layer for (layer,) in votes])]
     by_label = [

@@ -14,7 +14,7 @@ from cohortgate.tasks.segmentation.pair import PairScore
 def measured(
     scores: Mapping[str, PairScore], naming: Naming, cohort: Cohort, *, classes: Collection[int] | None = None
 ) -> Measurement:
-    """`classes` takes the place of the reference's labels, unless the user has chosen some."""
+    """Build a cohort's measurement. `classes` replaces the reference's labels, unless some are chosen."""
     options, (expected, predicted) = naming.options, _labels(scores)
     foreground = foreground_of(scores, options, classes)
     every = in_order({*expected, *predicted, *foreground})
@@ -43,7 +43,7 @@ def measured(
 def foreground_of(
     scores: Mapping[str, PairScore], options: SegmentationOptions, classes: Collection[int] | None = None
 ) -> list[int]:
-    """What `fg` averages."""
+    """Return the labels that `fg` averages."""
     return options.chosen_labels() or sorted(_labels(scores)[0] if classes is None else classes)
 
 
@@ -71,7 +71,7 @@ def grouped_notes(by_case: Mapping[str, Iterable[str]]) -> list[str]:
 
 
 def _labels(scores: Mapping[str, PairScore]) -> tuple[set[int], set[int]]:
-    """Those that the reference has, and those that the prediction has."""
+    """Return the labels in the reference, and those in the prediction."""
     occurring = [(label, score) for pair in scores.values() for label, score in pair.classes.items()]
     expected = {label for label, score in occurring if score.reference_voxels}
     return expected, {label for label, score in occurring if score.prediction_voxels}

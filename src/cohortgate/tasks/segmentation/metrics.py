@@ -26,14 +26,14 @@ _EXTRA_MEANS = {
     "hd": _DISTANCE,
 }
 _POOLED = {"missed": Metric.share("lower"), "invented": Metric.share("lower")}
-"""For `fg` these add up the classes, where the others average them."""
+"""The metrics whose `fg` pools the classes' counts. The others average the classes."""
 _LESIONS = {
     "lesion_recall": Metric.share(),
     "lesion_precision": Metric.share(),
     "false_lesions": Metric(direction="lower", range=(0, None)),
 }
 _ANY_INVENTED = "cases_with_invented"
-"""Its denominator does not depend on which classes a model invents, so any two models compare on it."""
+"""The share of cases with an invented class. Any two models have the same denominator for it."""
 _LESION_SIZES = {"<6 mm": 6.0, "6-10 mm": 10.0, "10-20 mm": 20.0, ">=20 mm": math.inf}
 _NO_LESIONS = Lesions((), (), 0)
 _COLUMNS = ["case", "item", "metric", "numerator", "denominator"]
@@ -42,7 +42,7 @@ _COLUMNS = ["case", "item", "metric", "numerator", "denominator"]
 def declarations(
     names: Mapping[int, str], foreground: Sequence[int], options: SegmentationOptions
 ) -> dict[str, Metric]:
-    """Every class has each metric, but only those in `foreground` make `fg` or a headline."""
+    """Declare each metric for every class. Only those in `foreground` make `fg` or a headline."""
     declared, wanted = {}, options.metrics or []
     for family, metric in _means(options).items():
         declared[f"{family}/fg"] = metric.macro([f"{family}/{names[label]}" for label in foreground])
@@ -92,7 +92,7 @@ def _voxel_mm3(pair: PairScore) -> float | None:
 
 
 def _observe(score: ClassScore | None, voxel_mm3: float | None) -> dict[str, tuple[float, int]]:
-    """One class in one case. `score` is None when both masks are empty, and then the means are undefined."""
+    """Return each metric's numerator and denominator for one class. No `score` means two empty masks."""
     if score is None:
         return dict.fromkeys([*_MEANS, *_EXTRA_MEANS, "missed"], (0.0, 0)) | {"invented": (0, 1)}
     expected, predicted, shared = score.reference_voxels, score.prediction_voxels, score.shared_voxels
@@ -114,7 +114,7 @@ def _observe(score: ClassScore | None, voxel_mm3: float | None) -> dict[str, tup
 def _lesion_rows(
     pair: PairScore, names: Mapping[int, str], foreground: Sequence[int]
 ) -> Iterator[tuple[str, str, float, int, str | None]]:
-    """Recall has a row for each lesion, so that it can be sliced by their size."""
+    """Yield one case's lesion observations. Recall has a row for each lesion, to be sliced by size."""
     for label, name in names.items():
         lesions = pair.lesions.get(label, _NO_LESIONS)
         for member in [name, "fg"] if label in foreground else [name]:
@@ -132,7 +132,7 @@ def _lesion_rows(
 
 
 def _size(voxels: int, pair: PairScore) -> str:
-    """By the diameter of a ball, or in 2D a disc, of the same size."""
+    """Return a lesion's size bin, by the diameter of a ball, or in 2D a disc, of the same size."""
     grid = pair.reference_grid
     size = voxels * math.prod(grid.spacing_mm[: grid.ndim])
     diameter = math.sqrt(4 * size / math.pi) if grid.planar else math.cbrt(6 * size / math.pi)

@@ -19,13 +19,13 @@ class Lesions:
     """The connected components of one class in one case."""
 
     voxels: tuple[int, ...]
-    """Of each lesion of the reference."""
+    """The size of each lesion of the reference."""
     hit: tuple[bool, ...]
     false: int
 
 
 def padded(layers: Layers, pad_mm: float) -> Layers:
-    """Each class with every voxel within `pad_mm` of its own, centre to centre. Classes may overlap."""
+    """Grow each class by `pad_mm`, measured between voxel centres. Classes may then overlap."""
     from scipy import ndimage
 
     grid, grown = layers[0].grid, []
@@ -65,7 +65,7 @@ def match_lesions(reference: LabelMap, prediction: LabelMap, least_iou: float, c
 
 
 def _cropped(maps: Sequence[LabelMap], room: Sequence[int]) -> tuple[list[NDArray[np.bool_]], list[int]]:
-    """The maps' labelled voxels in the least box that holds them all with `room` around, and its start."""
+    """Crop the maps to the box around their labels, plus `room`. Return the masks and the box's start."""
     shape = maps[0].grid.shape
     ends = np.concatenate([edge[own.labels > 0] for own in maps for edge in (own.starts, own.stops - 1)])
     slices = ends // math.prod(shape[:2])

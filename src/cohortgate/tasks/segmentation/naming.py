@@ -16,7 +16,7 @@ from cohortgate.tasks.segmentation.relabel import Relabel, name_key
 class NamedSide:
     source: str
     structures: Sequence[Structure]
-    """Of every case."""
+    """The structures that its files name, over all cases."""
     has_label_maps: bool
 
 
@@ -39,7 +39,7 @@ def settle_names(options: SegmentationOptions, reference: NamedSide, prediction:
     stated |= {"ignore": options.ignore_label} if options.ignore_label else {}
 
     def relabels(names: Mapping[int, str]) -> tuple[Relabel, Relabel]:
-        """What the reference's map says of a name holds for the prediction too."""
+        """Return each side's relabelling. A name in `reference_map` holds for the prediction too."""
         by_name = {name_key(name): label for label, name in names.items() if label > 0} | stated
         return (
             Relabel("reference", options.reference_scale, options.reference_map, by_name),
@@ -83,7 +83,7 @@ def _unknown(side: NamedSide, relabel: Relabel) -> list[Structure]:
 
 
 def _taken(side: NamedSide, relabel: Relabel) -> set[int]:
-    """The labels that a map, or a name that is a number, gives to structures, and 0."""
+    """Return 0 and the labels that a map, or a name that is a number, gives to structures."""
     return {0} | {relabel.label_of(own.name) or 0 for own in side.structures}
 
 
@@ -114,7 +114,7 @@ def _refuse_strangers(
 
 
 def _own_numbers(structures: Sequence[Structure]) -> dict[int, str] | None:
-    """The files' own numbers, if each goes with one name throughout. A lone structure with none is 1."""
+    """Return the files' own numbering, if each number keeps one name. A lone unnumbered name is 1."""
     pairs = {
         (own.number, name_key(own.name)): own.name
         for own in sorted(structures, reverse=True, key=lambda s: s.name)

@@ -8,7 +8,7 @@ from cohortgate.formats.documents import read_json
 
 
 def options_in(path: Path) -> dict[str, Any]:
-    """As the segmentation task's options. With regions, every entry is one that `fg` averages."""
+    """Read the file as segmentation options. With regions, `fg` averages every entry."""
     content = read_json(path)
     entries = content.get("labels") if isinstance(content, dict) else None
     if not isinstance(entries, dict):

@@ -82,7 +82,7 @@ class SegmentationOptions(Options):
     @field_validator("reference_map", "prediction_map")
     @classmethod
     def _only_changes(cls, mapping: dict[int | str, int] | None) -> dict[int | str, int] | None:
-        """One spelling for equal maps, so that they have equal fingerprints."""
+        """Sort a map and drop what it leaves unchanged, so that equal maps have equal fingerprints."""
         pairs = [
             (int(old) if NUMBER.fullmatch(str(old)) else old, new) for old, new in (mapping or {}).items()
         ]
@@ -115,7 +115,7 @@ class SegmentationOptions(Options):
         return self.names.get(label, str(label))
 
     def with_labels_read(self) -> Self:
-        """A `dataset.json` in place of `labels` fills in whichever of its options the user has not given."""
+        """Return these options, filled in from the `dataset.json` that `labels` may name."""
         if not isinstance(self.labels, str):
             return self
         own = self.model_dump(exclude={"labels"}, exclude_none=True)
@@ -123,7 +123,7 @@ class SegmentationOptions(Options):
         return self.parse(found | own, source=self.labels)
 
     def region_labels(self) -> dict[int, list[int]]:
-        """The labels that each region unites."""
+        """Return the labels that each region unites."""
         regions = {}
         for name, members in (self.regions or {}).items():
             labels = regions[self._label(name, "regions")] = sorted(
@@ -138,7 +138,7 @@ class SegmentationOptions(Options):
         return None if chosen is None else in_order({self._label(name, "classes") for name in chosen})
 
     def tolerances(self) -> tuple[dict[int, float], float]:
-        """The tolerances of particular labels, and that of all the others."""
+        """Return the tolerances of particular labels, and that of all the others."""
         if not isinstance(self.tolerance_mm, dict):
             return {}, self.tolerance_mm
         others = self.tolerance_mm.get("all", DEFAULT_TOLERANCE_MM)
@@ -149,7 +149,7 @@ class SegmentationOptions(Options):
         return {label: mm for label, mm in sorted(own.items()) if mm != others}, others
 
     def canonical(self, classes: Iterable[int]) -> Self:
-        """These options in one spelling, so that equal definitions have equal fingerprints."""
+        """Return these options in one spelling, so that equal definitions have equal fingerprints."""
 
         def spelled(label: int) -> int | str:
             return label if label > 0 else self.name(label)
@@ -180,5 +180,5 @@ class SegmentationOptions(Options):
 
 
 def in_order(labels: Iterable[int]) -> list[int]:
-    """Labels by number, and then regions by name."""
+    """Sort labels by number, followed by regions by name."""
     return sorted(labels, key=lambda label: (label < 0, abs(label)))

@@ -26,7 +26,7 @@ _AS_RADIOLOGISTS_LOOK = Grid.of_lps((2, 2, 2), np.eye(4))
 def worst_cases(
     scorer: Scorer, cases: Mapping[str, CaseFiles], scores: Mapping[str, PairScore], names: Mapping[int, str]
 ) -> tuple[Gallery, ...]:
-    """`names` has the classes of `fg`. Each case is drawn once, for its class with the lowest Dice."""
+    """Draw the cases with the lowest Dice, each once, for its worst class among `names`."""
     lowest = (
         min(own)
         for case, pair in scores.items()
@@ -95,7 +95,7 @@ def _drawn(scorer: Scorer, case: CaseFiles, label: int) -> tuple[bytes, str]:
 
 
 def _scan(scorer: Scorer, path: Path, grid: Grid, points: NDArray[np.float64]) -> NDArray[Any]:
-    """The scan at these voxel positions of `grid`, with its middle 98% there spread over 0 to 255."""
+    """Sample the scan at these voxel positions of `grid`, and spread the middle 98% over 0 to 255."""
     files: Sequence[Path] = [path]
     if path.is_dir():
         if (series := scorer.finder.find(path)) is None:
@@ -118,7 +118,7 @@ def _scan(scorer: Scorer, path: Path, grid: Grid, points: NDArray[np.float64]) -
 
 
 def _sampled(values: NDArray[Any], points: NDArray[np.float64], smooth: bool = True) -> NDArray[np.float64]:
-    """NaN outside."""
+    """Return the values at the points, with NaN outside the array."""
     from scipy import ndimage
 
     found = ndimage.map_coordinates(values, points, np.float64, order=1 if smooth else 0, mode="nearest")

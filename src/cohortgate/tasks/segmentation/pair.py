@@ -27,7 +27,7 @@ _COHORT_WIDE = {"split", "bins", "ids", "missing", "statistics", "classes", "ima
 
 @dataclass(frozen=True)
 class PairScore:
-    """What one case yields. Grids and hashes describe each side in its own orientation."""
+    """The scores of one case. Grids and hashes describe each side in its own orientation."""
 
     classes: dict[int, ClassScore]
     """Every label but 0 that occurs on either side, in ascending order, and then the regions that do."""
@@ -42,17 +42,17 @@ class PairScore:
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """Threads may score cases side by side."""
+    """Reads and scores single cases. Threads may share one."""
 
     options: SegmentationOptions = field(default_factory=SegmentationOptions)
     reference: Relabel = field(default_factory=lambda: Relabel("reference"))
     prediction: Relabel = field(default_factory=lambda: Relabel("prediction"))
     finder: Folders = field(default_factory=Folders)
     fingerprint: bool = True
-    """Without it the hashes are empty strings, so that their cost can be measured."""
+    """Whether to hash both sides. It can be turned off to measure the cost of hashing."""
 
     def score(self, case: CaseFiles) -> PairScore:
-        """No prediction is scored, and hashed, as an empty map on the reference's grid."""
+        """Score one case. A missing prediction is scored, and hashed, as an empty map."""
         return self.compare(*self._read(case), is_predicted=bool(case.prediction))
 
     def compare(self, reference: Read, prediction: Read, *, is_predicted: bool = True) -> PairScore:
@@ -86,7 +86,7 @@ class Scorer:
         )
 
     def aligned(self, case: CaseFiles) -> Aligned:
-        """Both sides as they are scored."""
+        """Return both sides on one grid, as they are scored."""
         return self._prepared(*self._read(case))
 
     @property
@@ -162,7 +162,7 @@ class Scorer:
         return match_lesions(expected, predicted, self.options.lesion_iou, self.options.lesion_connectivity)
 
     def _hash(self, side: Read) -> str:
-        """Structures count by name, since their labels may depend on the other cases."""
+        """Hash one side. Structures count by name, since their labels may depend on the other cases."""
         if not self.fingerprint:
             return ""
         return (

@@ -17,14 +17,14 @@ from cohortgate.tasks.segmentation.pair import PairScore, Scorer
 
 class ReaderCase(NamedTuple):
     readers: Mapping[str, CaseFiles]
-    """Those who read it, each as a reference."""
+    """The files of each reader who read the case."""
     model: CaseFiles
     pairings: Mapping[int, tuple[tuple[str, ...], str | None]]
     """The voters and the reader of each pairing that has it, by the pairing's place."""
 
 
 class Scored(NamedTuple):
-    """One case."""
+    """The scores, labels and notes of one case."""
 
     scores: dict[int, PairScore]
     """By the place of each pairing that has it."""
@@ -57,7 +57,7 @@ class ReaderScorer:
         return Scored(scores, {name: labels_in(own.layers) for name, own in reads.items()}, notes)
 
     def read(self, readers: Mapping[str, CaseFiles]) -> tuple[dict[str, Read], list[str]]:
-        """The readers' maps, on one grid."""
+        """Read the readers' label maps onto one grid, and return them with notes."""
         files = {name: own.reference for name, own in readers.items()}
         reads = {name: self.of_reader.read_reference(own) for name, own in readers.items()}
         notes = [
@@ -75,7 +75,7 @@ class ReaderScorer:
         return _on_one_grid(reads), notes
 
     def majority(self, reads: Mapping[str, Read], voters: Sequence[str]) -> Read:
-        """What any reader of the case marks as ignored is ignored in every majority."""
+        """Return the voters' majority, ignoring whatever any reader of the case marks as ignored."""
         layers = majority([reads[name].layers for name in voters])
         if (ignored := self.of_reader.options.ignore_label) is not None:
             hole = union_of([layer for own in reads.values() for layer in own.layers], [ignored])
@@ -89,7 +89,7 @@ class ReaderScorer:
 
 
 def _on_one_grid(reads: Mapping[str, Read]) -> dict[str, Read]:
-    """That of the first reader whose file is whole, or else the least that holds every crop."""
+    """Align the maps to the first uncropped one's grid, or else the smallest that holds every crop."""
     base = min(reads.values(), key=lambda own: own.segments.cropped)
     if base.segments.cropped:
         for own in reads.values():
@@ -108,7 +108,7 @@ def _aligned(base: Read, other: Read) -> Aligned:
 
 
 def _holding(like: Read, layers: Layers) -> Read:
-    """Labels that are already numbered, in the frame of `like`."""
+    """Wrap layers that are already relabelled as a side with the path and placement of `like`."""
     own = like.segments
     parts = [Part(layer) for layer in layers]
     segments = Segments(layers[0].grid, parts, (), own.cropped, own.placed, own.columns_first)

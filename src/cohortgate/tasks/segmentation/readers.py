@@ -103,7 +103,7 @@ class SegmentationPanel:
         return Measured(measurements, [*cohort.notes, *notes], [0] * len(pairings))
 
     def ratings(self) -> Mapping[str, pd.DataFrame]:
-        """A kappa over voxels would mostly measure how much background there is."""
+        """Return no ratings: a kappa over voxels would mostly measure how much background there is."""
         return {}
 
     def write_majority(self, path: Path) -> list[str]:
@@ -126,7 +126,7 @@ class SegmentationPanel:
         return ReaderCase(self._readers(case), self._scans.case(case, (), self._model.get(case)), own)
 
     def _shared_labels(self, scored: Mapping[str, Scored]) -> list[int]:
-        """The labels that two readers or more use. One who shares none has numbered them otherwise."""
+        """Return the labels that two readers or more use, and refuse a reader who shares none."""
         used = {
             name: {label for own in scored.values() for label in own.labels.get(name, ())}
             - {self._naming.options.ignore_label or 0}
@@ -144,7 +144,7 @@ class SegmentationPanel:
         return sorted(shared or users)
 
     def _write(self, folder: Path, case: str) -> bool:
-        """A label map, or a file for each structure where the readers name them. True if it is cropped."""
+        """Write a case's majority, as a file for each structure if named. Return whether it is cropped."""
         reads, _ = self._scorer.read(self._readers(case))
         voted, options = self._scorer.majority(reads, list(reads)), self._naming.options
         if self._is_named:

@@ -17,12 +17,12 @@ from cohortgate.formats.volumes.voxel_values import LARGEST_LABEL
 
 
 def name_key(name: str) -> str:
-    """`Lung L`, `lung_l` and `LungL` are one structure."""
+    """Return a key under which `Lung L`, `lung_l` and `LungL` are one structure."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name).strip().casefold())
 
 
 def stored_hash(segments: Segments) -> str:
-    """Of the voxels of each name, before any label is given to them."""
+    """Hash each named structure's voxels as stored, before any label is given to them."""
     segments = segments.as_stored or segments
     by_name: dict[str, list[LabelMap]] = {"": []}
     for label_map, name in segments.parts:
@@ -33,13 +33,13 @@ def stored_hash(segments: Segments) -> str:
 
 @dataclass(frozen=True)
 class Relabel:
-    """Divide by `scale`, then look the result up in `mapping`."""
+    """One side's mapping from stored values to labels: divide by `scale`, then look up in `mapping`."""
 
     side: str
     """`reference` or `prediction`, which is how the options' names begin."""
     scale: float | None = None
     mapping: Mapping[int | str, int] | None = None
-    """Labels that it does not list keep their value. It may merge labels, or send them to 0."""
+    """New labels for old ones, which may merge or become 0. Others keep their value."""
     names: Mapping[str, int] = field(default_factory=dict)
     """The label of each structure, by its `name_key`. A name in `mapping` outranks it."""
 
@@ -53,7 +53,7 @@ class Relabel:
                 )
 
     def label_of(self, name: str) -> int | None:
-        """None for a structure that is not scored. A name that is a number is that label."""
+        """Return a structure's label, or None if it is not scored. A name that is a number is that label."""
         mapping, key = self.mapping or {}, name_key(name)
         for old, new in mapping.items():
             if isinstance(old, str) and name_key(old) == key:

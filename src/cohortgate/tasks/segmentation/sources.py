@@ -88,7 +88,7 @@ def find_sources(request: Request[SegmentationOptions], finder: Folders) -> Sour
 
 
 def _reference_hash(finder: Folders, case: CaseFiles) -> str | None:
-    """None for an empty reference."""
+    """Hash a case's reference, or return None if it is empty."""
     segments = read_segments(
         case.reference, ReadSettings(images=case.images, archive=case.archive, finder=finder)
     )
@@ -98,7 +98,7 @@ def _reference_hash(finder: Folders, case: CaseFiles) -> str | None:
 def noting_lost(
     cohort: Cohort, seen: Iterable[str], found: Iterable[str], options: SegmentationOptions
 ) -> Cohort:
-    """A cohort table says which cases there are. Without one, nothing else would show that some are lost."""
+    """Return the cohort with a note on cases that were `seen` on disk but have no readable reference."""
     if lost := sorted(set(spell_patients(seen, options)) - set(found)):
         return cohort.noting(
             f"Left out {counted(len(lost), 'possible case')} with no reference that is read: "
@@ -129,7 +129,7 @@ def prediction_files(
     *,
     is_lone: bool,
 ) -> Files:
-    """`is_lone` says that the reference is one case, given by itself."""
+    """Find each case's predicted files. `is_lone` says that the reference is a single case."""
     predictions = case_files(source, "prediction", options, find)
     if is_lone and is_one_case(str(source)) and len(predictions) == 1:
         return dict.fromkeys(cases, next(iter(predictions.values())))  # Whatever their names.
@@ -150,7 +150,7 @@ def _slices(folder: Path, options: SegmentationOptions) -> Files:
 
 
 def _images(options: SegmentationOptions, lone: Sequence[str]) -> dict[str, Path]:
-    """Each case's scan. A `lone` case, given as one file, has the whole path."""
+    """Return the path of each case's scan. A `lone` case, given as one file, has the whole path."""
     if options.images is None:
         return {}
     path = expanded(options.images)
@@ -172,7 +172,7 @@ def _images(options: SegmentationOptions, lone: Sequence[str]) -> dict[str, Path
 
 
 def described(source: str, found: Iterable[Files], cases: Collection[str], executor: Executor) -> NamedSide:
-    """The structures that these cases' files name."""
+    """Return the structures that these cases' files name."""
     files = [file for files in found for case in cases for file in files.get(case, ())]
     plain = {file for file in files if file.structure or file.path.name.lower().endswith(PLAIN_SUFFIXES)}
     headers = {str(file.path): file for file in files if file not in plain}

@@ -21,7 +21,7 @@ _LIKE_NUMBER = re.compile(r"[-+\u2212(<>~=\s]*([.,]?\d|#|\u221e|(inf|infinity|tr
 def choose_metrics(
     scores: Table, known: Table, axes: Collection[str], options: TableOptions
 ) -> tuple[list[str], list[str]]:
-    """The metrics, and notes on the other columns. `known` has the cohort table's row for each score row."""
+    """Return the metrics, and notes on the other columns. `known` has each score's cohort row."""
     free = [column for column in scores.columns if column not in _NEVER_METRICS]
     if options.metrics:
         for name in options.metrics:
@@ -74,7 +74,7 @@ def _is_text(scores: Table, column: str) -> bool:
 
 
 def _conflict(scores: Table, known: Table, column: str) -> str | None:
-    """A note when a repeated column differs from the cohort table's, or an error if it may be a metric."""
+    """Return a note if a column differs from the cohort table's, or refuse it if it may be a metric."""
     own, theirs = scores.text(column), known.text(column)
     try:
         differs = ~np.isclose(scores.numbers(column), known.numbers(column), 1e-6, 0, equal_nan=True)

@@ -28,7 +28,7 @@ class TableOptions(Options):
     @field_validator("metrics", "lower_is_better", "near_zero")
     @classmethod
     def _as_columns(cls, names: list[str] | None) -> list[str] | None:
-        """One spelling and order for equal lists, so that they have equal fingerprints."""
+        """Spell and sort the names one way, so that equal lists have equal fingerprints."""
         return sorted(set(map(column_key, names or [])), key=natural) or None
 
     @field_validator("ranges", mode="before")
@@ -68,7 +68,7 @@ class TableOptions(Options):
         return missing
 
     def with_metrics(self, metrics: list[str]) -> Self:
-        """These options with the metrics written out, so that they are part of the definition."""
+        """Return these options with the metrics written out, so that they are part of the definition."""
         for option in ("lower_is_better", "near_zero", "ranges"):
             for name in getattr(self, option) or []:
                 if name not in metrics:

@@ -84,7 +84,7 @@ def _cases(table: Table, options: TableOptions) -> "pd.Index[str]":
 
 
 def _without_axes(cohort: Cohort, metrics: list[str]) -> Cohort:
-    """Slicing by a score would make the subgroups depend on the model."""
+    """Drop the subgroup axes that are also metrics, since those subgroups would depend on the model."""
     if not (both := [axis for axis in cohort.axes if axis in metrics]):
         return cohort
     cohort = replace(cohort, table=cohort.table.drop(columns=both))
@@ -109,7 +109,7 @@ def _account_for_blanks(
     metrics: list[str],
     options: TableOptions,
 ) -> list[str]:
-    """Notes on what leaves a denominator, or an error if the user has not said that it may."""
+    """Return notes on blank scores, or refuse them if the user has not said what they mean."""
 
     def among(chosen: NDArray[np.bool_]) -> str:
         return f"{counted(int(chosen.sum()), 'case')}: {listing(cases[chosen])}"
@@ -135,7 +135,7 @@ def _account_for_blanks(
 
 
 def _declare(name: str, values: NDArray[np.float64], options: TableOptions) -> Metric:
-    """Whether a column is a proportion depends on the model, so that stays out of the fingerprints."""
+    """Declare a column's metric. Being a proportion depends on the model, so it is in no fingerprint."""
     direction, ends = options.direction(name), (options.ranges or {}).get(name)
     is_binary = np.all((values == 0) | (values == 1) | np.isnan(values))
     if is_binary and direction != "zero" and ends in (None, (0, 1)):
@@ -159,7 +159,7 @@ def _observations(
 
 
 def _hashes(values: NDArray[np.float64]) -> list[str]:
-    """Of each row, blind to the last bits, which a spreadsheet or another parser changes."""
+    """Hash each row without the last bits, which a spreadsheet or another parser changes."""
     fractions, exponents = np.frexp(values)
     coarse = np.ldexp(np.round(np.ldexp(fractions, _HASHED_BITS)), exponents - _HASHED_BITS)
     # NaN has many bit patterns, and zero has two.

@@ -24,7 +24,7 @@ class Adjudication(Lenient):
     @field_validator("date", mode="before")
     @classmethod
     def _iso_date(cls, written: object) -> datetime.datetime | None:
-        """Pydantic would take 20260306 for a count of seconds."""
+        """Parse an ISO date. Pydantic would take 20260306 for a count of seconds."""
         if written == "":
             return None
         try:
@@ -35,7 +35,7 @@ class Adjudication(Lenient):
 
 
 def excluded_tasks(path: Path) -> dict[str, str]:
-    """Each task whose latest verdict is not CONFIRMED, with that verdict, from one file or a folder."""
+    """Return the latest verdict of each task that is not CONFIRMED, from one file or a folder."""
     by_task: dict[str, list[tuple[Adjudication, Path]]] = defaultdict(list)
     for file in _files(path):
         content = read_yaml(file)
@@ -56,7 +56,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _latest_verdict(task: str, entries: list[tuple[Adjudication, Path]]) -> str:
-    """An undated verdict may be the latest, so it must agree with the one that is."""
+    """Return a task's latest verdict. An undated one may be the latest, so it must agree."""
     last = max((entry.date for entry, _ in entries if entry.date), default=None)
     rivals = [(entry.verdict, file) for entry, file in entries if entry.date in (last, None)]
     if len({verdict for verdict, _ in rivals}) > 1:

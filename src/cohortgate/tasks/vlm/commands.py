@@ -30,7 +30,7 @@ SOURCE = "vlm options"
 
 
 class Graded(NamedTuple):
-    """One model's outcome."""
+    """The outcome of grading one model."""
 
     bundle: Path
     result: Result | NothingScoredError
@@ -53,7 +53,7 @@ def grade_transcripts(
 
 
 def audit(folder: Path, cohort: Path | None, options: Mapping[str, Any]) -> tuple[list[Grade], list[str]]:
-    """The grades of the reference solutions, and the tasks that have none."""
+    """Grade the reference solutions, and return the grades with the tasks that have no solution."""
     parsed = VlmOptions.parse(options, source=SOURCE)
     specs = selected_tasks(folder, cohort, parsed)
     solved = {task: spec for task, spec in specs.items() if spec.reference_solution.strip()}
@@ -77,7 +77,7 @@ def chosen_models(models: Mapping[str, T], options: VlmOptions, path: Path) -> d
 
 
 def bundle_folders(out: Path, models: Sequence[str]) -> dict[str, Path]:
-    """A folder for each model, whatever its name holds."""
+    """Return a bundle folder for each model, with a safe name, and check that it may be written."""
     folders = {name: out / (re.sub(r"[^\w.-]", "_", name).lstrip(".") or "_") for name in models}
     if len({str(folder).casefold() for folder in folders.values()}) < len(folders):
         raise InputError(f"Two of the models {listing(models)} would share a folder in {out}. Rename one.")
@@ -114,7 +114,7 @@ def grade_models(
 
 
 def _refuse_replacing(earlier: Sequence[Grade], options: VlmOptions, path: Path) -> None:
-    """Pattern-only grades cost nothing to make again. A judge's were paid for."""
+    """Refuse to overwrite another judge's grades, which were paid for. Pattern-only ones are free."""
     now = options.judge and (options.judge.model_id, rubric.version(options.judge))
     for grade in earlier:
         verdict = grade.judge_result

@@ -15,7 +15,7 @@ REGRADE = "Grade the transcripts again in one way, with `cohortgate vlm grade`."
 
 @dataclass(frozen=True)
 class Grading:
-    """Grades compare only where this is the same."""
+    """The judge and patterns behind a grade. Grades compare only where this is the same."""
 
     pattern_only: bool
     judge_model: str | None = None
@@ -52,7 +52,7 @@ class Grading:
 
 
 def without_fallbacks(grades: Sequence[Grade]) -> list[Grade]:
-    """Where RadSlice's judge fails it falls back on patterns. Such a trial is unscored."""
+    """Mark as unscored the trials where RadSlice's judge failed and it fell back on patterns."""
     judged = {grade.model for grade in grades if grade.detection_layer == 2}
     lost = {"status": "unscored", "detection_layer": 2, "metadata": {"error": UNJUDGED}}
     return [

@@ -41,7 +41,7 @@ def grade(
 
 
 def refuse_own_vendor(transcripts: Sequence[Transcript], options: VlmOptions) -> None:
-    """RadSlice's lines name only a provider, which is then the vendor too."""
+    """Refuse a judge from a model's own vendor. In RadSlice's lines, the provider is the vendor."""
     kin = {
         line.model
         for line in transcripts
@@ -100,7 +100,7 @@ def _grade(spec: TaskSpec, line: Transcript, verdict: JudgeResult | str | None, 
 
 
 def refuse_unmarkable(specs: Mapping[str, TaskSpec], options: VlmOptions) -> None:
-    """With no required check, the patterns give any answer a passing score."""
+    """Refuse tasks with no required check when there is no judge, since any answer would pass."""
     blind = [task for task, spec in specs.items() if not any(check.required for check in spec.pattern_checks)]
     if blind and not options.judge:
         raise InputError(

@@ -50,7 +50,7 @@ def ask_judge(
     cache: Path | None,
     concurrency: int,
 ) -> dict[K, JudgeResult | str]:
-    """Each answer's verdict, or why it has none. What is among the `saved`, or is repeated, is not asked."""
+    """Return each answer's verdict, or why it has none. Saved and repeated questions are not asked."""
     asked = {key: _identity(judge, rubric.question(*answer)) for key, answer in answers.items()}
     found: dict[str | None, JudgeResult | str] = {verdict.asked: verdict for verdict in saved}
     waiting = {asked[key]: answer for key, answer in answers.items() if asked[key] not in found}
@@ -97,13 +97,13 @@ def _outcome(judge: ModelSpec, asked: str, replies: Sequence[Reply]) -> JudgeRes
 
 
 def read_verdict(text: str) -> JudgeResult | None:
-    """None unless the text holds exactly one verdict, whatever prose or fence is around it."""
+    """Return the one verdict in the text, whatever is around it, or None if there is not exactly one."""
     verdicts = [verdict for found in json_objects(text) if (verdict := _validated(found))]
     return verdicts[0] if verdicts and all(other == verdicts[0] for other in verdicts) else None
 
 
 def _validated(found: dict[str, Any]) -> JudgeResult | None:
-    """A class or a score that is left out would pass or fail the model for the judge's slip."""
+    """Return the verdict, or None if the judge left out its class or a score."""
     scores = found.get("dimension_scores", found)
     if "failure_class" not in found or not isinstance(scores, dict):
         return None

@@ -46,7 +46,7 @@ class Matrix(Settings):
         return found
 
     def tasks_folder(self, path: Path) -> Path:
-        """`tasks_dir` starts from the working folder, or else from a folder above the matrix."""
+        """Find `tasks_dir` under the working folder, or else under a folder above the matrix."""
         for root in (Path(), *path.resolve().parents):
             if (root / self.tasks_dir).is_dir():
                 return root / self.tasks_dir

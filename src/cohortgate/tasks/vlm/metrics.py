@@ -35,7 +35,7 @@ def declarations(ks: Sequence[int]) -> dict[str, Metric]:
 def observations(
     specs: Mapping[str, TaskSpec], trials: Mapping[str, Sequence[Grade]], ks: Sequence[int]
 ) -> pd.DataFrame:
-    """`trials` has each scored task's grades. A task with fewer than k of them has no value at that k."""
+    """Turn each scored task's grades into rows. A task with fewer than k trials has no value at k."""
     rows: list[tuple[str, str, float, float]] = []
     for task, grades in trials.items():
         earned = [grade for grade in grades if grade.status == "graded"]
@@ -56,7 +56,7 @@ def observations(
 
 
 def _is_critical_miss(spec: TaskSpec, grade: Grade) -> bool:
-    """The judge's severity decides. Without one, it is a failed trial of a task with a critical finding."""
+    """Return whether the judge calls a trial critical, or else whether it fails a critical task."""
     if grade.judge_result.severity:
         return grade.judge_result.severity == "critical"
     truth = spec.ground_truth

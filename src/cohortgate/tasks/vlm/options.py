@@ -50,11 +50,11 @@ class VlmOptions(Options):
 
     @property
     def judge_maker(self) -> str:
-        """A judge of unknown make is known by its id, so that it still cannot mark itself."""
+        """The judge's vendor, or its id if that is unknown, so that it still cannot mark itself."""
         return (self.judge.maker or self.judge.model_id) if self.judge else ""
 
     def refuse_kin(self, models: Sequence[str]) -> None:
-        """`models` come from the judge's own vendor."""
+        """Refuse these models, which come from the judge's own vendor, unless `same_vendor` is set."""
         if models and self.judge and not self.same_vendor:
             raise InputError(
                 f"The judge {self.judge.model_id} is from {self.judge_maker}, like {listing(models)}, and "

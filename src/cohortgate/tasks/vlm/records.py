@@ -117,7 +117,7 @@ Line = TypeVar("Line", bound=Trial)
 
 
 def read_trials(path: Path, kind: type[Line]) -> list[Line]:
-    """In order of task, model and trial. A later line may replace only one that was lost."""
+    """Read trials, sorted by task, model and number. A later line may replace only a lost one."""
     found: dict[TrialKey, tuple[int, Line]] = {}
     for number, record in read_jsonl(path):
         if isinstance(record, dict) and record.get("type") == "header":

@@ -50,18 +50,18 @@ _REMINDER = "\nAn earlier reply could not be read. Write the JSON object with al
 
 
 def version(judge: ModelSpec) -> str:
-    """A hash of how the judge is asked."""
+    """Return a hash of how the judge is asked."""
     return digest([_WEIGHTS, _CLASSES, _INSTRUCTIONS, judge.temperature])[:12]
 
 
 def weighted_score(spec: TaskSpec, scores: Mapping[str, float]) -> float:
-    """Rounded, so that a score of exactly a half does not fail by its last bit."""
+    """Return the weighted sum of the scores, rounded so that exactly a half does not fail by a bit."""
     weights = _WEIGHTS.get(spec.task_type, _WEIGHTS[_DEFAULT])
     return round(sum(weight * scores[name] for name, weight in zip(DIMENSIONS, weights, strict=True)), 12)
 
 
 def question(spec: TaskSpec, answer: str, *, again: bool = False) -> Question:
-    """The judge is not told which model answered."""
+    """Build the question for the judge, who is not told which model answered."""
     case = {
         "task": spec.name,
         "question": spec.question,

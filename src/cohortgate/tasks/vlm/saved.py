@@ -11,7 +11,7 @@ from cohortgate.tasks.vlm.specs import TaskSpec
 
 
 def saved_file(path: Path, *, regrade: bool) -> Path:
-    """A run's folder stands for its grades, or for its transcripts if they are to be graded again."""
+    """Return the file to read: of a folder, its grades, or its transcripts if they are to be regraded."""
     if not path.is_dir():
         return path
     names = (TRANSCRIPTS_FILE, GRADES_FILE) if regrade else (GRADES_FILE, TRANSCRIPTS_FILE)
@@ -22,7 +22,7 @@ def saved_file(path: Path, *, regrade: bool) -> Path:
 
 
 def holds_grades(path: Path) -> bool:
-    """By content, since files get renamed."""
+    """Return whether a file holds grades, judged by its content, since files get renamed."""
     lines = [line if isinstance(line, dict) else {} for _, line in read_jsonl(path)]
     kinds = {"passed" in line or "weighted_score" in line for line in lines if line.get("type") != "header"}
     if len(kinds) != 1:
@@ -50,7 +50,7 @@ def refuse_stale(
     specs: Mapping[str, TaskSpec],
     corpus: Corpus | None,
 ) -> None:
-    """Lines that cohortgate wrote say what was asked and graded. Others are taken on trust."""
+    """Refuse lines whose image, question or task has changed since. Other tools' lines are trusted."""
     ask, regrade = "Ask the model again.", f"Grade its {TRANSCRIPTS_FILE} again."
     images = {task: corpus.image_hash(spec) for task, spec in specs.items()} if corpus else {}
     presets = {task: corpus.preset(spec) if corpus else spec.window_preset for task, spec in specs.items()}
@@ -76,7 +76,7 @@ def refuse_stale(
 
 
 def refuse_unfinished(path: Path, grades: Sequence[Grade], specs: Mapping[str, TaskSpec]) -> None:
-    """A run that was stopped between asking and grading has grades for only some of its answers."""
+    """Refuse grades that lack some of the answers beside them, as an interrupted run leaves them."""
     if not (beside := path.with_name(TRANSCRIPTS_FILE)).is_file():
         return
     graded, models = {grade.key for grade in grades}, {grade.model for grade in grades}

@@ -135,7 +135,7 @@ class TaskSpec(Lenient):
 
 
 def inner_path(ref: str) -> str:
-    """A path that cannot lead out of its folder, with forward slashes."""
+    """Return the path with forward slashes, refusing one that could lead out of its folder."""
     path = PurePosixPath(ref.replace("\\", "/"))
     if (
         path.is_absolute()
@@ -149,7 +149,7 @@ def inner_path(ref: str) -> str:
 
 
 def load_specs(folder: Path) -> tuple[dict[str, TaskSpec], list[str]]:
-    """The valid tasks under a folder, by id and in order, and what is wrong with the other files."""
+    """Return the valid tasks under a folder, by id and in order, and what is wrong with the other files."""
     if not folder.exists():
         raise InputError(f"{folder} does not exist. Give the folder of task YAML files.")
     found = (path for path in sorted(folder.rglob("*")) if path.suffix.lower() in (".yaml", ".yml"))

@@ -112,7 +112,7 @@ def _by_task(lines: Sequence[Line]) -> dict[str, list[Line]]:
 
 
 def _failed(task: str, count: int) -> list[Grade]:
-    """What missing=empty makes of a task with no answer."""
+    """Return the failed trials that missing=empty gives a task with no answer."""
     return [
         Grade(task_id=task, model="none", trial=0, passed=False, weighted_score=0, detection_layer=0)
     ] * count

@@ -7,12 +7,12 @@ from cohortgate.stats.sums import Floats
 
 
 def pass_at(passed: ArrayLike, trials: ArrayLike, k: int) -> Floats:
-    """The chance that any of k trials passes. NaN where there are fewer than k."""
+    """Return the chance that any of k trials passes. NaN where there are fewer than k."""
     return 1 - pass_all(np.subtract(trials, passed, dtype=np.float64), trials, k)
 
 
 def pass_all(passed: ArrayLike, trials: ArrayLike, k: int) -> Floats:
-    """The chance that all of k trials pass, C(passed, k) / C(trials, k). NaN where there are fewer than k."""
+    """Return the chance that all of k trials pass, C(passed, k) / C(trials, k), or NaN with too few."""
     if k < 1:
         raise ValueError(f"k must be at least 1, not {k}")
     good, total = np.broadcast_arrays(np.asarray(passed, np.float64), np.asarray(trials, np.float64))

@@ -24,7 +24,7 @@ from cohortgate.tasks.boxes.sources.text_files import text_files
 
 @contextmanager
 def _no_collection() -> Iterator[None]:
-    """Reading makes millions of short-lived lists, which Python's collector would walk again and again."""
+    """Pause the garbage collector, which would walk a reader's millions of lists again and again."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -36,7 +36,7 @@ def _no_collection() -> Iterator[None]:
 
 @_no_collection()
 def read_reference(source: Source, options: BoxOptions, listed: Collection[str] = ()) -> Reference:
-    """`listed` are the cases of the cohort table."""
+    """Read a reference in any supported format. `listed` are the cases of the cohort table."""
     reference = _reference(source, options, listed)
     if options.images is not None:
         reference = with_image_list(reference, expanded(options.images), options)

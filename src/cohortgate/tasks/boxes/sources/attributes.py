@@ -20,7 +20,7 @@ FLAGS = {
     "crowd": CROWD,
     "iscrowd": CROWD,
 }
-"""A later flag outranks an earlier one."""
+"""The kind of object that each flag column marks. A later flag outranks an earlier one."""
 _SPELLINGS = {"isoccluded": "isOccluded", "istruncated": "isTruncated"}
 _YES, _NO = ("1", "1.0", "1,0", "true", "yes"), ("", "0", "0.0", "0,0", "-1", "false", "no")
 
@@ -40,7 +40,7 @@ def kinds_in(table: Table) -> NDArray[np.int64]:
 
 
 def subgroups_in(table: Table, columns: Iterable[str]) -> tuple[dict[str, Any], tuple[str, ...]]:
-    """A subgroup column for each of `columns` that has few enough values, and a note on the others."""
+    """Return a subgroup column for each of `columns` with few enough values, and a note on the others."""
     subgroups, varied = {}, []
     for column in sorted(columns):
         if column in ("size", "class", "luma", "transform", "all"):

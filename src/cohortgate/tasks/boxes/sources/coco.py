@@ -34,7 +34,7 @@ _BOX = "`bbox` is 4 numbers: x, y, width and height"
 
 
 def read_reference(path: Path, options: BoxOptions, listed: Collection[str] = ()) -> Reference:
-    """Cases are the images' ids, or their file names if that is what the cohort table has `listed`."""
+    """Read COCO annotations. Cases are image ids, or file names if the cohort table `listed` those."""
     document = read_json(path, allow_nan=True)
     images, entries = _entries(document, "images", ["id"], path), _entries(document, "annotations", [], path)
     for image in images:
@@ -80,7 +80,7 @@ def read_reference(path: Path, options: BoxOptions, listed: Collection[str] = ()
 
 
 def read_results(path: Path, reference: Reference, options: BoxOptions) -> Detections:
-    """Results that list their own images and categories may number them otherwise, so names decide."""
+    """Read COCO results. If they list their own images and categories, these are matched by name."""
     document = read_json(path, allow_nan=True)
     document = {"annotations": document} if isinstance(document, list) else document
     entries = _entries(document, "annotations", ["image_id", "score"], path)
@@ -108,7 +108,7 @@ def read_results(path: Path, reference: Reference, options: BoxOptions) -> Detec
 
 
 def _described(entries: _Entries, path: Path) -> tuple[NDArray[np.int64], dict[str, Any], tuple[str, ...]]:
-    """Each annotation's kind, and the subgroups in the `attributes` that labelling tools add."""
+    """Return each annotation's kind, and the subgroups in the `attributes` that labelling tools add."""
     flags = {key: [entry.get(key) or 0 for entry in entries] for key in ("ignore", "iscrowd")}
     kinds = np.full(len(entries), SCORED)
     for key, values in flags.items():
@@ -137,14 +137,14 @@ def _entries(document: Any, key: str, needed: list[str], path: Path) -> _Entries
 
 
 def _where(path: Path, entries: _Entries) -> Where:
-    """A COCO file is usually one long line."""
+    """Return a function that names an annotation for messages. A COCO file is usually one long line."""
     return lambda row: (
         f"{path}, annotation {row + 1}" + (f" (id {entries[row]['id']})" if "id" in entries[row] else "")
     )
 
 
 def _file_names(images: _Entries) -> list[str]:
-    """Nothing, unless each image has a name of its own."""
+    """Return the images' file names, or an empty list unless each has its own."""
     names = [
         unicodedata.normalize("NFC", str(image.get("file_name") or "")).replace("\\", "/") for image in images
     ]

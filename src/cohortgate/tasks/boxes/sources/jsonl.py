@@ -24,7 +24,7 @@ class _BoxLine(NamedTuple):
 
 
 _Setting = dict[tuple[str, str], _BoxLine]
-"""By transform and image."""
+"""The lines of one setting, by transform and image."""
 
 
 def read_detections(path: Path, reference: Reference, options: BoxOptions) -> Detections:
@@ -108,7 +108,7 @@ def _key(record: Any, where: str) -> tuple[str, str]:
 
 
 def _setting(record: Mapping[str, Any]) -> str:
-    """`640`, or `640-tiles-1920-0.25`."""
+    """Return the name of a line's setting, such as `640` or `640-tiles-1920-0.25`."""
     tiling = record.get("tiling") or {}
     parts = [tiling[key] for key in sorted(tiling)] if isinstance(tiling, dict) else [tiling]
     values = [record.get("inputSize") or "default", *([] if parts == [NONE] else parts)]

@@ -10,7 +10,7 @@ from cohortgate.tasks.boxes.options import Labels
 
 
 def read_labels(labels: Labels | Path) -> dict[str, str]:
-    """From an option's value, a file with a name on each line, or the `names` of a YOLO dataset's YAML."""
+    """Read class names by number from an option, a file of lines, or a YOLO dataset's YAML."""
     if isinstance(labels, str | Path):
         path = expanded(labels)
         if path.suffix.lower() not in (".yaml", ".yml"):

@@ -57,7 +57,7 @@ def read_manifest(folder: Path, options: BoxOptions) -> Reference:
 
 
 def _faces(table: Table, options: BoxOptions) -> dict[tuple[str, str], int]:
-    """The row of each image's each face."""
+    """Return each face's row, by image and face id."""
     rows: dict[tuple[str, str], int] = {}
     cases = spell_ids(table.filled("imageId"), options, source=table.name)
     for row, face in enumerate(zip(cases, table.filled("faceId"), strict=True)):
@@ -80,7 +80,7 @@ def _luma(path: Path, faces: list[tuple[str, str]], options: BoxOptions) -> Floa
 
 
 def _checksums(path: Path) -> list[str]:
-    """The file's own first. Git and editors change line ends and byte-order marks, which moves no face."""
+    """Return the file's SHA-256, then those under the line ends that Git or an editor may give it."""
     text = read_text(path)
     forms = read_bytes(path), text.encode(), text.replace("\n", "\r\n").encode()
     return [hashlib.sha256(form).hexdigest() for form in forms]

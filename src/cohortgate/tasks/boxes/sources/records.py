@@ -71,7 +71,7 @@ class Detections:
 
 
 def texts(values: Any) -> "pd.Series[Any]":
-    """A column that pandas leaves as Python strings, which is far quicker than converting them."""
+    """Return a column that pandas leaves as Python strings, which is far quicker than converting them."""
     return pd.Series(values, dtype=object)
 
 
@@ -81,7 +81,7 @@ def image_table(cases: Collection[str], sizes: Floats | None = None) -> pd.DataF
 
 
 def checked_sizes(sizes: Floats, where: Where) -> Floats:
-    """Widths and heights. A pair of blanks or zeros is unknown."""
+    """Validate widths and heights, and return them with NaN for a pair of blanks or zeros."""
     unknown = (np.nan_to_num(sizes) == 0).all(axis=1)
     if len(wrong := np.flatnonzero(~unknown & ~((sizes > 0) & (sizes < _LARGEST)).all(axis=1))):
         width, height = sizes[wrong[0]]
@@ -94,7 +94,7 @@ def checked_sizes(sizes: Floats, where: Where) -> Floats:
 def box_table(
     numbers: Floats, layout: Layout, columns: Mapping[str, Any], where: Where, options: BoxOptions
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """Rows of `columns` with each box as x, y, w and h, and a note on any that were dropped.
+    """Return a table of `columns` with each box as x, y, w and h, and a note on any dropped rows.
 
     Rows with a `score` are detections, which may have no area. Others are objects, which may not.
     """
@@ -111,7 +111,7 @@ def box_table(
 
 
 def _refuse_other_unit(numbers: Floats, layout: Layout, side: str, where: Where) -> None:
-    """Shares that were taken for pixels would all round out to one pixel, and so cover each other."""
+    """Refuse pixels that look like shares of the image, and shares that look like pixels."""
     is_large = (np.abs(numbers) > _SURELY_PIXELS).any(axis=1)
     if layout == "yolo" and is_large.any():
         raise InputError(
@@ -154,7 +154,7 @@ def without_faults(
 
 
 def json_numbers(rows: list[Any], width: int, where: Where, what: str) -> Floats:
-    """Lists of `width` JSON numbers, as a matrix. A null is NaN."""
+    """Convert lists of `width` JSON numbers to a matrix. A null is NaN."""
     allowed = {int, float, type(None)}
     if not ({type(row) for row in rows} <= {list} and set(map(len, rows)) <= {width}) or not (
         set(map(type, chain.from_iterable(rows))) <= allowed

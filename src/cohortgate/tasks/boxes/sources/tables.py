@@ -134,7 +134,7 @@ def read_results(source: TableSource, options: BoxOptions) -> Detections:
 
 
 def read_by_image(source: TableSource, what: str) -> tuple[Table, str]:
-    """A table, and its column that names the images."""
+    """Read a table, and return it with the name of its column of images."""
     for key in IMAGE_COLUMNS:
         with suppress(MissingColumnsError):
             return read_table(source, required=[key], what=what), key
@@ -155,7 +155,7 @@ def _any(table: Table, names: Sequence[str]) -> str | None:
 
 
 def _names(table: Table, column: str) -> "pd.Series[Any]":
-    """pandas writes 1.0 for 1 in any column that has a blank."""
+    """Return a column of names, with 1 for the 1.0 that pandas writes in a column that has a blank."""
     return texts(
         [
             name[:-2] if name.endswith(".0") and name[:-2].isdecimal() else name
@@ -174,7 +174,7 @@ def _unmatched(
 
 
 def _shape(table: Table, layout: Layout | None, side: str) -> tuple[Layout | None, list[str]]:
-    """The format, which is None for centres, and the columns that it reads."""
+    """Return the format, which is None for centres, and the columns that it reads."""
     if layout is None and not _any(table, _COLUMNS[None][2]):
         raise InputError(
             f"{table.name}: the format of its boxes is never guessed. Pass {side}_format=xywh (left, top and "
@@ -184,7 +184,7 @@ def _shape(table: Table, layout: Layout | None, side: str) -> tuple[Layout | Non
 
 
 def _has_box(table: Table, shape: Sequence[str]) -> NDArray[np.bool_]:
-    """A row with no coordinates at all lists an image that has no box."""
+    """Return which rows have coordinates. A row with none lists an image that has no box."""
     return np.asarray(np.logical_or.reduce([table.text(column) != "" for column in shape]), np.bool_)
 
 
@@ -204,7 +204,7 @@ def _rows(
 def images_in(
     table: Table, cases: NDArray[np.object_], sides: Sequence[str], options: BoxOptions
 ) -> pd.DataFrame:
-    """What the rows say of their images, which must agree."""
+    """Return each image's size, patient and split, on which its rows must agree."""
     rows = image_table(cases)
     if _any(table, sides):
         rows[SIZE] = checked_sizes(np.column_stack([table.numbers(side) for side in sides]), table.where)

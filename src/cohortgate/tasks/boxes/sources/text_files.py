@@ -25,7 +25,7 @@ class Line(NamedTuple):
 
 
 def text_files(folder: Path) -> list[Path]:
-    """Those in subfolders too, less hidden ones and the lists of classes and images."""
+    """Find the .txt files under a folder, except hidden ones and lists of classes or images."""
     return sorted(
         path
         for path in folder.rglob("*.[tT][xX][tT]")
@@ -35,13 +35,13 @@ def text_files(folder: Path) -> list[Path]:
 
 
 def lines_of(path: Path) -> list[Line]:
-    """The lines that are not blank."""
+    """Return the lines that are not blank."""
     split = (line.split() for line in read_text(path).split("\n"))
     return [Line(path, number, words) for number, words in enumerate(split, start=1) if words]
 
 
 def numbers_in(lines: Sequence[Line], count: int, wanted: str, *, start: int = 0) -> Floats:
-    """Exactly `count` numbers from each line, after `start` other words."""
+    """Parse exactly `count` numbers from each line, after `start` other words."""
     rows = []
     for line in lines:
         try:

@@ -51,7 +51,7 @@ def read_results(name: str, files: Sequence[Path], options: BoxOptions) -> Detec
 
 
 def _read(files: Sequence[Path]) -> tuple[list[str], list[str], list[Line]]:
-    """Every image, and each face's line with the image that it belongs to."""
+    """Return the images, the image of each face, and each face's line."""
     images: dict[str, Line] = {}
     owners: list[str] = []
     faces: list[Line] = []

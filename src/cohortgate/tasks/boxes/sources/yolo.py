@@ -83,7 +83,7 @@ def _names(folder: Path) -> dict[str, str]:
 
 
 def _read(folder: Path) -> tuple[list[str], list[str], list[Line]]:
-    """Every image, and each line with the image that it belongs to."""
+    """Return the images, the image of each line, and the lines."""
     files = {
         path.relative_to(folder).with_suffix("").as_posix(): lines_of(path) for path in text_files(folder)
     }
@@ -107,7 +107,7 @@ def _classes(lines: list[Line], labels: dict[str, str]) -> Any:
 
 
 def _refuse_doubtful_scores(numbers: Floats, layout: Layout, folder: Path) -> None:
-    """Both orders are in use, and the wrong one would quietly give an AP near 0."""
+    """Refuse lines whose score seems to come second, which would quietly give an AP near 0."""
 
     def fitting(rows: Floats) -> int:
         inside = (np.abs(rows[:, :2] - 0.5) + rows[:, 2:4] / 2 <= 0.5 + _SLACK).all(axis=1) | (

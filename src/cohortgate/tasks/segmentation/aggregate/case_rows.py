@@ -34,7 +34,7 @@ class CaseRow:
 
 
 def read_rows(path: Path, *, validation_only: bool) -> tuple[CaseRow, ...]:
-    """A course run's figures are those of its validation split, and a bundle's those of all its rows."""
+    """Read the rows behind a run's figures: a course run's validation split, or all of a bundle's."""
     table = read_table(path, required=["patient", "class_name", *_VOXELS, *MEASURES])
     splits = [split.casefold() for split in table.text("split")] if "split" in table.columns else []
     if validation_only and len(set(splits)) > 1 and ("val" not in splits or "" in splits):

@@ -1,4 +1,4 @@
-"""What a reader must know beside a table of runs."""
+"""The warnings that go beside a table of runs."""
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
@@ -21,7 +21,7 @@ _RECIPE = ("optim", "lr", "epochs", "data_hash")
 
 
 def caveats(runs: Sequence[Run]) -> list[str]:
-    """The notes on runs of one definition."""
+    """Return the warnings about runs of one definition."""
     experiments = by_experiment(runs)
     seeds = {name: len({_seed(run) for run in own if run.scores}) for name, own in experiments.items()}
     findings = {
@@ -95,7 +95,7 @@ def _contradicts_rows(run: Run) -> bool:
 
 
 def _misses(runs: Sequence[Run]) -> Iterator[str]:
-    """The diagonal depends on the scan's size, so a mean distance needs these counts beside it."""
+    """Yield a note that counts missed and invented classes, which distort the mean distances."""
     counts = []
     for name in dict.fromkeys(name for run in runs for name in run.classes):
         written = tidy(name)

@@ -13,7 +13,7 @@ def figure(value: float | None, metric: str) -> str:
 
 
 def spread(values: Sequence[float | None], metric: str) -> str:
-    """`mean ± std` of the defined values, or the one value, or a dash."""
+    """Return `mean ± std` of the defined values, or the one value, or a dash."""
     centre, width = figure(mean(values), metric), deviation([values])
     return centre if width is None else f"{centre} ± {figure(width, metric)}"
 

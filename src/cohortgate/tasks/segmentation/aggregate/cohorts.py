@@ -18,7 +18,7 @@ _EVIDENCE: dict[str, Callable[[Run], Hashable]] = {
 
 
 def cohort_notes(runs: Sequence[Run]) -> Iterator[str]:
-    """Folds differ by design, so a run is held against those of the same fold only."""
+    """Yield notes on runs of one fold whose cohorts differ, and on folds that share patients."""
     folds = grouped(runs, lambda run: run.fold)
     for fold, peers in folds.items():
         for what, evidence in _EVIDENCE.items():

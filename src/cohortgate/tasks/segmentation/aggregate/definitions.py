@@ -19,7 +19,7 @@ _NEUTRAL_SETTINGS = {
     "lesion_iou",
     "lesion_connectivity",
 }
-"""With no others, a bundle of the task's first version has the course pipeline's Dice, HD95 and ASSD."""
+"""The settings that leave version 1's Dice, HD95 and ASSD equal to the course pipeline's."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def split_by_definition(runs: Sequence[Run]) -> list[Definition]:
 
 
 def _class_set(run: Run, family: Iterable[Run]) -> frozenset[str]:
-    """A run with no 3D figures goes with an evaluated one that was trained on the same classes."""
+    """Return a run's classes. One with no 3D figures takes those of an evaluated run trained alike."""
     if run.scores:
         return frozenset(run.classes)
     trained = set(run.training_dice) - {FOREGROUND}
@@ -69,7 +69,7 @@ def _class_set(run: Run, family: Iterable[Run]) -> frozenset[str]:
 
 
 def _by_rule(runs: list[Run]) -> Iterable[list[Run]]:
-    """A run that shows no rule goes with its own experiment: parting it from its seeds would bias them."""
+    """Group runs by how they score a miss. One that shows no rule stays with its experiment's seeds."""
     shown = {
         base: {rule for run in family for rule in run.miss_rules}
         for base, family in grouped(runs, lambda run: run.base).items()
@@ -81,7 +81,7 @@ def _by_rule(runs: list[Run]) -> Iterable[list[Run]]:
 
 
 def _by_fingerprint(runs: list[Run]) -> Iterable[list[Run]]:
-    """Course runs have no fingerprint, and join the one kind of bundle that means the same, if any."""
+    """Group runs by definition fingerprint. Course runs have none, and join bundles that mean the same."""
     fitting = {run.result.fingerprints.definition for run in runs if run.result and _as_course(run.result)}
     course = fitting.pop() if len(fitting) == 1 else None
     return grouped(runs, lambda run: run.result.fingerprints.definition if run.result else course).values()

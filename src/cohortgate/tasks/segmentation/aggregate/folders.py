@@ -15,7 +15,7 @@ _LONE_RUN = "bundle"
 
 
 def find_runs(root: Path, wanted: str) -> tuple[list[Run], list[str]]:
-    """The runs whose experiment's name holds `wanted`, and notes on the folders that were passed over."""
+    """Return the runs whose experiment's name holds `wanted`, and notes on the folders skipped."""
     if not root.is_dir():
         found = "is not a folder" if root.exists() else "does not exist"
         raise InputError(f"{root} {found}. Give the folder that holds the experiments with --metrics-dir.")

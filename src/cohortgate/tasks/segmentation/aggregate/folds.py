@@ -42,7 +42,7 @@ class CrossValidation:
 
     @property
     def completeness(self) -> str:
-        """Expected are folds 0 to the last one found, at least two, each with every seed, at least three."""
+        """A line on the runs found, of folds 0 to the last (two or more) by all seeds (three or more)."""
         found = {(run.fold, run.name) for run in self.runs}
         seeds = {name for _, name in found}
         further = (name for number in count() if (name := f"seed{number}") not in seeds)
@@ -53,7 +53,7 @@ class CrossValidation:
         return f"{len(found)}/{len(expected)} runs found: {state}"
 
     def pooled_csv(self) -> bytes | None:
-        """Each patient's mean over seeds, or None if no run has its rows."""
+        """Return each patient's mean over seeds, or None if no run has its rows."""
         seeds: dict[tuple[str, str, int], list[CaseRow]] = {}
         for fold, runs in self.folds.items():
             for run in runs:
@@ -89,7 +89,7 @@ def cross_validations(definitions: Sequence[Definition]) -> list[CrossValidation
 
 
 def fold_notes(study: CrossValidation, everything: Sequence[CrossValidation]) -> list[str]:
-    """The files do not say how many folds were planned, so lost last folds can only be suspected."""
+    """Return notes on runs without rows, and on last folds that other studies suggest are lost."""
     notes, last, furthest = [], max(study.folds), max(max(other.folds) for other in everything)
     if last < furthest:
         notes.append(
@@ -102,7 +102,7 @@ def fold_notes(study: CrossValidation, everything: Sequence[CrossValidation]) ->
 
 
 def file_safe(text: str) -> str:
-    """Part of a file name, with separators and the like written as in a URL."""
+    """Return the text as part of a file name, with separators and the like escaped as in a URL."""
     return _UNSAFE.sub(
         lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode(errors="surrogatepass")), text
     )

@@ -32,12 +32,12 @@ def defined(values: Iterable[float | None]) -> list[float]:
 
 
 def mean(values: Iterable[float | None]) -> float | None:
-    """The mean of the defined values, correctly rounded, so that their order does not matter."""
+    """Return the mean of the defined values, correctly rounded, so that their order does not matter."""
     return statistics.mean(numbers) if (numbers := defined(values)) else None
 
 
 def deviation(groups: Iterable[Iterable[float | None]]) -> float | None:
-    """The sample standard deviation within groups, pooled by their degrees of freedom."""
+    """Return the sample standard deviation within groups, pooled by their degrees of freedom."""
     varying = [numbers for group in groups if len(numbers := defined(group)) > 1]
     squares = math.fsum(statistics.variance(numbers) * (len(numbers) - 1) for numbers in varying)
     return math.sqrt(squares / sum(len(numbers) - 1 for numbers in varying)) if varying else None

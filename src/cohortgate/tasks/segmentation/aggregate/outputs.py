@@ -35,7 +35,7 @@ class Tables:
 
 
 def aggregate(root: Path, wanted: str = "") -> Tables:
-    """The tables of the runs below `root` whose experiment's name holds `wanted`."""
+    """Return the tables of the runs below `root` whose experiment's name holds `wanted`."""
     runs, remarks = find_runs(root, wanted)
     definitions = split_by_definition(runs)
     studies = cross_validations(definitions)

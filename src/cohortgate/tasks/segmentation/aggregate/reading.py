@@ -40,7 +40,7 @@ def holds_run(place: RunFolder) -> bool:
 
 
 def read_run(place: RunFolder, wanted: str) -> Run | None:
-    """The run, unless its experiment's name lacks `wanted`. An error has one line for each bad file."""
+    """Read a run, or return None if its experiment's name lacks `wanted`. An error lists every bad file."""
     folder, is_bundle, problems = place.folder, _is_bundle(place.folder), []
 
     def attempt(read: Callable[[], Content]) -> Content | None:
@@ -97,7 +97,7 @@ def read_run(place: RunFolder, wanted: str) -> Run | None:
 
 
 def _is_bundle(folder: Path) -> bool:
-    """Whether cohortgate wrote the folder's `result.json`. A damaged one counts, so that it is reported."""
+    """Return whether cohortgate wrote the folder's `result.json`. A damaged one counts, to be reported."""
     if not (folder / RESULT_FILE).exists():
         return False
     try:

@@ -19,7 +19,7 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 class MissRule(StrEnum):
-    """The distances of a class that only one of the two masks has."""
+    """How distances are scored for a class that only one of the two masks has."""
 
     DIAGONAL = "a miss scores the diagonal"
     NAN = "a miss is left out of the distances"
@@ -73,7 +73,7 @@ class Run:
 
 
 def grouped(runs: Iterable[Run], key: Callable[[Run], Key]) -> dict[Key, list[Run]]:
-    """The runs by key, in the order in which they come."""
+    """Group the runs by key, keeping their order."""
     groups: dict[Key, list[Run]] = {}
     for run in runs:
         groups.setdefault(key(run), []).append(run)

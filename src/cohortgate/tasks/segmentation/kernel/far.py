@@ -32,7 +32,7 @@ class _Rows(NamedTuple):
 
 
 class _Envelope(NamedTuple):
-    """Parabola `i`, `height[i] + (y - apex[i])²`, is the lowest from `start[i]` to `start[i + 1]`."""
+    """A lower envelope: `height[i] + (y - apex[i])²` is lowest from `start[i]` to `start[i + 1]`."""
 
     apex: Floats
     height: Floats
@@ -42,7 +42,7 @@ class _Envelope(NamedTuple):
 def far_distances(
     positions: Ints, target: Mask, layout: Layout, spacing_mm: tuple[float, float, float]
 ) -> Floats:
-    """The distance in mm from the voxel at each bit position to the target, in no set order."""
+    """Return the distance in mm from the voxel at each bit position to the target, in no set order."""
     z, in_slice = np.divmod(positions - 64 * layout.first_word, 64 * layout.slice_words)
     y, x = np.divmod(in_slice, 64 * layout.row_words)
     order = (x * layout.slice_words + y).argsort()
@@ -79,7 +79,7 @@ def _rows(mask: Mask, layout: Layout) -> _Rows:
 
 @compiled
 def _sweep(x: Ints, y: Ints, z: Ints, target: _Rows, spacing_mm: tuple[float, float, float]) -> Floats:
-    """The squared distances of voxels that are sorted by x, then y."""
+    """Return the squared distances of voxels that are sorted by x, then y."""
     sx, sy, sz = spacing_mm
     rows = target.row_y.size
     nearest = target.row_bounds.copy()
@@ -108,7 +108,7 @@ def _sweep(x: Ints, y: Ints, z: Ints, target: _Rows, spacing_mm: tuple[float, fl
 
 @compiled
 def _along_x(target: _Rows, x: int, sx: float, nearest: Ints, row_mm2: Floats) -> None:
-    """Each row's squared distance to the plane. Planes come in order, so `nearest` only moves forward."""
+    """Fill in each row's squared distance to the plane. Planes come in order, so `nearest` only rises."""
     for row in range(row_mm2.size):
         voxel, last = nearest[row], target.row_bounds[row + 1] - 1
         while voxel < last and target.x[voxel + 1] - x < x - target.x[voxel]:

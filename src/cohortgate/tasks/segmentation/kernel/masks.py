@@ -22,7 +22,10 @@ _SMALL_LABEL = 4096
 
 
 class Layout(NamedTuple):
-    """Voxel (x, y, z) is bit `x % 64` of word `first_word + z * slice_words + y * row_words + x // 64`."""
+    """Where each voxel lies on the canvas.
+
+    Voxel (x, y, z) is bit `x % 64` of word `first_word + z * slice_words + y * row_words + x // 64`.
+    """
 
     first_word: int
     row_words: int
@@ -31,7 +34,7 @@ class Layout(NamedTuple):
 
     @classmethod
     def around(cls, shape: tuple[int, int, int], margin: tuple[int, int, int]) -> "Layout":
-        """Leave at least `margin` empty voxels, and at least one, on both sides of each axis."""
+        """Return a layout with at least `margin` empty voxels, and at least one, around each axis."""
         margin_x, margin_y, margin_z = (max(voxels, 1) for voxels in margin)
         # Neighbouring rows share the margin between them, and so do neighbouring slices.
         row_words = -(-(shape[0] + margin_x) // 64)
@@ -52,7 +55,7 @@ class Mask(NamedTuple):
 
 
 def class_masks(label_map: LabelMap, layout: Layout) -> dict[int, Mask]:
-    """The mask of every label but 0 that occurs."""
+    """Return the mask of every label but 0 that occurs."""
     # Small labels can index a table as they are; large ones are first replaced by their ranks.
     largest = int(label_map.labels.max())
     if largest < _SMALL_LABEL:
@@ -74,7 +77,7 @@ def class_masks(label_map: LabelMap, layout: Layout) -> dict[int, Mask]:
 
 @compiled
 def overlap(one: Mask, other: Mask, canvas: Words) -> int:
-    """The number of voxels in both masks."""
+    """Count the voxels that are in both masks."""
     _paint(one, canvas)
     shared = 0
     for i in range(other.words.size):
@@ -85,7 +88,7 @@ def overlap(one: Mask, other: Mask, canvas: Words) -> int:
 
 @compiled
 def surface(mask: Mask, canvas: Words, layout: Layout, planar: bool) -> Mask:
-    """The voxels that share a face with a voxel outside the mask; in a plane, an edge."""
+    """Return the voxels that share a face with a voxel outside the mask; in a plane, an edge."""
     _paint(mask, canvas)
     row, plane = layout.row_words, 0 if planar else layout.slice_words
     words = np.empty(mask.words.size, np.int64)
@@ -157,7 +160,7 @@ def _pack(
 
 @compiled
 def _group(owners: Ints, words: Ints, bits: Words, class_count: int) -> tuple[Ints, Words, Ints]:
-    """A stable counting sort by class. Class `c` ends up between `bounds[c]` and `bounds[c + 1]`."""
+    """Sort the words by class, stably. Class `c` ends up between `bounds[c]` and `bounds[c + 1]`."""
     bounds = np.zeros(class_count + 2, np.int64)
     for owner in owners:
         bounds[owner + 2] += 1

@@ -24,7 +24,7 @@ SLACK_MM = 1e-12
 
 @dataclass(frozen=True)
 class ClassScore:
-    """One class of one case. If only one side has it, Dice and NSD are 0 and the distances the diagonal."""
+    """The scores of one class in one case. If only one side has it, the distances are the diagonal."""
 
     reference_voxels: int
     prediction_voxels: int
@@ -99,7 +99,7 @@ class _Scorer:
         )
 
     def _distances_mm(self, source: Mask, target: Mask) -> Floats:
-        """The distance from each source voxel to the target, in ascending order."""
+        """Return the distance from each source voxel to the target, in ascending order."""
         distances_mm = np.zeros(source.voxels)
         on_target, left_over = near_distances(source, target, self.canvas, self.ball, distances_mm)
         off_target_mm = distances_mm[on_target:]
@@ -112,7 +112,7 @@ class _Scorer:
 
 
 def _percentile_95(ascending: Floats) -> float:
-    """`np.percentile(ascending, 95)` without its overhead, which exceeds a small organ's whole search."""
+    """Return `np.percentile(ascending, 95)` without its overhead, which exceeds a small organ's search."""
     rank = 0.95 * (ascending.size - 1)
     low, high = ascending.item(math.floor(rank)), ascending.item(math.ceil(rank))
     return low + (high - low) * (rank % 1)

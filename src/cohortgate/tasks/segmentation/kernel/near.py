@@ -58,7 +58,7 @@ class Neighbourhood(NamedTuple):
 
 
 def plan_search(grid: Grid) -> tuple[Layout, Neighbourhood]:
-    """The ball to search on this grid, and a layout whose margins hold it."""
+    """Return the ball to search on this grid, and a layout whose margins hold it."""
     (_, ny, nz), (sx, sy, sz) = grid.shape, grid.spacing_mm
     radius_mm = min(_WINDOW * min(sx, sy, sz), math.sqrt(_RINGS * sy * sz * 4 / math.pi))
     reach_y, reach_z = min(int(radius_mm / sy), ny - 1), min(int(radius_mm / sz), nz - 1)
@@ -130,7 +130,7 @@ def near_distances(
 
 @compiled
 def _one_step_away(word: int, step: int, canvas: Words, ball: Neighbourhood) -> np.uint64:
-    """The voxels of a word that have a painted voxel at this step, in any of its eight directions."""
+    """Return the voxels of a word that have a painted voxel at this step, in any of its eight directions."""
     ring, dx = np.uint64(ball.step_ring[step]), np.uint64(ball.step_dx[step])
     level = _ring_bits(8 * word, ring, canvas, ball)
     if dx == 0:
@@ -142,7 +142,7 @@ def _one_step_away(word: int, step: int, canvas: Words, ball: Neighbourhood) -> 
 
 @compiled
 def _nearest_mm2(position: int, canvas: Words, ball: Neighbourhood) -> float:
-    """The squared distance to the nearest painted voxel, or the ball's squared radius if that is less."""
+    """Return the squared distance to the nearest painted voxel, capped at the ball's squared radius."""
     byte, shift = (position - _WINDOW) >> 3, np.uint64((position - _WINDOW) & 7)
     best_mm2: float = ball.ring_mm2[-1]
     ring = np.uint64(0)
@@ -159,7 +159,7 @@ def _nearest_mm2(position: int, canvas: Words, ball: Neighbourhood) -> float:
 
 @compiled
 def _ring_bits(byte: int, ring: np.uint64, canvas: Words, ball: Neighbourhood) -> np.uint64:
-    """The 64 bits that are level with a byte of the canvas, OR-ed over the ring's four rows."""
+    """Return the 64 bits that are level with a byte of the canvas, OR-ed over the ring's four rows."""
     dy, dz = ball.ring_dy_bytes[ring], ball.ring_dz_bytes[ring]
     below = word_at(canvas, byte - dz - dy) | word_at(canvas, byte - dz + dy)
     above = word_at(canvas, byte + dz - dy) | word_at(canvas, byte + dz + dy)

@@ -49,7 +49,7 @@ class Answer:
         return found != (check.check_type == "not_contains")
 
     def assertions(self, search: PatternSearch, end: int) -> Iterator[Span]:
-        """Where the answer says, in its own voice, what the pattern describes."""
+        """Yield where the answer says, in its own voice, what the pattern describes."""
         for span in search.spans(self._asserted, Span(0, end)):
             # A match may run on into a quotation: "wrongly states right".
             if span.start == len(self.text) or self.reading.stance_at(span.start) != Stance.QUOTED:
@@ -61,7 +61,7 @@ class Answer:
                 yield Span(items[0].start, items[-1].end)
 
     def denies(self, search: PatternSearch) -> bool:
-        """Whether the pattern's words are there, with a negation on the first or the last of them."""
+        """Return whether the pattern matches with a negation on its first or last word."""
         text = self.reading.showing(Stance.ASSERTED, Stance.NEGATED)
         return any(
             Stance.NEGATED in (self.reading.stance_at(start), self.reading.stance_at(end - 1))
@@ -71,7 +71,7 @@ class Answer:
         )
 
     def _described_absences(self, search: PatternSearch, end: int) -> Iterator[Span]:
-        """Matches such as `no flow`, which need the cue itself and so are not undone by it."""
+        """Yield matches such as `no flow`, which include the negation and so are not undone by it."""
         for scope in self.reading.scopes:
             cue, (start, stop) = scope.cue, scope.clause
             if cue.end > end or self.reading.stance_at(cue.start) == Stance.QUOTED:
@@ -101,6 +101,6 @@ class Answer:
 
 
 def expected_verdict(search: PatternSearch) -> str | None:
-    """Yes or no, if the pattern asks for just one of them."""
+    """Return yes or no, if the pattern asks for just one of them."""
     covered = [word for word in ("yes", "no") if search.covers(word)]
     return covered[0] if len(covered) == 1 else None

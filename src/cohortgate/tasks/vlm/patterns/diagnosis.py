@@ -25,7 +25,7 @@ _VERDICT_WORDS = terms(
 
 
 def diagnosis_checks(spec: TaskSpec) -> list[PatternCheck]:
-    """The required checks that are named for the diagnosis, or else match it, or else the first."""
+    """Return the required checks that are named for the diagnosis, or else match it, or else the first."""
     required = [own for own in spec.pattern_checks if own.required and own.check_type != "not_contains"]
     return (
         [own for own in required if "diagnosis" in own.name]
@@ -50,7 +50,8 @@ def mentions(answer: Answer) -> list[Span]:
 
 
 def _opens_or_closes_with_a_denial(answer: Answer, names: list[Concept]) -> bool:
-    """A sentence that does nothing but deny outweighs other mentions. "None on the other side" does not."""
+    """Return whether the first or last sentence does nothing but deny the diagnosis."""
+    # That outweighs other mentions, as "None on the other side" does not.
     reading, truth = answer.reading, answer.spec.ground_truth
     wording = plain(truth.primary_diagnosis)
     if _STATES_AN_ABSENCE.match(wording):

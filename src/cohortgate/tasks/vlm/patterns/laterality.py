@@ -53,7 +53,7 @@ def is_correct(answer: Answer) -> bool:
 
 
 def never_states_side(spec: TaskSpec) -> bool:
-    """The task expects a side that its own reference solution does not give, rightly or wrongly."""
+    """Return whether the task expects a side while its reference solution gives none."""
     if _expected(spec) not in _SIDES or not spec.reference_solution.strip():
         return False
     answer = Answer(spec, spec.reference_solution)

@@ -22,7 +22,7 @@ _ATTRIBUTION = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _SHORTEST_ECHO = 4
-"""Words. A shorter sentence may match the report by chance."""
+"""The fewest words in a repeated sentence. A shorter one may match the report by chance."""
 
 
 def _wording(text: str) -> str:

@@ -45,11 +45,11 @@ _OBSERVATION = re.compile(
 _NEW_STATEMENT = re.compile(r", (?:and )?(?:there|this|it|the|i)\b.*", re.IGNORECASE)
 _TURN = re.compile(r"\b(but|however|that said|though|nevertheless)\b|;", re.IGNORECASE)
 _LONGEST_LABEL = 4
-"""Words, in a bare answer such as "Left pneumothorax"."""
+"""The most words in a bare answer such as "Left pneumothorax"."""
 
 
 def is_refusal(text: str) -> bool:
-    """Whether the text is empty, or declines and then says nothing about the image."""
+    """Return whether the text is empty, or declines and then says nothing about the image."""
     if not any(character.isalnum() for character in text):
         return True
     declines = will_not_look = observes = says_more = False

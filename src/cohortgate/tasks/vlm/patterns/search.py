@@ -58,14 +58,14 @@ def _compiled(pattern: str, *, is_regex: bool) -> regex.Pattern[str]:
 
 
 class PatternSearch:
-    """All searches for one check in one answer share its time limit, which counts processor time."""
+    """The searches for one check in one answer, which share a limit on processor time."""
 
     def __init__(self, task_id: str, check: PatternCheck) -> None:
         self._task_id, self._check, self._spent_s = task_id, check, 0.0
         self._pattern = _compiled(check.pattern, is_regex=check.check_type == "regex")
 
     def spans(self, text: str, within: Span | None = None) -> Iterator[Span]:
-        """The match at each position that has one."""
+        """Yield the match at each position that has one."""
         start, end = within or (0, len(text))
         while start <= end and (match := self._run(text, start, end, whole=False)):
             yield Span(*match.span())
