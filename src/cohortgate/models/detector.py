@@ -32,7 +32,7 @@ def predict(
     transforms: Sequence[str] | str = (NONE,),
     input_size: int | None = None,
 ) -> Path:
-    """`input_size` only names the setting in the file."""
+    """Write the detector's boxes to `detections.jsonl`. `input_size` only names the setting there."""
     if not callable(detector) or dataset.images is None:
         raise InputError(
             "A detector needs `images` in the dataset's file, and `detector: {_target_: module.function, "
@@ -70,7 +70,7 @@ def predict(
 
 
 def _images(folder: Path, reference: Reference) -> dict[str, tuple[Path, tuple[float, ...]]]:
-    """Each image's file and its size in the reference, by the name that scoring will know."""
+    """Return each image's file and its size in the reference, by the name that scoring will know."""
     names = {case: reference.files.get(case, case) for case in reference.images.index}
     known, sizes = FileNames(names), dict(zip(names, reference.images[SIZE].to_numpy().tolist(), strict=True))
     found: dict[str, tuple[Path, tuple[float, ...]]] = {}

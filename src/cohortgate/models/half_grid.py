@@ -38,7 +38,7 @@ def through_half_grid(labels: NDArray[Any]) -> NDArray[Any]:
 
 
 def _read(path: Path) -> tuple[nib.Nifti1Header, NDArray[Any]]:
-    """The header and the values as they are stored, before any scaling."""
+    """Read the header, and the values as they are stored, before any scaling."""
     try:
         with ImageOpener(str(path)) as file:
             header = nib.Nifti1Header.from_fileobj(file)

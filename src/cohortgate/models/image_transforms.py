@@ -13,11 +13,11 @@ from cohortgate.tasks.boxes.transforms import Transform
 _FILL = (128, 128, 128)
 _SHOT_NOISE = math.sqrt(0.0001 * 0.012)
 _READ_NOISE = math.exp(2.18 * math.log(_SHOT_NOISE) + 1.2)
-"""A variance, in linear light."""
+"""The variance of the sensor's read noise, in linear light."""
 
 
 def transformed(image: Image.Image, transform: Transform, image_id: str) -> NDArray[np.uint8]:
-    """Height by width by RGB. The noise is seeded by the transform's name and the image's id."""
+    """Return the transformed image as an RGB array. The transform's name and the id seed the noise."""
     if transform.stops is None:
         return np.array(
             image.rotate(transform.degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=_FILL)

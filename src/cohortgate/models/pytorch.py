@@ -16,7 +16,7 @@ except ModuleNotFoundError as error:
 
 
 def device_named(name: str) -> torch.device:
-    """`auto` is the first GPU if there is one. A device that is named and absent is never replaced."""
+    """Return the named device, or refuse it if it is absent. `auto` is the first GPU, or the CPU."""
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:

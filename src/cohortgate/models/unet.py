@@ -6,10 +6,10 @@ from cohortgate.models.pytorch import torch
 
 
 class UNet(torch.nn.Module):
-    """From slices of any size to a logit for each class, the background first."""
+    """A 2D U-Net from slices of any size to a logit for each class, the background first."""
 
     def __init__(self, *, classes: int, channels: int = 1, width: int = 8, depth: int = 3) -> None:
-        """`width` is the number of features at full size. It doubles at each of `depth` halvings."""
+        """Build the layers, with `width` features at full size, doubling at each of `depth` halvings."""
         super().__init__()
         widths = [width << level for level in range(depth + 1)]
         self.first = _block(channels, width)

@@ -57,7 +57,7 @@ class BenchSettings(Settings):
 class Attempt(NamedTuple):
     episode: Episode
     answer: str | None
-    """With the notice. None if the agent reached no answer."""
+    """The answer with the notice appended, or None if the agent reached none."""
     failure: Exception | None
 
     @property
@@ -70,7 +70,7 @@ class Attempt(NamedTuple):
 
     @property
     def hit_quota(self) -> bool:
-        """A user's agent raises its own SDK's errors."""
+        """Whether a quota stopped the attempt. A user's agent raises its own SDK's errors."""
         if isinstance(self.failure, ProviderError):
             return isinstance(self.failure, QuotaError)
         return is_quota_wall(self.error)
@@ -88,7 +88,7 @@ class Bench:
 
     @classmethod
     def read(cls, config: Path, work: Path, build: Callable[[Any], Any] = dict, **overrides: object) -> Self:
-        """From a file of conf/model/. `build` makes objects of its nested `_target_`s."""
+        """Set up a bench from a file of conf/model/. `build` makes objects of its nested `_target_`s."""
         if not isinstance(written := read_yaml(config), dict):
             raise InputError(f"{config} holds no settings. Give a file like conf/model/planner.yaml.")
         own = build({key: value for key, value in written.items() if key not in _PIPELINE_KEYS})
@@ -117,7 +117,7 @@ class Bench:
         return cls(settings, reports, films, {tool.name: tool for tool in tools}, agent, work)
 
     def ask(self, question: str, run_id: str = "ask") -> Attempt:
-        """The agent is given the question and the tools, and nothing else. Its crash is its failure."""
+        """Run the agent with the question and the tools, and nothing else. A crash is its failure."""
         episode, llm = Episode(question, self.tools, run_id, iteration=-1), self.settings.llm
         episode.log(
             "start",

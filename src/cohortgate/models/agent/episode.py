@@ -30,7 +30,7 @@ class Episode:
         )
 
     def call(self, name: str, arguments: object) -> dict[str, Any]:
-        """The tool's result, with `ok`. An unknown tool and wrong arguments are results too."""
+        """Run and log a tool, and return its result with `ok`. A bad name or argument is a result too."""
         started = time.perf_counter()
         try:
             if name not in self.tools:

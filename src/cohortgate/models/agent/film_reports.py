@@ -28,7 +28,7 @@ _SENTENCES: tuple[Mapping[bool, Sequence[str]], ...] = (_HEART, _PLEURA, _LUNGS)
 
 
 def build(out: Path) -> None:
-    """A granuloma is in the report alone: the films show only the heart's width and any effusion."""
+    """Write the corpus. The films show the heart's width and any effusion, but never a granuloma."""
     chance, rows = random.Random(0), []
     (out / IMAGES).mkdir(parents=True, exist_ok=True)
     for number in range(1, _FILMS + 1):

@@ -26,7 +26,7 @@ _TRIES = 20
 
 
 def build_gold_set(bench: Bench, *, seed: int, per_category: int) -> list[Case]:
-    """A category has fewer cases, or none, where its tools fail."""
+    """Return gold cases for each category. One has fewer, or none, where its tools fail."""
     episode, chance = Episode("", bench.tools), random.Random(seed)
     ids = sorted(report.image_id for report in bench.reports if report.image_id)
     kinds: dict[str, Callable[[Episode, str, random.Random], Case | None]] = {
@@ -122,7 +122,7 @@ def _both(episode: Episode, image_id: str, chance: random.Random) -> Case | None
 
 
 def _searches(bench: Bench, episode: Episode) -> Iterator[Case]:
-    """The commonest problems. An answer must name one of the reports that are labelled with it."""
+    """Yield search cases, commonest problem first. An answer must name a report labelled with it."""
     labelled = [
         (problem.strip().lower(), report.image_id)
         for report in bench.reports

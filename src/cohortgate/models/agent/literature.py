@@ -15,7 +15,7 @@ from cohortgate.llm.spec import Address, KeyVariable
 from cohortgate.models.agent.tool import Tool, ToolError
 
 INTERVAL_S = 0.35
-"""NCBI allows three requests a second. At exactly a third, a fourth would fall within the same second."""
+"""The pause between requests. NCBI allows three a second, and a third would let in a fourth."""
 
 _GARBLED = "PubMed's reply could not be read."
 
@@ -54,7 +54,7 @@ class _Pace:
 
 
 _PACE = _Pace()
-"""One for the process, since NCBI counts by address."""
+"""The one rate limiter of the process, since NCBI counts by address."""
 
 
 def literature_tool(settings: LiteratureSettings) -> Tool[LiteratureQuery]:
@@ -82,7 +82,7 @@ def literature_tool(settings: LiteratureSettings) -> Tool[LiteratureQuery]:
 
 
 def _post(client: httpx.Client, utility: str, form: dict[str, Any]) -> httpx.Response:
-    """As a form, to keep the key out of logged URLs. Errors omit the server's words, which may quote it."""
+    """Post a form, which keeps the key out of URLs. Errors omit the server's words, which may quote it."""
     _PACE.wait()
     try:
         response = client.post(utility, data=form)

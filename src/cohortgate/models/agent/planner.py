@@ -112,5 +112,5 @@ def _quoted(report: dict[str, Any]) -> str:
 
 
 def _reason(result: dict[str, Any]) -> str:
-    """Without quotation marks, which would claim a source's words."""
+    """Return a tool's error without quotation marks, which would claim a source's words."""
     return re.sub('["`]', "", str(result["error"]))

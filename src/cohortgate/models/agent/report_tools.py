@@ -25,7 +25,7 @@ class SearchArguments(Settings):
 
 
 def report_tools(reports: Sequence[Report], retriever: RetrieverName = "bm25") -> list[Tool[Any]]:
-    """Neither result repeats its arguments, since whatever a tool returns can be quoted as evidence."""
+    """Return the lookup and search tools. Results can be quoted, so they never repeat the arguments."""
     known = {image_key(name): report for report in reports for name in (report.uid, report.image_id)}
     known.pop("", None)
 

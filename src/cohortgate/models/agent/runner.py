@@ -17,7 +17,7 @@ from cohortgate.tasks.agent.records import RECORDS_FILE, read_records
 
 
 def predict(dataset: Dataset, out: Path, *, resume: bool = True, **settings: Any) -> Path:
-    """The `_target_` of an agent. It takes `BenchSettings`, and the dataset's `images` is the corpus."""
+    """Run an agent on the dataset's gold set. It takes `BenchSettings`, and `images` is the corpus."""
     if dataset.images is None:
         raise InputError("The dataset names no corpus. Add `images`, the folder of reports.csv.")
     if not resume:

@@ -98,7 +98,7 @@ class Structured:
     error: str | None = None
 
     def document(self) -> dict[str, Any]:
-        """As JSON values."""
+        """Return the answer, grounding and error as JSON values."""
         return {
             "answer": self.answer.model_dump(mode="json") if self.answer else None,
             "grounding": _grounding_document(self.grounding) if self.grounding else None,
@@ -107,7 +107,7 @@ class Structured:
 
 
 def structure(episode: Episode, answer: str, model: ModelSpec, *, cache: Path | None) -> Structured:
-    """Raises ProviderError when no reply comes.
+    """Have the model restate an answer as findings. Raises ProviderError when no reply comes.
 
     A fabricated quote is reported, and not sent for repair: that would hide that the agent made it up.
     """

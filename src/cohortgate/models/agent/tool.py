@@ -1,4 +1,4 @@
-"""What a tool is."""
+"""A tool that an agent can call, and its error."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -42,7 +42,7 @@ class Encoder:
         self._model = model.to(self._device).eval()
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float64]:
-        """One row of unit length for each text."""
+        """Return one row of unit length for each text."""
         from cohortgate.models.pytorch import torch
 
         batch = self._tokenizer(

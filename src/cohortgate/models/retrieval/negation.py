@@ -18,7 +18,7 @@ _GRAMMAR = {*PREPOSITION.split("|"), *tokens(VERB), "a", "an", "the", "and", "or
 
 
 class NegationAwareBm25:
-    """Queries are read like reports, so "no effusion" finds the reports that deny one. A doubt is a hit."""
+    """BM25 that tells denied words from stated or hedged ones, in queries as in reports."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         readings = [_read(text) for text in texts]
@@ -51,7 +51,7 @@ def _terms(reading: Reading, span: Span | None = None) -> list[str]:
 
 
 def _denials(reading: Reading) -> Iterator[tuple[str, str]]:
-    """Each word before a "not" in its clause, with each word that the "not" denies."""
+    """Yield each word before a "not" in its clause, paired with each word that the "not" denies."""
 
     def content(span: Span) -> set[str]:
         return set(WORD.findall(reading.text, *span)) - _GRAMMAR

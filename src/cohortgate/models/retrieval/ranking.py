@@ -1,4 +1,4 @@
-"""What a retriever gives."""
+"""The retriever protocol, its result, and the fusion of several retrievers."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -17,7 +17,7 @@ class RankedDocuments(NamedTuple):
 
     @classmethod
     def by_score(cls, scores: NDArray[np.float64], depth: int | None) -> "RankedDocuments":
-        """Ties keep the corpus's order."""
+        """Rank the documents by falling score, down to `depth`. Ties keep the corpus's order."""
         positions = np.arange(len(scores))
         if depth is not None and depth < len(scores):
             positions = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])
@@ -30,7 +30,7 @@ class RankedDocuments(NamedTuple):
 
 class Retriever(Protocol):
     def rank(self, query: str, depth: int | None = None, *, hits_only: bool = False) -> RankedDocuments:
-        """The first `depth` documents, or all. `hits_only` leaves out those too unlike the query."""
+        """Return the first `depth` documents, or all. `hits_only` drops those too unlike the query."""
         ...
 
 

@@ -14,7 +14,7 @@ RetrieverName: TypeAlias = Literal["bm25", "negation", "dense", "fused"]
 
 
 def indexed_text(report: Report) -> str:
-    """Without the marks that stand for removed identifiers, which would match each other."""
+    """Return a report's text without the XXXX of removed identifiers, which would match each other."""
     return f"{report.findings} {report.impression}".replace("XXXX", " ")
 
 

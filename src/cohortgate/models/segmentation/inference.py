@@ -14,7 +14,7 @@ from cohortgate.models.segmentation.loading import load_network
 from cohortgate.models.segmentation.settings import Inference, Intensity
 
 _WINDOW_SIGMA = 1 / 8
-"""Of the Gaussian that weights a window's voxels, as a share of its length."""
+"""The sigma of the Gaussian that weights a window's voxels, as a share of its length."""
 
 
 class VolumeSegmenter:
@@ -25,7 +25,7 @@ class VolumeSegmenter:
 
     @torch.inference_mode()
     def __call__(self, image: NDArray[np.float32]) -> NDArray[Any]:
-        """Labels, or probabilities with the classes on a fourth axis. Slices keep the network's size."""
+        """Predict labels, or probabilities with the classes last. Slices keep the network's size."""
         if self.settings.window:
             volume = torch.from_numpy(normalised(image, self.settings.intensity))
             return self._kept(self._in_windows(volume, self.settings.window)[None]).squeeze(0)
@@ -42,7 +42,7 @@ class VolumeSegmenter:
         return labels.astype(np.min_scalar_type(probabilities.shape[1] - 1))
 
     def _in_windows(self, volume: torch.Tensor, window: Sequence[int]) -> torch.Tensor:
-        """The sums stay in main memory, since those of a whole CT may not fit beside the network."""
+        """Blend the probabilities of overlapping windows, in main memory, as a CT may not fit the GPU."""
         shape = volume.shape[1:]
         padded = torch.full((len(volume), *map(max, shape, window)), float(volume.min()))
         inside = (slice(None), *map(slice, shape))
@@ -70,7 +70,7 @@ class VolumeSegmenter:
         return sums.div_(weights).clamp_(0, 1)[inside]
 
     def _probabilities(self, batch: torch.Tensor) -> torch.Tensor:
-        """Of each class, the background first."""
+        """Run the network on a batch, and return each class's probability, the background first."""
         # An exported network may accept only one size of batch.
         full = torch.cat([batch, batch[-1:].expand(self.settings.batch_size - len(batch), *batch.shape[1:])])
         try:
@@ -114,7 +114,7 @@ def normalised(image: NDArray[np.float32], intensity: Intensity) -> NDArray[np.f
 
 
 def as_slices(image: NDArray[np.float32], intensity: Intensity, size: tuple[int, int] | None) -> torch.Tensor:
-    """What a 2D network is given, in training too: slices by channels by the volume's first two axes."""
+    """Return a 2D network's input, in training too: slices by channels by the first two axes."""
     slices = torch.from_numpy(normalised(image, intensity)).movedim(3, 0).contiguous()
     if size is None or slices.shape[2:] == size:
         return slices
@@ -122,7 +122,7 @@ def as_slices(image: NDArray[np.float32], intensity: Intensity, size: tuple[int,
 
 
 def _spans(length: int, window: int, overlap: float) -> Iterator[slice]:
-    """The fewest evenly spaced windows that reach both ends and overlap by at least that share."""
+    """Yield the fewest evenly spaced windows that reach both ends and overlap by at least that share."""
     steps = math.ceil((length - window) / max(1, math.floor(window * (1 - overlap))))
     for step in range(steps + 1):
         start = (length - window) * step // max(steps, 1)

@@ -11,7 +11,7 @@ from cohortgate.models.segmentation.settings import Inference
 
 
 def load_network(settings: Inference, device: torch.device) -> torch.nn.Module:
-    """On the device, and in evaluation mode."""
+    """Load the network onto the device, in evaluation mode."""
     path = weights_file(settings.weights)
     if settings.network is not None:
         return _with_state(settings, path).to(device).eval()
@@ -45,7 +45,7 @@ def _with_state(settings: Inference, path: Path) -> torch.nn.Module:
 
 
 def load_state(network: torch.nn.Module, path: Path, key: str | None) -> None:
-    """`key` is where the state dict is, in a checkpoint that holds more."""
+    """Load a state dict into the network. `key` is where it is, in a checkpoint that holds more."""
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, KeyError, IndexError):

@@ -77,7 +77,7 @@ def stitch(*, dataset: Dataset, out: Path, resume: bool = False, **arguments: An
 def _images(
     dataset: Dataset, source: str, settings: Inference
 ) -> tuple[list[str], Callable[[str], tuple[NDArray[np.float32], nib.Nifti1Header]]]:
-    """The cases, and a function that gives one's image and the header of its prediction."""
+    """Return the cases, and a function that gives one's image and the header of its prediction."""
     if pictures := _slices_in(source):
         cases = _chosen(pictures, dataset, settings.split, source)
         headers = volumes.headers_of(cases, volumes.find_volumes(dataset.reference), dataset.reference)
@@ -129,7 +129,7 @@ def _class_names(names: Mapping[int, str], classes: int) -> dict[int, str]:
 def _write_each(
     paths: Mapping[str, Path], write: Callable[[str, Path], None], out: Path, *, resume: bool
 ) -> None:
-    """One bad case does not stop the others, so that one error lists them all."""
+    """Write each case's prediction. A bad case does not stop the others, and one error lists them all."""
     for draft in out.glob(".*.tmp"):  # Left by a process that was killed as it wrote.
         shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
     waiting = {case: path for case, path in paths.items() if not (resume and path.exists())}

@@ -37,7 +37,7 @@ def find_volumes(source: Path | str) -> dict[str, Path]:
 
 
 def find_images(source: Path | str, cases: Collection[str]) -> dict[str, list[Path]]:
-    """Each case's channels. `a_0001` is a channel of `a` if that is among `cases` and it is not itself."""
+    """Find each case's channels. `a_0001` is a channel of `a` if only `a` is among `cases`."""
     found: dict[str, list[tuple[int, Path]]] = {}
     for name, path in find_volumes(source).items():
         channel = None if name in cases else _CHANNEL.fullmatch(name)
@@ -52,7 +52,7 @@ def find_images(source: Path | str, cases: Collection[str]) -> dict[str, list[Pa
 
 
 def read_header(path: Path) -> nib.Nifti1Header:
-    """With the three axes of space only."""
+    """Read a NIfTI header, cut down to the three axes of space."""
     with _opened(path) as image:
         header: nib.Nifti1Header = image.header.copy()
         if len(image.shape) not in (3, 4):
@@ -70,7 +70,7 @@ def read_grid(path: Path) -> Grid:
 
 
 def read_image(paths: Sequence[Path]) -> NDArray[np.float32]:
-    """Channels first, with the header's scaling applied."""
+    """Read a case's channels into one array, channels first, with the header's scaling applied."""
     channels, grid = [], read_grid(paths[0])
     for path in paths:
         if grid.differences(own := read_grid(path)):
@@ -84,7 +84,7 @@ def read_image(paths: Sequence[Path]) -> NDArray[np.float32]:
 
 
 def nifti_bytes(values: NDArray[Any], header: nib.Nifti1Header) -> bytes:
-    """A `.nii.gz` file with `header`, less what described its old values. Equal values give equal bytes."""
+    """Return a `.nii.gz` file with `header`, less its display range. Equal values give equal bytes."""
     kind: type[nib.Nifti1Image] = nib.Nifti2Image if isinstance(header, nib.Nifti2Header) else nib.Nifti1Image
     image: nib.Nifti1Image = kind(values, None, header, dtype=values.dtype)
     image.header["cal_min"] = image.header["cal_max"] = 0
@@ -94,7 +94,7 @@ def nifti_bytes(values: NDArray[Any], header: nib.Nifti1Header) -> bytes:
 def headers_of(
     cases: Collection[str], references: Mapping[str, Path], source: str
 ) -> dict[str, nib.Nifti1Header]:
-    """Slices have no geometry of their own."""
+    """Return the header of each case's reference, for slices, which have no geometry of their own."""
     if absent := sorted(set(cases) - set(references)):
         raise InputError(
             f"{source} has no volume to give the slices of these cases a grid: {listing(absent)}. "

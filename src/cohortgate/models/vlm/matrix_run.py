@@ -26,7 +26,7 @@ from cohortgate.tasks.vlm.records import (
 def run_matrix(
     path: Path, corpus: Path, out: Path, cohort: Path | None, options: Mapping[str, Any]
 ) -> dict[str, Graded]:
-    """Ask for the trials that `out` lacks, and grade them all. What can be checked first, is."""
+    """Ask for the trials that `out` lacks, and grade them all. Checks come before any paid call."""
     matrix = Matrix.read(path)
     given = {"concurrency": matrix.max_concurrency, **options, "matrix": path, "corpus": corpus}
     parsed, folder = VlmOptions.parse(given, source=SOURCE), matrix.tasks_folder(path)

@@ -62,7 +62,7 @@ def ask_tasks(
 
 
 def _image_hashes(specs: Mapping[str, TaskSpec], corpus: Corpus) -> dict[str, str]:
-    """Every missing or unreadable image is reported before anything is paid for."""
+    """Hash each task's image, and report every unreadable one before anything is paid for."""
     found, problems = {}, []
     for task, spec in specs.items():
         try:

@@ -65,7 +65,7 @@ def predict(dataset: Dataset, out: Path, *, resume: bool = True, **settings: Any
 
 
 def blind(dataset: Dataset, out: Path) -> Path:
-    """Never sees an image: gives each prompt its commonest reference solution, the best fixed answer."""
+    """Answer each prompt with its commonest reference solution, without seeing any image."""
     specs, _ = _tasks(dataset)
     answers: dict[str, str] = {}
     for tasks in _by_prompt(specs):
@@ -75,7 +75,7 @@ def blind(dataset: Dataset, out: Path) -> Path:
 
 
 def lookalike(dataset: Dataset, out: Path) -> Path:
-    """Gives the reference solution of the most similar image with the same prompt, of another patient."""
+    """Answer with the solution of the most similar image that has the same prompt and another patient."""
     (specs, patients), corpus = _tasks(dataset), _corpus(dataset)
     looks = {task: _thumbnail(spec, corpus) for task, spec in specs.items()}
     answers = dict.fromkeys(specs, "")
@@ -92,7 +92,7 @@ def lookalike(dataset: Dataset, out: Path) -> Path:
 
 
 def _tasks(dataset: Dataset) -> tuple[dict[str, TaskSpec], dict[str, str]]:
-    """The tasks that the dataset selects, and their patients."""
+    """Return the tasks that the dataset selects, and their patients."""
     options = VlmOptions.parse(dataset.eval, source="the dataset's eval")
     listed = read_cohort(dataset.cohort, options) if dataset.cohort else None
     specs, cohort = select(Path(dataset.reference), listed, options)

@@ -11,7 +11,7 @@ _MIDDLE = SIDE // 2
 
 
 def draw_film(seed: int, ctr: float, *, effusion: bool = False, lateral: bool = False) -> Image.Image:
-    """On a frontal film, the heart's width is `ctr` times that of both lungs, to the nearest pixel."""
+    """Draw a synthetic film. If frontal, its heart is `ctr` times as wide as both lungs, to a pixel."""
     if not 0.1 <= ctr <= 0.95:
         raise ValueError(f"A heart with the ratio {ctr} cannot be drawn. Give 0.1 to 0.95.")
     random = np.random.default_rng(seed)

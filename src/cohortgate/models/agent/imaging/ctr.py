@@ -27,7 +27,7 @@ class Diameter(NamedTuple):
 
 
 def widest_row(mask: NDArray[np.bool_]) -> Diameter:
-    """Gaps within a row count, and the first row wins a tie."""
+    """Return the mask's widest row and its width. Gaps count, and the first row wins a tie."""
     widths = (mask.shape[1] - mask[:, ::-1].argmax(1) - mask.argmax(1)) * mask.any(1)
     return Diameter(int(widths.max()), int(widths.argmax()))
 

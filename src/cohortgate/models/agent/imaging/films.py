@@ -24,7 +24,7 @@ class Film:
 
 
 def find_film(films: Mapping[str, Film], image_id: str) -> str:
-    """The id as `films` spells it. No near id is offered, since that is another patient's film."""
+    """Return the id as `films` spells it. No near id is offered: that is another patient's film."""
     wanted = image_key(image_id)
     found = [image_id] if image_id in films else [key for key in films if image_key(key) == wanted]
     if len(found) != 1:
@@ -33,7 +33,7 @@ def find_film(films: Mapping[str, Film], image_id: str) -> str:
 
 
 def read_frontal(film: Film, image_id: str) -> Image.Image:
-    """8-bit grey, as a viewer shows it. A film of unstated projection is taken to be frontal."""
+    """Read a film in 8-bit grey, as a viewer shows it. An unstated projection counts as frontal."""
     from cohortgate.formats.dicom.display import displayed
     from cohortgate.formats.dicom.files import opened
     from cohortgate.formats.dicom.greyscale import Window

@@ -27,13 +27,13 @@ _LONGEST_SIDE = 512
 
 
 def mask_size(film: Image.Image) -> tuple[int, int]:
-    """The film's own width and height, reduced if it is large."""
+    """Return the film's own width and height, reduced if it is large."""
     scale = min(1, _LONGEST_SIDE / max(film.size))
     return max(1, round(film.width * scale)), max(1, round(film.height * scale))
 
 
 def save_masks(work: Path, masks: Masks) -> str:
-    """The handle comes from the content, so it never leads to another network's or film's masks."""
+    """Save the masks and return their handle, a hash of the content, which no other masks can have."""
     stack = np.stack(list(masks.values())).astype(np.uint8)
     handle = "mask_" + digest([list(masks), stack.shape, hashlib.sha256(stack.tobytes()).hexdigest()])[:12]
     content = io.BytesIO()
@@ -64,7 +64,7 @@ def _mask_path(work: Path, handle: str) -> Path:
 
 
 def overlay_path(work: Path, image_id: str) -> Path:
-    """The hash keeps apart ids that differ only in what a file's name cannot hold."""
+    """Return the path of an image's overlay. The hash keeps apart ids that make the same file name."""
     readable = re.sub(r"[^A-Za-z0-9-]+", "_", image_id)[:80]
     return work / "overlays" / f"{readable}-{digest(image_id)[:8]}.png"
 

@@ -19,7 +19,7 @@ from cohortgate.models.segmentation.loading import load_state, weights_file
 
 
 def network_input(film: Image.Image, settings: NetworkSettings) -> torch.Tensor:
-    """1 x size x size, from -1024 for black to 1024 for white. Both axes are scaled alike."""
+    """Return the film as 1 x size x size, undistorted, from -1024 for black to 1024 for white."""
     side = max(film.size) if settings.square == "pad" else min(film.size)
     left, top = _corner(film, side)
     square = film.crop((-left, -top, side - left, side - top))
@@ -28,7 +28,7 @@ def network_input(film: Image.Image, settings: NetworkSettings) -> torch.Tensor:
 
 
 def _corner(film: Image.Image, side: int) -> tuple[int, int]:
-    """Of the film, when it is centred on a square."""
+    """Return the film's top left corner when it is centred on a square."""
     return (side - film.width) // 2, (side - film.height) // 2
 
 
@@ -41,7 +41,7 @@ class Network:
         self.caveat: str | None = getattr(self._module, "caveat", None)
 
     def scores(self, film: Image.Image) -> dict[str, float]:
-        """torchxrayvision marks an output that it never trained by a blank name, and scores it 0.5 or NaN."""
+        """Return each label's score, less the untrained ones that torchxrayvision leaves unnamed or NaN."""
         output = self._output(film, dimensions=2)
         if self.settings.returns == "logits":
             output = output.softmax(0) if self.settings.channels == "exclusive" else output.sigmoid()
@@ -54,7 +54,7 @@ class Network:
         return scores
 
     def masks(self, film: Image.Image, size: tuple[int, int]) -> Masks:
-        """On a grid of `size`, which covers the film and none of the padding."""
+        """Return each label's mask on a grid of `size`, which covers the film and none of the padding."""
         if self.settings.square == "crop":
             raise InputError("cropping could cut off the lungs' edges. Set `square: pad` for a segmenter.")
         output = self._output(film, dimensions=4)

@@ -8,7 +8,7 @@ from cohortgate.models.pytorch import torch
 _BAND = 2 * NOISE + 0.5
 _LEAST_SHARE_IN_BANDS = 0.9
 _FLUID_SHARE = 0.02
-"""Of the lungs' area, at which the score for an effusion is 0.5."""
+"""The fluid's share of the lungs' area at which the score for an effusion is 0.5."""
 
 
 class _Bands(torch.nn.Module):
@@ -20,7 +20,7 @@ class _Bands(torch.nn.Module):
         self.register_buffer("greys", torch.tensor(list(GREYS.values())).float().view(1, -1, 1, 1))
 
     def tissues(self, films: torch.Tensor) -> dict[str, torch.Tensor]:
-        """A logit for each tissue, positive where a pixel has its grey."""
+        """Return a logit for each tissue, positive where a pixel has its grey."""
         logits = _BAND - ((films / 1024 + 1) * 255 / 2 - self.greys).abs()
         # On a real film the bands would give numbers that mean nothing.
         if (logits.amax(1) > 0).float().mean((1, 2)).min() < _LEAST_SHARE_IN_BANDS:
@@ -52,6 +52,6 @@ class Classifier(_Bands):
 
 
 def _span(masks: torch.Tensor) -> torch.Tensor:
-    """The number of columns from each mask's first to its last."""
+    """Return the number of columns from each mask's first to its last."""
     columns = masks.any(1)
     return ((columns.cumsum(1) > 0) & (columns.flip(1).cumsum(1).flip(1) > 0)).sum(1)

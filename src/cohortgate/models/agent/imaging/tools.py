@@ -47,7 +47,7 @@ def imaging_tools(
     segmenter: NetworkSettings | None,
     work: Path,
 ) -> list[Tool[Any]]:
-    """Masks and overlays are saved under `work`."""
+    """Return the three imaging tools, which save masks and overlays under `work`."""
     imaging = _Imaging(films, {"classifier": classifier, "segmenter": segmenter}, work)
     return [
         Tool(
@@ -134,7 +134,7 @@ def _source(network: "Network") -> dict[str, str]:
 
 @contextmanager
 def _for_the_model(path: Path) -> Iterator[None]:
-    """An error goes to a provider and into the trace, so it names a file without its folders."""
+    """Turn an `InputError` into a `ToolError` without folder names, since it goes to a provider."""
     try:
         yield
     except InputError as error:
