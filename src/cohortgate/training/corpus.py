@@ -73,7 +73,7 @@ class TrainingCorpus:
         )
 
     def read(self) -> Iterator[TrainingCase]:
-        """Every case. Once all are read, one error lists the bad files and any twins across splits."""
+        """Yield every case. At the end, one error lists the bad files and any duplicates across splits."""
         problems: list[str] = []
         alike: dict[tuple[str, str], list[str]] = {}
         splits, channels = self.table["split"].to_dict(), {}
@@ -111,7 +111,7 @@ def _folders(root: Path) -> tuple[Path, Path]:
 
 
 def _described(labelled: Mapping[str, Path], references: Path, path: Path | None) -> pd.DataFrame:
-    """The selection refuses a patient who is in two splits."""
+    """Return the cohort table with each case's patient, refusing one who may be in two splits."""
     listed = read_cohort(path, Options()) if path else None
     cohort = Cohort.of(labelled, str(references)).select(listed, Options())
     if path and (
@@ -127,7 +127,7 @@ def _described(labelled: Mapping[str, Path], references: Path, path: Path | None
 
 
 def _splits(table: pd.DataFrame, recipe: Recipe) -> "pd.Series[str]":
-    """Splits that the table lacks are drawn by a hash of the patients' ids, and are alike for all seeds."""
+    """Return each case's split. Those that the table lacks are drawn by patient hash, for all seeds."""
     splits = table["split"].copy() if "split" in table else pd.Series("train", table.index, dtype=object)
     if unknown := sorted(set(splits) - set(SPLITS)):
         raise InputError(f"The cohort table has the splits {listing(unknown)}. Use {listing(SPLITS)}.")
@@ -157,7 +157,7 @@ def _label_names(path: Path) -> dict[int, str]:
 
 
 def _read_labels(path: Path, scan: Path) -> NDArray[np.uint8]:
-    """In the image's storage order."""
+    """Read a label map as an array in its image's storage order."""
     # This loads numba, which splitting the data does not need.
     from cohortgate.formats.volumes.nifti import read_nifti
 

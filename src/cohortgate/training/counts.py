@@ -16,10 +16,10 @@ _SMOOTHING = 1e-8
 
 
 class DiceCounts:
-    """One pass over one split. `update` leaves its counts on the tensors' device, and never waits for it."""
+    """The overlap counts of one pass over one split. `update` never waits for the tensors' device."""
 
     def __init__(self, classes: int | Sequence[str], *, foreground: Sequence[int] | None = None) -> None:
-        """`classes` includes the background, first. `foreground` has the labels that `dice_fg` averages."""
+        """Start counting `classes`, background first. `dice_fg` averages the labels in `foreground`."""
         self.names = [str(name) for name in (range(classes) if isinstance(classes, int) else classes)]
         labels = range(1, len(self.names))
         self.foreground = sorted(set(labels if foreground is None else foreground))
@@ -74,7 +74,7 @@ class DiceCounts:
         self._patients += owners
 
     def counts(self) -> NDArray[np.int64]:
-        """Slices by classes by intersection, reference area and predicted area. This waits for the device."""
+        """Return slices by classes by (intersection, reference, prediction). This waits for the device."""
         if not self.stems:
             raise InputError("No slices were counted. Call `update` for each batch.")
         if unsound := [self.stems[at] for at in np.flatnonzero(~torch.cat(self._sound).cpu().numpy())]:
@@ -86,7 +86,7 @@ class DiceCounts:
         return torch.cat(self._counts).cpu().numpy()
 
     def patient_dice(self) -> dict[str, NDArray[np.float64]]:
-        """By label, over all of a patient's slices. NaN where neither side has the class."""
+        """Return each patient's Dice by label, over all their slices. NaN where neither side has it."""
         patients, owners = np.unique(self._patients, return_inverse=True)
         totals = np.zeros((len(patients), len(self.names), 3), np.int64)
         np.add.at(totals, owners, self.counts())
@@ -95,7 +95,7 @@ class DiceCounts:
         return dict(zip(patients.tolist(), dice, strict=True))
 
     def metrics(self) -> dict[str, float]:
-        """`loss`, `dice_<class>`, `dice_fg` and `dice_legacy_fg`, each NaN where it is undefined.
+        """Return `loss`, `dice_<class>`, `dice_fg` and `dice_legacy_fg`, each NaN where it is undefined.
 
         The last is for comparison only: it gives 1 to every slice that rightly lacks a class.
         """
@@ -111,7 +111,7 @@ class DiceCounts:
         }
 
     def _masks(self, side: torch.Tensor) -> torch.Tensor:
-        """By comparison, since `bincount` and `one_hot` read a value back from the device."""
+        """Return a mask for each class, by comparison: `bincount` and `one_hot` wait for the device."""
         if side.ndim == 4 and side.shape[1] == len(self.names):
             return side != 0
         if side.ndim == 3 or (side.ndim == 4 and side.shape[1] == 1):

@@ -32,7 +32,7 @@ def fit(
     recipe: Recipe,
     history: History,
 ) -> dict[str, torch.Tensor]:
-    """The best state dict, in main memory. Batches are drawn by torch's own generator."""
+    """Train the network, and return the best state dict on the CPU. torch's generator draws the batches."""
     optimiser = torch.optim.Adam(network.parameters(), recipe.lr, foreach=True)
     steps = recipe.epochs * math.ceil(len(train.stems) / recipe.batch_size)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -74,7 +74,7 @@ def fit(
 def _dice_and_cross_entropy(
     logits: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor
 ) -> torch.Tensor:
-    """The soft Dice is over the whole batch, since most slices lack most classes."""
+    """Return cross-entropy plus the whole batch's soft Dice loss, as most slices lack most classes."""
     log_probabilities = logits.log_softmax(1)
     probabilities = log_probabilities.exp()
     expected = torch.zeros_like(logits).scatter_(1, labels[:, None], 1)

@@ -19,9 +19,9 @@ class History:
     """Keeps `epochs.csv` and `val_counts_best.npz` in a folder up to date."""
 
     def __init__(self, folder: Path | str, *, select: str = "dice_fg", resume: bool = False) -> None:
-        """The best epoch is the first to reach the highest validation value of `select`.
+        """Start a history, or with `resume` continue the one in the folder.
 
-        With `resume`, the epochs already in the folder count.
+        The best epoch is the first to reach the highest validation value of `select`.
         """
         self.folder, self.select = Path(folder), select
         self.epochs: list[dict[str, float]] = []
@@ -40,7 +40,7 @@ class History:
             self.epochs.append(epoch | {"epoch": len(self.epochs), "is_best": int(epoch["is_best"])})
 
     def record(self, train: DiceCounts, val: DiceCounts, *, lr: float, seconds: float = math.nan) -> bool:
-        """Add the next epoch, counting from 0. True if it is the best so far, and so the one to save."""
+        """Add the next epoch, counting from 0. Return whether it is the best so far, and the one to save."""
         if repeated := [stem for stem, times in Counter(val.stems).items() if times > 1]:
             raise InputError(
                 f"These validation slices were counted more than once: {listing(repeated)}. "

@@ -31,7 +31,10 @@ from cohortgate.training.run_files import MODEL_FILE, SUMMARY_FILE, WEIGHTS_FILE
 def train_seed(
     recipe: Recipe, seed: int, corpus: TrainingCorpus, *, cohort: Path, data_hash: str, folder: Path
 ) -> Result:
-    """`cohort` is the corpus's table on disk. The test cases are only checked until the weights are final."""
+    """Train one seed, score it on the test cases, and write its bundle to `folder`.
+
+    `cohort` is the corpus's table on disk. The test cases are only checked until the weights are final.
+    """
     device, labels = device_named(recipe.device), dict(corpus.names) or None
     parse_options(load_task("segmentation"), {"labels": labels})  # A bad name fails before the long work.
     torch.set_num_threads(recipe.threads)
@@ -80,7 +83,7 @@ def train_seed(
 
 
 def _slices(corpus: TrainingCorpus, recipe: Recipe) -> tuple[Slices, Slices]:
-    """Those of the training cases and those of the validation cases."""
+    """Return the training slices and the validation slices."""
     parts: dict[str, list[Slices]] = {"train": [], "val": []}
     for case in corpus.read():
         if case.split in parts:
