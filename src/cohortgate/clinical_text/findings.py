@@ -71,7 +71,7 @@ def _terms_at(text: str) -> Iterator[tuple[str, Span]]:
 
 
 def terms(text: str) -> frozenset[str]:
-    """The stems of the words that carry meaning."""
+    """Return the stems of the words that carry meaning."""
     return frozenset(term for term, _ in _terms_at(text))
 
 
@@ -87,7 +87,7 @@ class Concept:
     """How many phrase breaks, such as "with", its own wording has."""
 
     def find(self, reading: Reading, stance: Stance) -> list[Span]:
-        """Where all the terms stand close together in one phrase, with that stance."""
+        """Return where all the terms stand close together in one phrase, with that stance."""
         found = []
         latest: dict[str, tuple[int, int]] = {}
         for index, (term, span) in enumerate(_terms_of(reading)):
@@ -105,7 +105,7 @@ class Concept:
 
 
 def concepts(wording: str) -> list[Concept]:
-    """The findings that a noun phrase names: two for "renal or splenic injury (on CT)"."""
+    """Return the findings that a noun phrase names: two for "renal or splenic injury (on CT)"."""
     wording = _COMMENT.sub("", re.sub(r"\([^()]*\)", "", wording))
     items = [item.split() for item in re.split(r",? n?or |, ", wording) if item.strip()]
     named = []

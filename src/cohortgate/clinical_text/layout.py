@@ -49,7 +49,7 @@ class Span(NamedTuple):
 
 
 def plain(text: str) -> str:
-    """Without emphasis, contractions and invisible characters. Headings and list markers stay."""
+    """Remove emphasis, contractions and invisible characters. Headings and list markers stay."""
     text = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION).replace("\t", "  ")
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
@@ -57,7 +57,7 @@ def plain(text: str) -> str:
 
 
 def sentences(text: str) -> list[Span]:
-    """Each with its closing mark. A line's end also ends a sentence."""
+    """Return the span of each sentence, with its closing mark. A line's end also ends a sentence."""
     ends = [match.end() for match in _SENTENCE_END.finditer(text)]
     spans = map(Span, [0, *ends], [*ends, len(text)])
     return [span for span in spans if text[span.start : span.end].strip()]
@@ -91,7 +91,7 @@ def _is_under(line: _Line, lead: _Line, is_first: bool) -> bool:
 
 
 def lines_under(text: str, heading: re.Pattern[str]) -> Iterator[Span]:
-    """The lines that belong to each heading, or lead-in to a list, that the pattern matches in full."""
+    """Yield the lines under each heading, or lead-in to a list, that the pattern matches in full."""
     lead, is_first = None, False
     for line in _lines(text):
         if lead and _is_under(line, lead, is_first):

@@ -21,7 +21,7 @@ _VERB = words(VERB)
 
 
 def masked(text: str, spans: Iterable[Span]) -> str:
-    """The text at its own length, with a NUL for each character of the spans. Line ends stay."""
+    """Replace each character of the spans with a NUL, keeping line ends and the text's length."""
     characters = list(text)
     for start, end in spans:
         characters[start:end] = re.sub(r"[^\n]", "\0", text[start:end])
@@ -48,7 +48,7 @@ class Reading:
         return Stance(self._stances[position])
 
     def showing(self, *stances: Stance) -> str:
-        """The text with everything of another stance masked."""
+        """Return the text with everything of another stance masked."""
         hidden = re.escape(bytes(stance for stance in Stance if stance not in stances))
         runs = re.finditer(b"[" + hidden + b"]+", self._stances) if hidden else ()
         return masked(self.text, (Span(*run.span()) for run in runs))
@@ -57,7 +57,7 @@ class Reading:
         return self.sentences[max(bisect_right(self.sentences, position, key=lambda own: own.start) - 1, 0)]
 
     def phrase_number(self, position: int) -> int:
-        """Phrases lie between punctuation, conjunctions and links such as "consistent with"."""
+        """Return the number of the phrase at a position. Punctuation and linking words end a phrase."""
         return bisect_right(self._phrase_starts, position) - 1
 
     def phrase_at(self, position: int) -> Span:

@@ -84,7 +84,7 @@ def clause_around(text: str, inner: Span, sentence: Span) -> Span:
 
 
 def _starts_a_statement(rest: str, *, after_comma: bool) -> bool:
-    """Whether what follows a comma or an "and" is more than the next item of a list."""
+    """Return whether what follows a comma or an "and" is more than the next item of a list."""
     if _NEW_SUBJECT.match(rest) or _AFTERTHOUGHT.match(rest):
         return True
     verb = _VERB.search(rest)
@@ -178,7 +178,7 @@ def scopes(text: str, sentence: Span) -> Iterator[CueScope]:
 
 
 def alternatives(text: str, sentence: Span) -> Iterator[list[Span]]:
-    """The items of each "A, B or C"."""
+    """Yield the items of each "A, B or C"."""
     for word in _ALTERNATION.finditer(text, *sentence):
         clause = clause_around(text, Span(*word.span()), sentence)
         after = _ITEM_EDGE.search(text, word.end(), clause.end)
