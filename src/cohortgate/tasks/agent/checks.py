@@ -62,14 +62,8 @@ def _stated(name: str, answer: str) -> Iterator[float]:
             continue
         # A heading, a table's header or a lead-in has its value just after it.
         following = [own for own in parts[index + 1 : index + 3] if own.strip("|-: ")][:1]
-        named += [
-            [
-                n
-                for own in following
-                if not part.endswith(".") or _REFERS_BACK.match(own)
-                for n in _numbers(own)
-            ]
-        ]
+        continuing = [own for own in following if not part.endswith(".") or _REFERS_BACK.match(own)]
+        named.append([number for own in continuing for number in _numbers(own)])
     for numbers in named or map(_numbers, parts):
         yield from numbers
 

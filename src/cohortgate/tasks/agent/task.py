@@ -164,10 +164,8 @@ def _bundled(record: AgentRecord, trace: Trace) -> dict[str, object]:
 
 def _model_in(files: Mapping[str, bytes]) -> str | None:
     events = map(json.loads, files.get(TRACES_FILE, b"").splitlines())
-    return (
-        listing(sorted({own["model"] for own in events if own["event"] == "start" and "model" in own}))
-        or None
-    )
+    models = {event["model"] for event in events if event["event"] == "start" and "model" in event}
+    return listing(sorted(models)) or None
 
 
 TASK = Task(name="agent", version=1, options=Options, measure=measure, model_in=_model_in)

@@ -21,14 +21,14 @@ def with_listed_images(reference: Reference, listed: Collection[str], source: st
     known = set(reference.images.index)
     if reference.lists_images or not (empty := sorted(set(listed) - known)):
         return reference
-    hint = near_misses(empty, known - set(listed))
-    unlisted = FileNames({case: case for case in known - set(listed)})
-    if twins := [(case, twin) for case in empty if (twin := unlisted.case(case))]:
+    others = known - set(listed)
+    hint, other_names = near_misses(empty, others), FileNames({case: case for case in others})
+    if twins := [(case, twin) for case in empty if (twin := other_names.case(case))]:
         hint = " {!r} and {!r} look like one image.".format(*twins[0])
     if hint or (known and len(empty) == len(listed)):
         raise InputError(
             f"{source} lists {listing(empty, limit=3)}, but {reference.name} has objects in "
-            f"{listing(sorted(known - set(listed)), limit=3)}. Spell the ids alike, or list every image "
+            f"{listing(sorted(others), limit=3)}. Spell the ids alike, or list every image "
             f"with images=FILE.{hint}"
         )
     note = f"The reference has no row or file for {counted(len(empty), 'image')}, taken to have no objects."
@@ -62,13 +62,12 @@ def _on_images(
     if unknown := [name for name in names if name not in cases]:
         hint = near_misses(set(own) - set(cases.values()), unknown)
         if hint or not cases or not has_cohort or (detections.lines and reference.lists_images):
-            remedy = (
-                "Remove them, or choose the cases with a cohort table."
-                if reference.lists_images and not detections.lines
-                else "Remove them, or add them to the reference."
-                if reference.lists_images
-                else "If they have no objects, list every image with images=FILE or a cohort table."
-            )
+            if not reference.lists_images:
+                remedy = "If they have no objects, list every image with images=FILE or a cohort table."
+            elif detections.lines:
+                remedy = "Remove them, or add them to the reference."
+            else:
+                remedy = "Remove them, or choose the cases with a cohort table."
             raise InputError(
                 f"{detections.lines.get(unknown[0], detections.name)}: {reference.name} lacks "
                 f"{counted(len(unknown), 'image')} of the prediction: {listing(unknown)}. {remedy}{hint}"
@@ -170,14 +169,8 @@ def _in_classes(
 
 def _twin(foreign: list[str], declared: set[str]) -> str:
     known = {name.casefold(): name for name in declared}
-    return next(
-        (
-            f" The reference spells it {known[name.casefold()]!r}."
-            for name in foreign
-            if name.casefold() in known
-        ),
-        "",
-    )
+    alike = [known[name.casefold()] for name in foreign if name.casefold() in known]
+    return f" The reference spells it {alike[0]!r}." if alike else ""
 
 
 def _class_names(

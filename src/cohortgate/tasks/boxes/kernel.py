@@ -170,10 +170,8 @@ def _neighbours(
             and scene.object_classes[item] == scene.box_classes[box]
             and _meet(scene.bounds[item], shape)
         ):
-            near[count], overlaps[count] = (
-                item,
-                _overlap(scene, item, _inside(scene, item, shape, scratch), area),
-            )
+            near[count] = item
+            overlaps[count] = _overlap(scene, item, _inside(scene, item, shape, scratch), area)
             count += 1
     return count
 
@@ -187,12 +185,8 @@ def _overlap(scene: Scene, item: int, inside: float, area: float) -> float:
 @compiled
 def _padded(box: Floats, pad: float, outward: bool) -> Rectangle:
     x, y, width, height = box[0], box[1], box[2], box[3]
-    left, top, right, bottom = (
-        x - pad * width,
-        y - pad * height,
-        x + width + pad * width,
-        y + height + pad * height,
-    )
+    left, right = x - pad * width, x + width + pad * width
+    top, bottom = y - pad * height, y + height + pad * height
     if outward:
         return np.floor(left), np.floor(top), np.ceil(right), np.ceil(bottom)
     return left, top, right, bottom
@@ -259,15 +253,11 @@ def _inside(scene: Scene, item: int, shape: Rectangle, scratch: Floats) -> float
         old, axis, inward, kept = side % 2, side % 2, 1.0 if side < 2 else -1.0, 0
         for this in range(count):
             after = (this + 1) % count
-            here, there = (
-                inward * (scratch[old, this, axis] - limit),
-                inward * (scratch[old, after, axis] - limit),
-            )
+            here = inward * (scratch[old, this, axis] - limit)
+            there = inward * (scratch[old, after, axis] - limit)
             if here >= 0:
-                scratch[1 - old, kept, 0], scratch[1 - old, kept, 1] = (
-                    scratch[old, this, 0],
-                    scratch[old, this, 1],
-                )
+                scratch[1 - old, kept, 0] = scratch[old, this, 0]
+                scratch[1 - old, kept, 1] = scratch[old, this, 1]
                 kept += 1
             if here * there < 0:
                 start, end = scratch[old, this, 1 - axis], scratch[old, after, 1 - axis]

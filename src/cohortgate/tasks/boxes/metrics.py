@@ -47,6 +47,7 @@ def measure_boxes(study: BoxStudy, transform: str, options: BoxOptions) -> Findi
     coverage, protected_at, complete_at, is_false = kernel.cover(scene, options.threshold, options.pad)
     found_at, outcomes = kernel.find(scene, options.threshold)
     protected, complete, found = (np.isfinite(at) for at in (protected_at, complete_at, found_at))
+    hits, claims = _count(study, boxes, outcomes == HIT), _count(study, boxes, outcomes != NEUTRAL)
     return Findings(
         by_object={
             "miss_rate": (~protected, SCORED),
@@ -55,10 +56,7 @@ def measure_boxes(study: BoxStudy, transform: str, options: BoxOptions) -> Findi
             **({"depiction_miss_rate": (~protected, DEPICTION)} if _has_depictions(study) else {}),
         },
         by_image={
-            "precision_iou50": (
-                _count(study, boxes, outcomes == HIT),
-                _count(study, boxes, outcomes != NEUTRAL),
-            ),
+            "precision_iou50": (hits, claims),
             "false_masks_per_image": (_count(study, boxes, is_false), np.ones(len(study.images))),
         },
         details={
@@ -76,11 +74,8 @@ def measure_centres(study: BoxStudy, transform: str, options: BoxOptions) -> Fin
     """Match marks to objects by LUNA16's rules."""
     # An object takes the best score within its radius, and only marks within no object are false.
     objects, marks = study.objects, study.boxes_under(transform)
-    centres, radii, labels = (
-        objects[CENTRE].to_numpy(),
-        objects["diameter"].to_numpy() / 2,
-        objects["label"].to_numpy(),
-    )
+    centres, labels = objects[CENTRE].to_numpy(), objects["label"].to_numpy()
+    radii = objects["diameter"].to_numpy() / 2
     points, scores, claimed = marks[CENTRE].to_numpy(), marks["score"].to_numpy(), marks["label"].to_numpy()
     found_at, is_false = np.full(len(objects), -np.inf), np.ones(len(marks), np.bool_)
     object_starts, mark_starts = study.starts(objects), study.starts(marks)
@@ -91,10 +86,8 @@ def measure_centres(study: BoxStudy, transform: str, options: BoxOptions) -> Fin
         found_at[own] = np.where(inside, scores[near], -np.inf).max(axis=1, initial=-np.inf)
         is_false[near] = ~inside.any(axis=0)
     hits = objects.assign(score=found_at)[np.isfinite(found_at) & (objects["kind"] == SCORED)]
-    found, false_marks = (
-        found_at >= options.threshold,
-        _count(study, marks, is_false & (scores >= options.threshold)),
-    )
+    found = found_at >= options.threshold
+    false_marks = _count(study, marks, is_false & (scores >= options.threshold))
     return Findings(
         by_object={"sensitivity": (found, SCORED)},
         by_image={"false_marks_per_image": (false_marks, np.ones(len(study.images)))},

@@ -48,11 +48,8 @@ class BoxOptions(Options):
 
     @property
     def idle(self) -> dict[str, str]:
-        return (
-            dict.fromkeys(("threshold", "pad"), "operating_point=true chooses it")
-            if self.operating_point
-            else {}
-        )
+        tuned = ("threshold", "pad") if self.operating_point else ()
+        return dict.fromkeys(tuned, "operating_point=true chooses it")
 
     @field_validator("classes", "transforms")
     @classmethod

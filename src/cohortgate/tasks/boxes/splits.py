@@ -34,11 +34,8 @@ def choose_cohorts(
                 )
         return cohort
 
-    if (
-        split in (TUNE, REPORT)
-        and "split" not in own.table
-        and (listed is None or "split" not in listed.table)
-    ):
+    has_splits = "split" in own.table or (listed is not None and "split" in listed.table)
+    if split in (TUNE, REPORT) and not has_splits:
         whole = of(None)
         note = "No split is given, so patients were dealt to tune and report by the hash of their ids."
         table = whole.table.assign(split=[hashed_split(patient) for patient in whole.patients])

@@ -27,7 +27,12 @@ from cohortgate.tasks.classification.decisions import ScoreKind, by_highest_scor
 from cohortgate.tasks.classification.figures import figures
 from cohortgate.tasks.classification.options import ClassificationOptions
 from cohortgate.tasks.classification.sheet import UNCERTAIN, Sheet, read_sheet
-from cohortgate.tasks.classification.sides import MatchedValues, ValueMatrix, read_sides
+from cohortgate.tasks.classification.sides import (
+    MatchedValues,
+    ValueMatrix,
+    read_sides,
+    refuse_findings_as_axes,
+)
 from cohortgate.tasks.classification.study import ClassificationStudy, Mask, settled_labels
 
 _MOST_CLASSES = 50
@@ -57,10 +62,8 @@ class ClassificationPanel:
                 "thresholds on it, and pass them here with threshold=."
             )
         sheets = {name: read_sheet(own, options, what="reference") for name, own in request.readers.items()}
-        first, cohorts = (
-            next(iter(sheets.values())),
-            [own.cohort(options, request.listed) for own in sheets.values()],
-        )
+        first = next(iter(sheets.values()))
+        cohorts = [own.cohort(options, request.listed) for own in sheets.values()]
         self.cohort = joint_cohort(cohorts).select(request.listed, options)
         self.cases = {name: own.cases for name, own in sheets.items()}
         self._columns = options.findings or first.names
@@ -70,11 +73,7 @@ class ClassificationPanel:
         sides = {name: read_sides(own, first, options) for name, own in sheets.items()}
         own = next(iter(sides.values()))
         self._names, self._exclusive = own.reference.names, own.exclusive
-        if not (options.findings or own.exclusive) and (both := sorted({*self._names} & {*self.cohort.axes})):
-            raise InputError(
-                f"The cohort table describes the cases by {listing(both)}, which would also be scored as "
-                "findings. Choose the findings with findings=[...]."
-            )
+        refuse_findings_as_axes(own, self.cohort.axes, options)
         self._options, self._model = options, None
         if request.model is not None:
             model = read_sheet(request.model, options, what="prediction", model=options.model)
@@ -157,10 +156,8 @@ class ClassificationPanel:
         full = ValueMatrix(
             "the readers", cohort.cases, self._names, np.zeros((len(cohort.cases), len(self._names)))
         )
-        study, scale = (
-            ClassificationStudy.of(MatchedValues(full, model, full, self._exclusive), cohort, self._options),
-            ScoreKind.of(model),
-        )
+        sides, scale = MatchedValues(full, model, full, self._exclusive), ScoreKind.of(model)
+        study = ClassificationStudy.of(sides, cohort, self._options)
         decisions = (
             by_highest_score(study, scale, self._options)
             if self._exclusive
@@ -175,10 +172,8 @@ class ClassificationPanel:
     def _measured(self, cohort: Cohort, votes: Floats, side: _Answers) -> Measurement:
         answers, options, incomplete = side.decisions, side.options, set(side.incomplete)
         cases, scores = cohort.cases, answers.of(cohort.cases)
-        study, called = (
-            ClassificationStudy(cohort, self._names, votes == 1, votes == 0, scores, incomplete),
-            scores == 1,
-        )
+        study = ClassificationStudy(cohort, self._names, votes == 1, votes == 0, scores, incomplete)
+        called = scores == 1
         declarations = metrics.declarations(self._names, ScoreKind.DECISIONS)
         return Measurement(
             options=options,

@@ -78,6 +78,17 @@ def read_sides(reference: Sheet, prediction: Sheet, options: ClassificationOptio
     return sides
 
 
+def refuse_findings_as_axes(
+    sides: MatchedValues, axes: Sequence[str], options: ClassificationOptions
+) -> None:
+    both = [name for name in sides.reference.names if name in axes]
+    if both and not (options.findings or sides.exclusive):
+        raise InputError(
+            f"The cohort table describes the cases by {listing(both)}, which would also be scored as "
+            "findings. Choose the findings with findings=[...]."
+        )
+
+
 def _chosen(sheet: Sheet, names: list[str]) -> list[str]:
     for name in names:
         if name not in sheet.cells:

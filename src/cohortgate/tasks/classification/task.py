@@ -19,7 +19,7 @@ from cohortgate.tasks.classification.figures import figures
 from cohortgate.tasks.classification.options import ClassificationOptions
 from cohortgate.tasks.classification.readers import ClassificationPanel
 from cohortgate.tasks.classification.sheet import read_sheet
-from cohortgate.tasks.classification.sides import MatchedValues, read_sides
+from cohortgate.tasks.classification.sides import MatchedValues, read_sides, refuse_findings_as_axes
 from cohortgate.tasks.classification.study import ClassificationStudy
 
 
@@ -69,12 +69,7 @@ def _read(request: Request[ClassificationOptions]) -> tuple[MatchedValues, Cohor
     reference = read_sheet(request.reference, options, what="reference")
     prediction = read_sheet(request.prediction, options, what="prediction", model=options.model)
     sides = read_sides(reference, prediction.answering(options.findings or reference.names), options)
-    axes = request.listed.axes if request.listed and not (options.findings or sides.exclusive) else []
-    if both := [name for name in sides.reference.names if name in axes]:
-        raise InputError(
-            f"The cohort table describes the cases by {listing(both)}, which would also be scored as "
-            "findings. Choose the findings with findings=[...]."
-        )
+    refuse_findings_as_axes(sides, request.listed.axes if request.listed else [], options)
     return sides, reference.cohort(options, request.listed), model_of(prediction.table)
 
 

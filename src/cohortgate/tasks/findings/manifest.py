@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cohortgate.core.errors import InputError
+from cohortgate.core.errors import InputError, about
 from cohortgate.formats.documents import read_json
 from cohortgate.formats.text import read_bytes
 from cohortgate.tasks.findings.agreement import Labels
@@ -54,10 +54,8 @@ def read_manifest(path: Path) -> list[ManifestCase]:
 
 
 def read_report(entry: ManifestCase) -> Labels:
-    try:
+    with about(f"The report of case {entry.id!r}"):
         report = read_document(entry.report)
-    except InputError as error:
-        raise InputError(f"The report of case {entry.id!r}: {error}") from None
     where = f"{entry.report} (case {entry.id!r})"
     if not isinstance(report, dict):
         raise InputError(f"{where}: a report must be an object with a `findings` list.")

@@ -90,9 +90,8 @@ class FindingsPanel:
         columns = {name: [vote.labels.get(name, "") for vote in votes] for name in self._names}
         write_reference_table(path, self.cohort, columns)
         ties = sum(len(vote.tied) for vote in votes)
-        return [f"The majority has no label for {counted(ties, 'finding')} on which the readers tie."] * bool(
-            ties
-        )
+        note = f"The majority has no label for {counted(ties, 'finding')} on which the readers tie."
+        return [note] if ties else []
 
     def _measure(self, pairing: Pairing, model: Mapping[str, Labels]) -> tuple[Measurement, int]:
         votes = {case: self._vote(case, pairing.voters) for case in pairing.cohort.cases}

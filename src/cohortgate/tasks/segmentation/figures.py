@@ -18,7 +18,7 @@ def dice_by_size(scores: Mapping[str, PairScore], foreground: Collection[int]) -
     """Plot Dice against size. There is no plot for fewer than two groups, or areas mixed with volumes."""
     planar = {pair.reference_grid.planar for pair in scores.values()}
     structures = sorted(
-        (score.reference_voxels * _voxel_size(pair), score.dice)
+        (score.reference_voxels * pair.voxel_size, score.dice)
         for pair in scores.values()
         for label, score in pair.classes.items()
         if label in foreground and score.reference_voxels
@@ -47,11 +47,6 @@ def dice_by_size(scores: Mapping[str, PairScore], foreground: Collection[int]) -
         ),
     )
     return (plot,)
-
-
-def _voxel_size(pair: PairScore) -> float:
-    grid = pair.reference_grid
-    return math.prod(grid.spacing_mm[: grid.ndim])
 
 
 def _grouped(structures: list[tuple[float, float]]) -> list[list[tuple[float, float]]]:

@@ -84,15 +84,14 @@ def _class_notes(
     expected: set[int],
     predicted: set[int],
 ) -> list[str]:
+    occurring = expected | predicted
     remarks = {
         "Only the prediction has these classes, which count as invented and are outside fg": (
             predicted - expected - set(foreground)
         ),
         "These chosen classes occur in no reference": set(foreground) - expected,
         "These classes were never predicted": expected - predicted,
-        "These classes have a tolerance but occur nowhere": set(options.tolerances()[0])
-        - expected
-        - predicted,
+        "These classes have a tolerance but occur nowhere": set(options.tolerances()[0]) - occurring,
     }
     notes = [
         f"{text}: {listing(names.get(own) or options.name(own) for own in in_order(labels))}."

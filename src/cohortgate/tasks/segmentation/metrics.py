@@ -9,7 +9,7 @@ from cohortgate.core.metric import Metric
 from cohortgate.core.observations import subgroup_column
 from cohortgate.tasks.segmentation.morphology import Lesions
 from cohortgate.tasks.segmentation.options import SegmentationOptions
-from cohortgate.tasks.segmentation.pair import ClassScore, PairScore
+from cohortgate.tasks.segmentation.pair import PairScore
 
 _DISTANCE, _OVERLAP = Metric(direction="lower", unit="mm", range=(0, None)), Metric(range=(0, 1))
 _MEANS = {
@@ -66,7 +66,7 @@ def observations(
         (case, name, f"{family}/{member}", numerator, denominator)
         for case, pair in scores.items()
         for label, name in names.items()
-        for family, (numerator, denominator) in _observe(pair.classes.get(label), _voxel_mm3(pair)).items()
+        for family, (numerator, denominator) in _observe(pair, label).items()
         if family in families
         for member in ([name, "fg"] if family in _POOLED and label in foreground else [name])
     ]
@@ -87,15 +87,12 @@ def _means(options: SegmentationOptions) -> dict[str, Metric]:
     }
 
 
-def _voxel_mm3(pair: PairScore) -> float | None:
-    return None if pair.reference_grid.planar else math.prod(pair.reference_grid.spacing_mm)
-
-
-def _observe(score: ClassScore | None, voxel_mm3: float | None) -> dict[str, tuple[float, int]]:
-    """Return each metric's numerator and denominator for one class. No `score` means two empty masks."""
-    if score is None:
+def _observe(pair: PairScore, label: int) -> dict[str, tuple[float, int]]:
+    """Return each metric's numerator and denominator for one class. Two empty masks have no means."""
+    if (score := pair.classes.get(label)) is None:
         return dict.fromkeys([*_MEANS, *_EXTRA_MEANS, "missed"], (0.0, 0)) | {"invented": (0, 1)}
     expected, predicted, shared = score.reference_voxels, score.prediction_voxels, score.shared_voxels
+    voxel_mm3 = None if pair.reference_grid.planar else pair.voxel_size
     return {
         "dice": (score.dice, 1),
         "hd95": (score.hd95_mm, 1),
@@ -122,18 +119,12 @@ def _lesion_rows(
                 yield f"{name} {number}", f"lesion_recall/{member}", hit, 1, _size(voxels, pair)
             yield name, f"lesion_precision/{member}", sum(lesions.hit), sum(lesions.hit) + lesions.false, None
         yield name, f"false_lesions/{name}", lesions.false, 1, None
-    yield (
-        "",
-        "false_lesions/fg",
-        sum(pair.lesions.get(label, _NO_LESIONS).false for label in foreground),
-        1,
-        None,
-    )
+    false_lesions = sum(pair.lesions.get(label, _NO_LESIONS).false for label in foreground)
+    yield "", "false_lesions/fg", false_lesions, 1, None
 
 
 def _size(voxels: int, pair: PairScore) -> str:
     """Return a lesion's size bin, by the diameter of a ball, or in 2D a disc, of the same size."""
-    grid = pair.reference_grid
-    size = voxels * math.prod(grid.spacing_mm[: grid.ndim])
-    diameter = math.sqrt(4 * size / math.pi) if grid.planar else math.cbrt(6 * size / math.pi)
+    size, is_planar = voxels * pair.voxel_size, pair.reference_grid.planar
+    diameter = math.sqrt(4 * size / math.pi) if is_planar else math.cbrt(6 * size / math.pi)
     return next(level for level, below in _LESION_SIZES.items() if diameter < below)

@@ -35,18 +35,14 @@ def worst_cases(
     pictures = []
     for dice, case, label in sorted(found for found in lowest if found[0] < 1)[: scorer.options.overlays]:
         png, place = _drawn(scorer, cases[case], label)
-        pictures.append(
-            Picture(
-                label=f"{case}: {names[label]}, Dice {dice:.3f}{place}", png=base64.b64encode(png).decode()
-            )
-        )
+        text = f"{case}: {names[label]}, Dice {dice:.3f}{place}"
+        pictures.append(Picture(label=text, png=base64.b64encode(png).decode()))
     caption = (
         "The reference is outlined in blue, the prediction in orange, and both in white, on the slice "
         "where they differ most. Slices count from 0, as the reference stores them."
     )
-    return (Gallery(title="The worst cases, drawn", caption=caption, pictures=tuple(pictures)),) * bool(
-        pictures
-    )
+    gallery = Gallery(title="The worst cases, drawn", caption=caption, pictures=tuple(pictures))
+    return (gallery,) if pictures else ()
 
 
 def _drawn(scorer: Scorer, case: CaseFiles, label: int) -> tuple[bytes, str]:
@@ -74,22 +70,17 @@ def _drawn(scorer: Scorer, case: CaseFiles, label: int) -> tuple[bytes, str]:
         [*np.meshgrid(x, y, indexing="ij"), np.full((_SIDE, _SIDE), index), np.ones((_SIDE, _SIDE))]
     )
     inside = [_sampled(plane, points[:2], smooth=False) > 0 for plane in planes]
-    grey = (
-        inside[0] * 40.0 + inside[1] * 40.0
-        if case.images is None
-        else _scan(scorer, case.images, shown, points)
-    )
+    if case.images is None:
+        grey = inside[0] * 40.0 + inside[1] * 40.0
+    else:
+        grey = _scan(scorer, case.images, shown, points)
 
     pixels = np.repeat(grey[..., None], 3, axis=2).astype(np.uint8)
-    outlines = [_outline(mask) for mask in inside]
-    for outline, colour in zip(
-        [*outlines, outlines[0] & outlines[1]], (_REFERENCE, _PREDICTION, _BOTH), strict=True
-    ):
-        pixels[outline] = colour
+    expected, predicted = map(_outline, inside)
+    pixels[expected], pixels[predicted], pixels[expected & predicted] = _REFERENCE, _PREDICTION, _BOTH
     picture = io.BytesIO()
-    Image.fromarray(
-        pixels if grid.planar and _is_png(case.reference[0].path) else pixels.swapaxes(0, 1)
-    ).save(picture, "PNG")
+    is_rows_first = grid.planar and _is_png(case.reference[0].path)
+    Image.fromarray(pixels if is_rows_first else pixels.swapaxes(0, 1)).save(picture, "PNG")
     stored = shown.shape[2] - 1 - index if change.flips[2] else index
     return picture.getvalue(), "" if grid.planar else f", slice {'ijk'[change.axes[2]]} = {stored}"
 
@@ -107,10 +98,8 @@ def _scan(scorer: Scorer, path: Path, grid: Grid, points: NDArray[np.float64]) -
     if _is_png(path):
         view = _sampled(values[:, :, 0].T, points[:2])
     else:
-        view = _sampled(
-            values,
-            np.einsum("ij,j...", np.linalg.solve(own.affine, grid.affine)[:3], points).transpose(2, 0, 1),
-        )
+        to_scan = np.linalg.solve(own.affine, grid.affine)[:3]
+        view = _sampled(values, np.einsum("ij,j...", to_scan, points).transpose(2, 0, 1))
     if np.isnan(view).all():
         raise InputError(f"{path} does not cover its case's labels. Give the scan that they were drawn on.")
     low, high = np.nanpercentile(view, [1, 99])

@@ -1,5 +1,6 @@
 """Score one case: read its files, bring them to one grid and one set of labels, and run the kernel."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,8 +20,6 @@ from cohortgate.tasks.segmentation.morphology import Lesions, match_lesions, pad
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.relabel import Relabel, stored_hash
 
-__all__ = ["ClassScore", "PairScore", "Scorer"]
-
 _COHORT_WIDE = {"split", "bins", "ids", "missing", "statistics", "classes", "images", "overlays"}
 """Options that choose cases, find files or sum up, and change no one case's score."""
 
@@ -38,6 +37,11 @@ class PairScore:
     notes: tuple[str, ...]
     """Sentences that name no file or case, so that equal ones can be grouped over a cohort."""
     lesions: dict[int, Lesions] = field(default_factory=dict)
+
+    @property
+    def voxel_size(self) -> float:
+        """The volume of a reference voxel in mm³, or in 2D its area in mm²."""
+        return math.prod(self.reference_grid.spacing_mm[: self.reference_grid.ndim])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +71,7 @@ class Scorer:
             tolerance_mm = {1: own.get(region, others)}
             if found := score_classes(next(sides), next(sides), tolerance_mm.__getitem__, pooled):
                 classes[region] = found[1]
+        has_lesions = "lesions" in (self.options.metrics or ())
         return PairScore(
             classes=classes,
             reference_grid=reference.segments.grid,
@@ -78,11 +83,7 @@ class Scorer:
                 *aligned.notes,
                 *_extent_notes(reference, prediction, classes),
             ),
-            lesions={
-                label: self._lesions(aligned, label)
-                for label in classes
-                if "lesions" in (self.options.metrics or ())
-            },
+            lesions={label: self._lesions(aligned, label) for label in classes} if has_lesions else {},
         )
 
     def aligned(self, case: CaseFiles) -> Aligned:
@@ -165,11 +166,8 @@ class Scorer:
         """Hash one side. Structures count by name, since their labels may depend on the other cases."""
         if not self.fingerprint:
             return ""
-        return (
-            stored_hash(side.segments)
-            if any(name for _, name in side.segments.parts)
-            else layers_hash(side.layers)
-        )
+        is_named = any(name for _, name in side.segments.parts)
+        return stored_hash(side.segments) if is_named else layers_hash(side.layers)
 
     def _notes(self, reference: Read, prediction: Read) -> list[str]:
         notes = []

@@ -74,9 +74,8 @@ class Relabel:
         unknown = {
             name for own, name in segments.parts if name and own.labels.any() and self.label_of(name) is None
         }
-        return [
-            f"has structures that no class is named for, which are left out: {listing(sorted(unknown))}."
-        ] * bool(unknown)
+        note = f"has structures that no class is named for, which are left out: {listing(sorted(unknown))}."
+        return [note] if unknown else []
 
     def apply(self, label_map: LabelMap, path: Path) -> LabelMap:
         """Relabel the map that was read from `path`."""

@@ -108,10 +108,7 @@ def noting_lost(
 
 
 def case_files(
-    source: Source | None,
-    side: str,
-    options: SegmentationOptions,
-    find: Finder = find_case_files,
+    source: Source | None, side: str, options: SegmentationOptions, find: Finder = find_case_files
 ) -> Files:
     if not isinstance(source, str | Path):
         raise InputError(

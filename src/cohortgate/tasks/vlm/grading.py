@@ -25,12 +25,11 @@ def grade(
     verdicts: dict[TrialKey, JudgeResult | str] = {}
     if options.judge:
         refuse_own_vendor(transcripts, options)
+        earlier = read_trials(Path(options.verdicts), Grade) if options.verdicts else []
         verdicts = ask_judge(
             options.judge,
             {line.key: (specs[line.task_id], line.response) for line in whole},
-            (own.judge_result for own in read_trials(Path(options.verdicts), Grade))
-            if options.verdicts
-            else (),
+            (own.judge_result for own in earlier),
             cache=options.cache_folder,
             concurrency=options.concurrency,
         )

@@ -68,16 +68,8 @@ def ask_judge(
 
 
 def _identity(judge: ModelSpec, question: Question) -> str:
-    return digest(
-        [
-            judge.provider,
-            judge.model_id,
-            judge.revision,
-            rubric.version(judge),
-            question.system,
-            question.prompt,
-        ]
-    )
+    model = judge.provider, judge.model_id, judge.revision
+    return digest([*model, rubric.version(judge), question.system, question.prompt])
 
 
 def _outcome(judge: ModelSpec, asked: str, replies: Sequence[Reply]) -> JudgeResult | str:

@@ -137,13 +137,8 @@ class TaskSpec(Lenient):
 def inner_path(ref: str) -> str:
     """Return the path with forward slashes, refusing one that could lead out of its folder."""
     path = PurePosixPath(ref.replace("\\", "/"))
-    if (
-        path.is_absolute()
-        or PureWindowsPath(ref).drive
-        or ".." in path.parts
-        or not path.parts
-        or "\0" in ref
-    ):
+    leads_out = path.is_absolute() or PureWindowsPath(ref).drive or ".." in path.parts
+    if leads_out or not path.parts or "\0" in ref:
         raise ValueError(f"{ref!r} must be a path within the corpus's images/ folder")
     return path.as_posix()
 

@@ -102,11 +102,8 @@ def _reference(source: Source, options: BoxOptions, listed: Collection[str]) -> 
 
 
 def _with_ignored(reference: Reference, extra: Reference, options: BoxOptions) -> Reference:
-    if (extra.has_centres, extra.relative, "class" in extra.objects) != (
-        reference.has_centres,
-        reference.relative,
-        "class" in reference.objects,
-    ):
+    layouts = {(side.has_centres, side.relative, "class" in side.objects) for side in (reference, extra)}
+    if len(layouts) > 1:
         raise InputError(
             f"{extra.name} is laid out otherwise than {reference.name}. Give both the same columns."
         )

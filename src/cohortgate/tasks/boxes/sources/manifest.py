@@ -12,13 +12,7 @@ from cohortgate.formats.text import read_bytes, read_text
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.boxes.options import BoxOptions
 from cohortgate.tasks.boxes.sources.attributes import FLAGS, kinds_in, subgroups_in
-from cohortgate.tasks.boxes.sources.records import (
-    BOX,
-    SIZE,
-    Reference,
-    box_table,
-    texts,
-)
+from cohortgate.tasks.boxes.sources.records import BOX, SIZE, Reference, box_table, texts
 from cohortgate.tasks.boxes.sources.tables import images_in
 
 IMAGES, FACES, LUMA = "images.csv", "faces.csv", "luma.csv"

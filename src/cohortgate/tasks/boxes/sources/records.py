@@ -126,11 +126,7 @@ def _refuse_other_unit(numbers: Floats, layout: Layout, side: str, where: Where)
 
 
 def without_faults(
-    table: pd.DataFrame,
-    numbers: Floats,
-    faults: Mapping[str, Any],
-    where: Where,
-    options: BoxOptions,
+    table: pd.DataFrame, numbers: Floats, faults: Mapping[str, Any], where: Where, options: BoxOptions
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """Refuse, or drop and count, the rows that have one of `faults` or a number that is not finite."""
     faults = {"has a value that is blank or not finite": ~(np.abs(numbers) < _LARGEST).all(axis=1), **faults}

@@ -35,10 +35,8 @@ from cohortgate.tasks.boxes.sources.records import (
 from cohortgate.tasks.boxes.transforms import NONE, Transform
 
 IMAGE_COLUMNS = ("case", "imageid", "image_id", "seriesuid", "image", "file_name", "filename")
-_CLASS, _SCORE = (
-    ("class", "class_name", "category", "category_name", "label", "class_id", "category_id"),
-    ("score", "probability", "confidence"),
-)
+_CLASS = ("class", "class_name", "category", "category_name", "label", "class_id", "category_id")
+_SCORE = ("score", "probability", "confidence")
 _DIAMETER, _IMAGE_SIZE = ("diameter_mm", "diameter"), ("image_width", "image_height")
 _LEFT, _TOP = ("x", "x1", "xmin", "x_min", "left"), ("y", "y1", "ymin", "y_min", "top")
 _WIDTH, _HEIGHT = ("w", "width"), ("h", "height")
@@ -61,11 +59,8 @@ def read_reference(source: TableSource, options: BoxOptions) -> Reference:
     filled = _has_box(whole, shape)
     table = whole.rows(filled)
     diameter = [column_among(table, _DIAMETER)] if layout is None else []
-    named = {
-        role: own
-        for role, names in (("class", _CLASS), ("object", ["object"]))
-        if (own := _any(table, names))
-    }
+    found = {"class": _any(table, _CLASS), "object": _any(table, ["object"])}
+    named = {role: column for role, column in found.items() if column}
     used = {key, *shape, *diameter, *_CLASS, *named.values(), *FLAGS, *NOT_AXES, *_IMAGE_SIZE}
     subgroups, notes = subgroups_in(table, set(table.columns) - used)
     columns = {"case": texts(cases[filled]), "kind": kinds_in(table), **subgroups}
@@ -98,17 +93,8 @@ def read_results(source: TableSource, options: BoxOptions) -> Detections:
             raise InputError(f"{whole.where(int(np.argmax(transforms == name)))}: {error}.") from None
     filled = _has_box(whole, shape)
     table, score, label = whole.rows(filled), _any(whole, _SCORE), _any(whole, _CLASS)
-    unused = set(table.columns) - {
-        key,
-        *shape,
-        score,
-        *_CLASS,
-        "model",
-        "setting",
-        "transform",
-        *NOT_AXES,
-        *_IMAGE_SIZE,
-    }
+    used = {key, *shape, score, *_CLASS, "model", "setting", "transform", *NOT_AXES, *_IMAGE_SIZE}
+    unused = set(table.columns) - used
     if score is None and unused:
         raise InputError(
             f"{table.name} has no `score` column, but has {listing(sorted(unused))}. Rename the scores, "
@@ -156,12 +142,8 @@ def _any(table: Table, names: Sequence[str]) -> str | None:
 
 def _names(table: Table, column: str) -> "pd.Series[Any]":
     """Return a column of names, with 1 for the 1.0 that pandas writes in a column that has a blank."""
-    return texts(
-        [
-            name[:-2] if name.endswith(".0") and name[:-2].isdecimal() else name
-            for name in table.filled(column)
-        ]
-    )
+    names = table.filled(column)
+    return texts([name[:-2] if name.endswith(".0") and name[:-2].isdecimal() else name for name in names])
 
 
 def _unmatched(

@@ -31,11 +31,9 @@ def read_reference(path: Path, options: BoxOptions) -> Reference:
     columns = {
         "case": texts(spell_ids(owners, options, source=str(path))),
         "kind": np.where(attributes.pop("invalid") == 1, IGNORED, SCORED),
-        **{
-            subgroup_column(name): texts([f"{code:g}" for code in codes])
-            for name, codes in attributes.items()
-        },
     }
+    for name, codes in attributes.items():
+        columns[subgroup_column(name)] = texts([f"{code:g}" for code in codes])
     objects, notes = box_table(numbers[:, :4], "xywh", columns, lambda row: lines[row].where, options)
     return Reference(
         str(path), image_table(unique_ids(images, options, source=str(path))), objects, notes=notes

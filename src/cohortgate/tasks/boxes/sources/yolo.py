@@ -110,10 +110,8 @@ def _refuse_doubtful_scores(numbers: Floats, layout: Layout, folder: Path) -> No
     """Refuse lines whose score seems to come second, which would quietly give an AP near 0."""
 
     def fitting(rows: Floats) -> int:
-        inside = (np.abs(rows[:, :2] - 0.5) + rows[:, 2:4] / 2 <= 0.5 + _SLACK).all(axis=1) | (
-            layout != "yolo"
-        )
-        return int((inside & (rows[:, 4] <= 1)).sum())
+        inside = (np.abs(rows[:, :2] - 0.5) + rows[:, 2:4] / 2 <= 0.5 + _SLACK).all(axis=1)
+        return int(((inside | (layout != "yolo")) & (rows[:, 4] <= 1)).sum())
 
     if fitting(np.roll(numbers, -1, axis=1)) > fitting(numbers) + len(numbers) / 10:
         raise InputError(

@@ -59,16 +59,10 @@ class CrossValidation:
             for run in runs:
                 for row in run.rows or ():
                     seeds.setdefault((row.patient, row.name, fold), []).append(row)
-        cells = [
-            [
-                patient,
-                fold,
-                name,
-                len(rows),
-                *(mean(row.values[metric] for row in rows) for metric in MEASURES),
-            ]
-            for (patient, name, fold), rows in sorted(seeds.items())
-        ]
+        cells = []
+        for (patient, name, fold), rows in sorted(seeds.items()):
+            means = [mean(row.values[metric] for row in rows) for metric in MEASURES]
+            cells.append([patient, fold, name, len(rows), *means])
         columns = ["patient", "fold", "class_name", "n_seeds", *MEASURES]
         return csv_bytes(pd.DataFrame(cells, columns=columns), missing="nan") if cells else None
 

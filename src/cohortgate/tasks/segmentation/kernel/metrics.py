@@ -69,17 +69,8 @@ class _Scorer:
         reference_voxels = 0 if reference is None else reference.voxels
         prediction_voxels = 0 if prediction is None else prediction.voxels
         if reference is None or prediction is None:
-            worst_mm = self.grid.diagonal_mm
-            return ClassScore(
-                reference_voxels,
-                prediction_voxels,
-                0,
-                dice=0.0,
-                hd95_mm=worst_mm,
-                hd_mm=worst_mm,
-                assd_mm=worst_mm,
-                nsd=0.0,
-            )
+            worst_mm = dict.fromkeys(("hd95_mm", "hd_mm", "assd_mm"), self.grid.diagonal_mm)
+            return ClassScore(reference_voxels, prediction_voxels, 0, dice=0.0, nsd=0.0, **worst_mm)
 
         reference_surface = surface(reference, self.canvas, self.layout, self.grid.planar)
         prediction_surface = surface(prediction, self.canvas, self.layout, self.grid.planar)
