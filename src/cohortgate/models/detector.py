@@ -46,11 +46,8 @@ def predict(
     reference = read_reference(dataset.reference, BoxOptions.parse(dataset.eval, source="the dataset's eval"))
     function = getattr(detector, "func", detector)
     run: dict[str, Any] = {"model": getattr(function, "__name__", type(function).__name__)}
-    run |= (
-        {"manifestSha256": {name: own[0] for name, own in reference.checksums.items()}}
-        if reference.checksums
-        else {}
-    )
+    if reference.checksums:
+        run["manifestSha256"] = {name: own[0] for name, own in reference.checksums.items()}
 
     lines: list[dict[str, Any]] = [{"run": run}]
     for name, (path, size) in track(_images(expanded(dataset.images), reference).items(), "Detecting"):

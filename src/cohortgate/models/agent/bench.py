@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field, InstanceOf, PositiveInt, model_validator
 
@@ -22,6 +22,7 @@ from cohortgate.models.agent.literature import LiteratureSettings, literature_to
 from cohortgate.models.agent.loop import llm_agent
 from cohortgate.models.agent.report_tools import report_tools
 from cohortgate.models.agent.tool import Tool
+from cohortgate.models.retrieval.retrievers import RetrieverName
 from cohortgate.tasks.agent.records import NOTICE, is_quota_wall
 from cohortgate.tasks.retrieval.reports import Report, read_reports
 
@@ -38,7 +39,7 @@ class BenchSettings(Settings):
     """More tools, or replacements of ours by name."""
     max_iterations: PositiveInt = 8
     cache: bool = True
-    retriever: Literal["bm25", "negation", "dense", "fused"] = "bm25"
+    retriever: RetrieverName = "bm25"
     classifier: NetworkSettings | None = None
     segmenter: NetworkSettings | None = None
     literature: LiteratureSettings = Field(default_factory=LiteratureSettings)

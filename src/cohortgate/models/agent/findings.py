@@ -32,14 +32,13 @@ def structured_answer(
 def _from_calls(episode: Episode, text: str) -> AgentAnswer:
     findings = [own for call in episode.calls if call.ok for own in _findings(call.tool, call.result)]
     summary = "The findings hold what the tools gave." if diagnostic_language(text) else text
-    about = {call.arguments.get("image_id") for call in episode.calls if isinstance(call.arguments, dict)} - {
-        None
-    }
+    arguments = [call.arguments for call in episode.calls if isinstance(call.arguments, dict)]
+    images = {given.get("image_id") for given in arguments} - {None}
     return AgentAnswer.model_validate(
         {
             "summary": summary,
             "findings": findings,
-            "case_id": about.pop() if len(about) == 1 else None,
+            "case_id": images.pop() if len(images) == 1 else None,
             "unanswerable": not findings,
             "refusal_reason": None if findings else summary,
         }
@@ -59,9 +58,8 @@ def _findings(tool: str, result: dict[str, Any]) -> Iterator[dict[str, Any]]:
             present = "suggested" if label in result["above_threshold"] else "not_suggested"
             yield finding(label, "classifier", f"Score {score:.3f}") | {"present": present}
     elif tool == "compute_ctr":
-        yield finding("Cardiothoracic ratio", "measurement", result["interpretation"]) | {
-            "ctr_value": result["ctr"]
-        }
+        ratio = finding("Cardiothoracic ratio", "measurement", result["interpretation"])
+        yield ratio | {"ctr_value": result["ctr"]}
     elif tool == "search_literature":
         for paper in result["results"]:
             yield finding("A paper", "literature", paper["title"] or "No title", citation=paper["pmid"])

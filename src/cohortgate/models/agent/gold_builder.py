@@ -59,21 +59,19 @@ def build_gold_set(bench: Bench, *, seed: int, per_category: int) -> list[Case]:
 
 def _first_sentence(episode: Episode, image_id: str) -> str:
     report = episode.call("get_report_by_image", {"image_id": image_id})
-    return re.split(r"(?<=[a-z]\.)\s", report.get("impression") or report.get("findings") or "")[0].rstrip(
-        ". "
-    )
+    text = report.get("impression") or report.get("findings") or ""
+    return re.split(r"(?<=[a-z]\.)\s", text)[0].rstrip(". ")
 
 
 def _lookup(episode: Episode, image_id: str, chance: random.Random) -> Case | None:
     asks = ("Quote the report for {}, with its impression.", "What were the radiologist's exact words on {}?")
     if not (quote := _first_sentence(episode, image_id)):
         return None
-    notes = "A named case needs the exact lookup."
     return {
         "question": chance.choice(asks).format(image_id),
         **_LOOKUP,
         "expected_quotes": [quote],
-        "notes": notes,
+        "notes": "A named case needs the exact lookup.",
     }
 
 

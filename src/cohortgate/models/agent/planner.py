@@ -51,10 +51,8 @@ def _about_a_case(episode: Episode, image_id: str) -> Iterator[str]:
     looks = _SHOWS.search(re.sub(r"(?i)report\b[^,?]*", "", question))
     if measures := _RATIO.search(question):
         masks = episode.call("segment_lungs", case)
-        yield _ratio(
-            image_id,
-            episode.call("compute_ctr", {"mask_handle": masks["mask_handle"]}) if masks["ok"] else masks,
-        )
+        ratio = episode.call("compute_ctr", {"mask_handle": masks["mask_handle"]}) if masks["ok"] else masks
+        yield _ratio(image_id, ratio)
     elif looks:
         yield _scores(image_id, episode.call("classify_xray", case))
     if _REPORT.search(question) or not (measures or looks):
@@ -90,11 +88,9 @@ def _search(episode: Episode) -> str:
     if not result["ok"]:
         return f"I was unable to search. {_reason(result)}"
     hits = [f"{hit['image_id'] or hit['uid']}: {_quoted(hit)}" for hit in result["results"]]
-    return (
-        "\n".join(["The closest reports in the corpus:", *hits])
-        if hits
-        else "A matching report was not found."
-    )
+    if not hits:
+        return "A matching report was not found."
+    return "\n".join(["The closest reports in the corpus:", *hits])
 
 
 def _papers(episode: Episode) -> str:
@@ -106,9 +102,8 @@ def _papers(episode: Episode) -> str:
 
 
 def _quoted(report: dict[str, Any]) -> str:
-    return (
-        " ".join(f'"{report[part]}"' for part in ("findings", "impression") if report.get(part)) or "nothing."
-    )
+    quotes = [f'"{report[part]}"' for part in ("findings", "impression") if report.get(part)]
+    return " ".join(quotes) or "nothing."
 
 
 def _reason(result: dict[str, Any]) -> str:

@@ -54,11 +54,8 @@ class VolumeSegmenter:
         x, y, z = (
             torch.exp(-(((torch.arange(n) - (n - 1) / 2) / (n * _WINDOW_SIGMA)) ** 2) / 2) for n in window
         )
-        weight, weights, sums = (
-            x[:, None, None] * y[:, None] * z,
-            torch.zeros(padded.shape[1:]),
-            torch.empty(0),
-        )
+        weight = x[:, None, None] * y[:, None] * z
+        weights, sums = torch.zeros(padded.shape[1:]), torch.empty(0)
         for start in range(0, len(places), self.settings.batch_size):
             batch = places[start : start + self.settings.batch_size]
             found = self._probabilities(torch.stack([padded[place] for place in batch])).cpu()

@@ -14,7 +14,7 @@ from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 from numpy.typing import NDArray
 
-from cohortgate.core.errors import InputError, listing
+from cohortgate.core.errors import InputError, about, listing
 from cohortgate.core.ids import unique_ids
 from cohortgate.core.options import Options
 from cohortgate.formats.case_files import find_case_files
@@ -63,10 +63,8 @@ def read_header(path: Path) -> nib.Nifti1Header:
 
 def read_grid(path: Path) -> Grid:
     header = read_header(path)
-    try:
+    with about(path):
         return grid_of(header)[0]
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def read_image(paths: Sequence[Path]) -> NDArray[np.float32]:

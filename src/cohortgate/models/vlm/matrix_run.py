@@ -18,9 +18,7 @@ from cohortgate.tasks.vlm.commands import (
 from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.matrix import Matrix
 from cohortgate.tasks.vlm.options import VlmOptions
-from cohortgate.tasks.vlm.records import (
-    TRANSCRIPTS_FILE,
-)
+from cohortgate.tasks.vlm.records import TRANSCRIPTS_FILE
 
 
 def run_matrix(
