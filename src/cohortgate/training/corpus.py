@@ -1,7 +1,6 @@
 """A Decathlon-style folder, split by patient into training, validation and test cases."""
 
 import hashlib
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -167,8 +166,7 @@ def _read_labels(path: Path, scan: Path) -> NDArray[np.uint8]:
         raise InputError(f"{path} has {stored.grid}, but its image has {grid}. Put them on one grid.")
     if label_map.labels.max() > _MOST_LABELS:
         raise InputError(f"{path}: holds the label {label_map.labels.max()}. Number the classes from 1.")
-    lengths = np.diff(label_map.starts, append=math.prod(grid.shape))
-    return label_map.labels.astype(np.uint8).repeat(lengths).reshape(grid.shape, order="F")
+    return label_map.voxels()
 
 
 def _hash(values: NDArray[np.generic]) -> str:

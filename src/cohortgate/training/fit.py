@@ -79,8 +79,5 @@ def _dice_and_cross_entropy(
     probabilities = log_probabilities.exp()
     expected = torch.zeros_like(logits).scatter_(1, labels[:, None], 1)
     overlap, total = (probabilities * expected).sum((0, 2, 3)), (probabilities + expected).sum((0, 2, 3))
-    return (
-        torch.nn.functional.nll_loss(log_probabilities, labels, weights)
-        + 1
-        - ((2 * overlap + 1) / (total + 1))[1:].mean()
-    )
+    dice = ((2 * overlap + 1) / (total + 1))[1:].mean()
+    return torch.nn.functional.nll_loss(log_probabilities, labels, weights) + 1 - dice

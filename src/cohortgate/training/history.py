@@ -62,14 +62,7 @@ class History:
             archive = io.BytesIO()
             np.savez_compressed(archive, counts=val.counts(), stems=np.array(val.stems))
             write_file(self.folder / "val_counts_best.npz", archive.getvalue())
-        self.epochs.append(
-            {
-                "epoch": len(self.epochs),
-                **figures,
-                "lr": float(lr),
-                "seconds": seconds,
-                "is_best": int(is_best),
-            }
-        )
+        row = {"epoch": len(self.epochs), **figures, "lr": float(lr), "seconds": seconds}
+        self.epochs.append(row | {"is_best": int(is_best)})
         write_file(self.folder / EPOCHS_FILE, csv_bytes(pd.DataFrame(self.epochs), missing="nan"))
         return is_best
