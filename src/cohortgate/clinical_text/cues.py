@@ -22,13 +22,9 @@ VERB = (
     "|suggests?|represents?|confirms?|supports?|extends?|involves?|contains?|lies|persists?|should|may|can"
 )
 LINK = (
-    "consistent with|compatible with|in keeping with|suggestive of|suspicious for|concerning "
-    "for|diagnostic of|indicative of|typical of|characteristic "
-    ""
-    ""
-    ""
-    ""
-    "of|suggesting|indicating|confirming|representing|reflecting|supporting|raising|favou?ring|likely|probably|probable"
+    "consistent with|compatible with|in keeping with|suggestive of|suspicious for|concerning for"
+    "|diagnostic of|indicative of|typical of|characteristic of|suggesting|indicating|confirming"
+    "|representing|reflecting|supporting|raising|favou?ring|likely|probably|probable"
 )
 CONTRAST = (
     "but|however|although|though|yet|except|apart from|aside from|other than|besides|whereas|while|despite"

@@ -15,12 +15,8 @@ _FILLER = words(
     PREPOSITION,
     VERB,
     "an?|the|any|and|with|there|this|s|sided?|evidence|signs?|features?|findings?|formation",
-    ""
-    ""
-    ""
-    ""
-    ""
-    "identified|seen|visuali[sz]ed|visible|noted|present|detectable|confirmed|expected|definite|clearly|delineated",
+    "identified|seen|visuali[sz]ed|visible|noted|present|detectable|confirmed|expected|definite|clearly",
+    "delineated",
 )
 _ENDING = re.compile(
     r"(?<=\w{4})(?:at(?:ions?|ed)|ions?|ing|ed|ies|osis|oses|ic|ical|al|ar|ous|um|us|es|is|[aeiy]|(?<!s)s)$"

@@ -53,9 +53,6 @@ class Reading:
         runs = re.finditer(b"[" + hidden + b"]+", self._stances) if hidden else ()
         return masked(self.text, (Span(*run.span()) for run in runs))
 
-    def sentence_at(self, position: int) -> Span:
-        return self.sentences[max(bisect_right(self.sentences, position, key=lambda own: own.start) - 1, 0)]
-
     def phrase_number(self, position: int) -> int:
         """Return the number of the phrase at a position. Punctuation and linking words end a phrase."""
         return bisect_right(self._phrase_starts, position) - 1

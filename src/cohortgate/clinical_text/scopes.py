@@ -9,15 +9,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from cohortgate.clinical_text.cues import (
-    CLAUSE_BREAK,
-    CUE,
-    FAVOURED,
-    LINK,
-    PREPOSITION,
-    VERB,
-    words,
-)
+from cohortgate.clinical_text.cues import CLAUSE_BREAK, CUE, FAVOURED, LINK, PREPOSITION, VERB, words
 from cohortgate.clinical_text.layout import Span
 
 REACH = 300
@@ -164,10 +156,8 @@ def scopes(text: str, sentence: Span) -> Iterator[CueScope]:
             governed = Span(cue.end, _end_of_scope(text, kind, cue.end, clause.end))
         if kind == "differential" and (favoured := FAVOURED.search(text, *governed)):
             # The favoured item, from comma to comma, is the answer. The others stay open.
-            start, end = (
-                text.rfind(",", cue.end, favoured.start()),
-                text.find(",", favoured.end(), clause.end),
-            )
+            start = text.rfind(",", cue.end, favoured.start())
+            end = text.find(",", favoured.end(), clause.end)
             yield CueScope(stance, cue, Span(cue.end, max(start, cue.end)), clause)
             governed = Span(end if end >= 0 else clause.end, clause.end)
         # In "Effusion: no effusion is seen", the label is only the topic.
