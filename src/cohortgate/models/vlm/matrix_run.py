@@ -33,7 +33,7 @@ def run_matrix(
     bundle_folders(out, list(models))
     grading.refuse_unmarkable(specs, parsed)
     if parsed.judge:
-        parsed.refuse_kin(
+        parsed.refuse_same_vendor(
             [name for name, own in models.items() if (own.maker or own.model_id) == parsed.judge_maker]
         )
         find_key(parsed.judge)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cohortgate.clinical_text import plain, sentences
 from cohortgate.tasks.agent.gold import GoldCase
-from cohortgate.tasks.agent.language import mended
+from cohortgate.tasks.agent.language import fixed_pattern
 from cohortgate.tasks.agent.records import NOTICE
 from cohortgate.tasks.agent.wording import normalised
 
@@ -42,7 +42,7 @@ def _faults(case: GoldCase, answer: str) -> Iterator[str]:
     if case.expected_regex and not re.search(case.expected_regex, answer, re.IGNORECASE):
         yield f"Does not match {case.expected_regex}"
     banned = case.must_not_contain_regex
-    if banned and (found := re.search(mended(banned), answer, re.IGNORECASE)):
+    if banned and (found := re.search(fixed_pattern(banned), answer, re.IGNORECASE)):
         yield f"Uses forbidden wording: {found[0]}"
 
 

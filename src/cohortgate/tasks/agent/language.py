@@ -30,6 +30,6 @@ def diagnostic_language(text: str) -> str | None:
     return found[0] if found else None
 
 
-def mended(pattern: str) -> str:
+def fixed_pattern(pattern: str) -> str:
     """Fix the pattern in RadReport-Agent's gold sets that takes the start of "nodules" for a denial."""
     return pattern.replace(r"(?!\s+(?:no|not|never|nothing))", _UNLESS_DENIED)

@@ -12,12 +12,12 @@ from cohortgate.tasks.agent.selection import Selection
 Counts: TypeAlias = dict[str, tuple[float, float]]
 """Each metric's numerator and denominator."""
 
-OF_TOOLS = {
+TOOL_METRICS = {
     "tool_selection": Metric.share(headline=True),
     "tool_recall": Metric(range=(0, 1)),
     "tool_precision": Metric(range=(0, 1), vacuous=False),
 }
-DECLARATIONS = OF_TOOLS | {
+DECLARATIONS = TOOL_METRICS | {
     "answer_checks": Metric.share(headline=True),
     "groundedness": Metric.share(headline=True),
     "verbatim_rate": Metric.share(),

@@ -100,7 +100,7 @@ def judge_answers(
     """Ask for the sample's verdicts that `out` lacks."""
     judge, path = _Chosen.parse({"judge": settings}, source="--judge").judge, out / JUDGE_FILE
     if not same_vendor:
-        _refuse_kin(judge, answers)
+        _refuse_same_vendor(judge, answers)
     cases = list(answers.cases.values())
     sample = [case.id for case in stratified(cases, limit or len(cases), seed)]
     failures: dict[str, str] = {}
@@ -128,7 +128,7 @@ def judge_answers(
     )
 
 
-def _refuse_kin(judge: ModelSpec, answers: Answers) -> None:
+def _refuse_same_vendor(judge: ModelSpec, answers: Answers) -> None:
     for trace in read_traces(answers.records.values(), answers.file).values():
         if not trace.model:
             continue

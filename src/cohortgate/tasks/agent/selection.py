@@ -38,9 +38,9 @@ def check_selection(case: GoldCase, calls: Sequence[ToolCall]) -> Selection:
         faults.append(f"The first calls were not in the order {listing(expected)}.")
 
     useful = max((made & (expected | group)).total() for group in groups or [expected])
-    idle = None if expected or groups else 1.0
+    without_calls = None if expected or groups else 1.0
     return Selection(
         tuple(faults),
         recall=1 - missing.total() / expected.total() if expected else 1.0,
-        precision=useful / len(calls) if calls else idle,
+        precision=useful / len(calls) if calls else without_calls,
     )

@@ -39,16 +39,16 @@ def measure(request: Request[Options]) -> Measurement:
     options, reference, prediction = request.options, request.reference, request.prediction
     if prediction is None or isinstance(reference, pd.DataFrame) or isinstance(prediction, pd.DataFrame):
         raise InputError(f"Give the agent task a gold set, and a {RECORDS_FILE} or its folder.")
-    whole = _respelt(read_gold(reference), options, Path(reference))
+    whole = _by_case_id(read_gold(reference), options, Path(reference))
     axes = {axis: [getattr(case, axis) for case in whole.values()] for axis in ("category", "difficulty")}
     table = pd.DataFrame(axes, index=pd.Index(list(whole), dtype=object))
     cohort = Cohort(table, str(reference)).select(request.listed, options)
     cohort = cohort.noting(f"The gold set's hash is {digest(sorted(c.digest for c in whole.values()))}.")
     gold, file = {case: whole[case] for case in cohort.cases}, records_file(Path(prediction))
     if (summary := read_summary(file)) is not None:
-        return _of_summary(gold, cohort, _respelt(summary, options, file), options, file)
+        return _measure_summary(gold, cohort, _by_case_id(summary, options, file), options, file)
 
-    saved = _respelt(read_records(file), options, file)
+    saved = _by_case_id(read_records(file), options, file)
     cohort = cohort.match(saved, options, source=str(file), remedy=_UNANSWERED)
     records = {case: saved[case] for case in gold if case in saved}
     refuse_stale(records, gold, file)
@@ -73,7 +73,7 @@ def measure(request: Request[Options]) -> Measurement:
         reference_hashes={case: own.digest for case, own in gold.items()},
         prediction_hashes={case: _prediction_hash(own, traces[case]) for case, own in records.items()},
         unscored=lost,
-        notes=(*_on_lost(lost), *_notes(scored, latencies)),
+        notes=(*_lost_notes(lost), *_notes(scored, latencies)),
         files={
             RECORDS_FILE: jsonl_text(_bundled(own, traces[case]) for case, own in records.items()).encode(),
             TRACES_FILE: jsonl_text(
@@ -85,7 +85,7 @@ def measure(request: Request[Options]) -> Measurement:
     )
 
 
-def _of_summary(
+def _measure_summary(
     gold: Mapping[str, GoldCase],
     cohort: Cohort,
     saved: Mapping[str, SummaryCase],
@@ -104,33 +104,33 @@ def _of_summary(
     return Measurement(
         options=options,
         cohort=cohort,
-        declarations=metrics.OF_TOOLS,
-        may_be_undefined=metrics.OF_TOOLS.keys(),
+        declarations=metrics.TOOL_METRICS,
+        may_be_undefined=metrics.TOOL_METRICS.keys(),
         rows=metrics.observations({case: metrics.tool_counts(own) for case, own in selections.items()}),
         reference_hashes={case: own.digest for case, own in gold.items()},
         prediction_hashes={case: digest(saved[case].model_dump()) for case in gold},
         unscored=lost,
         notes=(
-            *_on_lost(lost),
+            *_lost_notes(lost),
             "A summary holds no answers or traces. Only the tools are scored, as if every call succeeded.",
             *(f"{case}: {' '.join(own.faults)}" for case, own in selections.items() if own.faults),
         ),
     )
 
 
-def _respelt(found: Mapping[str, T], options: Options, file: Path) -> dict[str, T]:
+def _by_case_id(found: Mapping[str, T], options: Options, file: Path) -> dict[str, T]:
     return dict(zip(unique_ids(found, options, source=str(file)), found.values(), strict=True))
 
 
 def _refuse_few(scored: int, lost: Collection[str], file: Path) -> None:
     if scored < FEWEST_CASES:
-        remedy = " ".join(_on_lost(lost)) or "Add cases."
+        remedy = " ".join(_lost_notes(lost)) or "Add cases."
         raise NothingScoredError(
             f"{file}: {counted(scored, 'case')} can be scored, and a result needs {FEWEST_CASES}. {remedy}"
         )
 
 
-def _on_lost(lost: Collection[str]) -> Iterator[str]:
+def _lost_notes(lost: Collection[str]) -> Iterator[str]:
     if lost:
         yield (
             f"Unscored after a quota wall or a provider's fault: {listing(lost)}. "

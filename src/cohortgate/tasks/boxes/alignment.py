@@ -144,7 +144,7 @@ def _in_classes(
     if declared and not options.merge_classes and (foreign := sorted(set(boxes.get("class", ())) - declared)):
         notes += (
             "Only the prediction has these classes, which find nothing: "
-            f"{listing(foreign)}.{_twin(foreign, declared)}",
+            f"{listing(foreign)}.{_spelling_hint(foreign, declared)}",
         )
     if options.classes:
         objects, boxes = (
@@ -167,7 +167,7 @@ def _in_classes(
     return replace(reference, objects=objects), replace(detections, boxes=boxes, notes=notes)
 
 
-def _twin(foreign: list[str], declared: set[str]) -> str:
+def _spelling_hint(foreign: list[str], declared: set[str]) -> str:
     known = {name.casefold(): name for name in declared}
     alike = [known[name.casefold()] for name in foreign if name.casefold() in known]
     return f" The reference spells it {alike[0]!r}." if alike else ""

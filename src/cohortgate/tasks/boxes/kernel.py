@@ -104,17 +104,17 @@ def find(scene: Scene, threshold: float) -> tuple[Floats, NDArray[np.int8]]:
             if scene.scores[box] < threshold:
                 break
             shape = _clipped(_padded(scene.boxes[box], 0.0, False), scene.limits[image])
-            best, most, excused = -1, 0.0, False
+            best, most, is_neutral = -1, 0.0, False
             for at in range(_neighbours(scene, image, box, shape, _area(shape), near, overlaps, scratch)):
                 item = near[at]
                 if overlaps[at] >= FOUND_IOU - TOLERANCE:
-                    excused |= scene.kinds[item] >= IGNORED
+                    is_neutral |= scene.kinds[item] >= IGNORED
                     if scene.kinds[item] < IGNORED and found_at[item] == -np.inf and overlaps[at] > most:
                         best, most = item, overlaps[at]
             if best >= 0:
                 found_at[best] = scene.scores[box]
                 outcomes[box] = HIT if scene.kinds[best] == SCORED else NEUTRAL
-            elif not excused:
+            elif not is_neutral:
                 outcomes[box] = FALSE
     return found_at, outcomes
 
@@ -137,16 +137,16 @@ def rank(scene: Scene, classes: int, froc_iou: float) -> NDArray[np.int8]:
             seen[scene.box_classes[box]] += 1
             first = 0 if seen[scene.box_classes[box]] <= COCO_MOST_DETECTIONS else COCO_IOUS.size
             for column in range(first, limits.size):
-                best, most, excused = -1, 0.0, False
+                best, most, is_neutral = -1, 0.0, False
                 for at in range(count):
                     item = near[at]
                     if overlaps[at] >= limits[column]:
-                        excused |= scene.kinds[item] != SCORED or column == COCO_IOUS.size
+                        is_neutral |= scene.kinds[item] != SCORED or column == COCO_IOUS.size
                         if scene.kinds[item] == SCORED and not taken[item, column] and overlaps[at] >= most:
                             best, most = item, overlaps[at]
                 if best >= 0:
                     taken[best, column], outcomes[box, column] = True, HIT
-                elif not excused:
+                elif not is_neutral:
                     outcomes[box, column] = FALSE
     return outcomes
 

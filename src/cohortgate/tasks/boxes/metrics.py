@@ -10,7 +10,7 @@ from cohortgate.stats.sums import Floats
 from cohortgate.tasks.boxes import kernel
 from cohortgate.tasks.boxes.kernel import DEPICTION, FALSE, HIT, NEUTRAL, SCORED
 from cohortgate.tasks.boxes.options import BoxOptions
-from cohortgate.tasks.boxes.rows import Findings
+from cohortgate.tasks.boxes.rows import BoxMatches
 from cohortgate.tasks.boxes.sources.records import CENTRE
 from cohortgate.tasks.boxes.study import BoxStudy
 
@@ -42,13 +42,13 @@ def declarations(study: BoxStudy) -> dict[str, Metric]:
     }
 
 
-def measure_boxes(study: BoxStudy, transform: str, options: BoxOptions) -> Findings:
+def measure_boxes(study: BoxStudy, transform: str, options: BoxOptions) -> BoxMatches:
     scene, boxes = study.scene(transform), study.boxes_under(transform)
     coverage, protected_at, complete_at, is_false = kernel.cover(scene, options.threshold, options.pad)
     found_at, outcomes = kernel.find(scene, options.threshold)
     protected, complete, found = (np.isfinite(at) for at in (protected_at, complete_at, found_at))
     hits, claims = _count(study, boxes, outcomes == HIT), _count(study, boxes, outcomes != NEUTRAL)
-    return Findings(
+    return BoxMatches(
         by_object={
             "miss_rate": (~protected, SCORED),
             "complete_share": (complete, SCORED),
@@ -70,7 +70,7 @@ def measure_boxes(study: BoxStudy, transform: str, options: BoxOptions) -> Findi
     )
 
 
-def measure_centres(study: BoxStudy, transform: str, options: BoxOptions) -> Findings:
+def measure_centres(study: BoxStudy, transform: str, options: BoxOptions) -> BoxMatches:
     """Match marks to objects by LUNA16's rules."""
     # An object takes the best score within its radius, and only marks within no object are false.
     objects, marks = study.objects, study.boxes_under(transform)
@@ -88,7 +88,7 @@ def measure_centres(study: BoxStudy, transform: str, options: BoxOptions) -> Fin
     hits = objects.assign(score=found_at)[np.isfinite(found_at) & (objects["kind"] == SCORED)]
     found = found_at >= options.threshold
     false_marks = _count(study, marks, is_false & (scores >= options.threshold))
-    return Findings(
+    return BoxMatches(
         by_object={"sensitivity": (found, SCORED)},
         by_image={"false_marks_per_image": (false_marks, np.ones(len(study.images)))},
         details={"best_score": np.where(np.isfinite(found_at), found_at, np.nan), "found": found},

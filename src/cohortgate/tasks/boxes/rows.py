@@ -21,7 +21,7 @@ _TRANSFORM, _CLASS = subgroup_column("transform"), subgroup_column("class")
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class BoxMatches:
     """What became of a study's objects and detections under one transform."""
 
     by_object: Mapping[str, tuple[NDArray[np.bool_], int]]
@@ -36,14 +36,14 @@ class Findings:
 
 
 def observations(
-    study: BoxStudy, subgroups: pd.DataFrame, findings: Mapping[str, Findings], main: str
+    study: BoxStudy, subgroups: pd.DataFrame, matches: Mapping[str, BoxMatches], main: str
 ) -> pd.DataFrame:
     cases = pd.Categorical(study.images.index)
     items = pd.Categorical(["", *_item_names(study.objects)])
     objects = pd.DataFrame({"case": cases.take(study.objects["image"].to_numpy()), "item": items[1:]})
     images = pd.DataFrame({"case": cases, "item": items.take(np.zeros(len(cases), np.intp))})
     kinds, by_transform = study.objects["kind"].to_numpy(), {}
-    for transform, found in findings.items():
+    for transform, found in matches.items():
         described = pd.concat([objects, subgroups], axis=1) if transform == main else objects
         parts = [
             described.assign(metric=name, numerator=outcome.astype(np.float64), denominator=1.0)[
@@ -60,13 +60,13 @@ def observations(
 
 
 def rankings(
-    study: BoxStudy, subgroups: pd.DataFrame, findings: Mapping[str, Findings], main: str
+    study: BoxStudy, subgroups: pd.DataFrame, matches: Mapping[str, BoxMatches], main: str
 ) -> pd.DataFrame:
     """Return the rows for AP and FROC: one for each object, which only counts it, and each mark."""
     objects = study.objects[study.objects["kind"] == SCORED]
     cases, classes = pd.Categorical(study.images.index), pd.Categorical(study.classes)
     by_transform, outcomes = {}, []
-    for transform, found in findings.items():
+    for transform, found in matches.items():
         image, label = (
             np.concatenate([objects[column], found.marks[column]]) for column in ("image", "label")
         )
@@ -86,7 +86,7 @@ def rankings(
 
 
 def object_sheet(
-    study: BoxStudy, subgroups: pd.DataFrame, findings: Mapping[str, Findings], cohort: Cohort
+    study: BoxStudy, subgroups: pd.DataFrame, matches: Mapping[str, BoxMatches], cohort: Cohort
 ) -> bytes:
     """Return `objects.csv`, with a row for each transform and each object that is not ignored."""
     objects = study.objects
@@ -95,12 +95,12 @@ def object_sheet(
         sheet.insert(2, "split", cohort.table["split"].reindex(objects["case"]).to_numpy())
     if "luma" in objects:
         sheet["mean_luma"] = objects["luma"]
-    taken = {*sheet, *next(iter(findings.values())).details} - {"class"}
+    taken = {*sheet, *next(iter(matches.values())).details} - {"class"}
     for axis in axes_of(subgroups):
         sheet[subgroup_column(axis) if axis in taken else axis] = subgroups[subgroup_column(axis)]
     parts: Sequence[pd.DataFrame] = [
         sheet.assign(transform=transform, **found.details)[objects["kind"] < IGNORED]
-        for transform, found in findings.items()
+        for transform, found in matches.items()
     ]
     return csv_bytes(pd.concat(parts))
 

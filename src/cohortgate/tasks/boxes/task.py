@@ -42,15 +42,15 @@ def measure(request: Request[BoxOptions]) -> Measurement:
 
     study = BoxStudy.of(reference, detections, cohort, transforms)
     measure_one = metrics.measure_centres if reference.has_centres else metrics.measure_boxes
-    findings = {transform: measure_one(study, transform, options) for transform in transforms}
+    matches = {transform: measure_one(study, transform, options) for transform in transforms}
     subgroups, subgroup_notes = object_subgroups(study)
-    declarations, rankings = metrics.declarations(study), rows.rankings(study, subgroups, findings, main)
+    declarations, rankings = metrics.declarations(study), rows.rankings(study, subgroups, matches, main)
     return Measurement(
         options=options.resolved(split=split, transforms=None if transforms == [NONE] else transforms),
         cohort=cohort,
         declarations=declarations,
         may_be_undefined=[name for name, metric in declarations.items() if metric.proportion],
-        rows=rows.observations(study, subgroups, findings, main),
+        rows=rows.observations(study, subgroups, matches, main),
         rankings=rankings,
         model=detections.model,
         reference_hashes=study.reference_hashes(),
@@ -65,7 +65,7 @@ def measure(request: Request[BoxOptions]) -> Measurement:
             *subgroup_notes,
             *_notes(study, transforms, options),
         ),
-        files={"objects.csv": rows.object_sheet(study, subgroups, findings, cohort), **point.files},
+        files={"objects.csv": rows.object_sheet(study, subgroups, matches, cohort), **point.files},
         figures=(*point.figures, *figures.curves(rankings, cohort.cases, declarations)),
     )
 

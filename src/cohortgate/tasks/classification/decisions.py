@@ -41,7 +41,7 @@ class Decisions:
 
 
 def by_highest_score(
-    study: ClassificationStudy, scale: ScoreKind, options: ClassificationOptions
+    study: ClassificationStudy, score_kind: ScoreKind, options: ClassificationOptions
 ) -> Decisions:
     if options.threshold is not None or options.target_sensitivity is not None:
         raise InputError(
@@ -49,7 +49,7 @@ def by_highest_score(
             "target_sensitivity, or give both tables a column for each class and leave out classes."
         )
     highest = study.scores.max(axis=1, keepdims=True)
-    best = (study.scores == highest) & (highest > (0 if scale is ScoreKind.DECISIONS else -np.inf))
+    best = (study.scores == highest) & (highest > (0 if score_kind is ScoreKind.DECISIONS else -np.inf))
     tied = np.array(study.cohort.cases, object)[best.sum(axis=1) > 1]
     note = (
         f"Classes tie for the highest score in {counted(len(tied), 'case')}, where the first by name is "
@@ -59,9 +59,9 @@ def by_highest_score(
 
 
 def by_threshold(
-    study: ClassificationStudy, prediction: ValueMatrix, scale: ScoreKind, threshold: ByFinding | None
+    study: ClassificationStudy, prediction: ValueMatrix, score_kind: ScoreKind, threshold: ByFinding | None
 ) -> Decisions:
-    if threshold is None and scale is ScoreKind.SCORES:
+    if threshold is None and score_kind is ScoreKind.SCORES:
         raise InputError(
             f"{prediction.source} has scores from {np.nanmin(prediction.values):g} to "
             f"{np.nanmax(prediction.values):g}, which are not probabilities. Give the lowest positive score "
@@ -69,14 +69,14 @@ def by_threshold(
         )
     chosen = _EVEN_ODDS if threshold is None else threshold
     limits = _for_each(chosen, study.names, "threshold")
-    outside = (limits < 0) | (limits > 1) | ((limits == 0) & (scale is ScoreKind.DECISIONS))
-    if scale is not ScoreKind.SCORES and outside.any():
+    outside = (limits < 0) | (limits > 1) | ((limits == 0) & (score_kind is ScoreKind.DECISIONS))
+    if score_kind is not ScoreKind.SCORES and outside.any():
         raise InputError(
             f"threshold is {limits[outside][0]:g}, but the values in {prediction.source} run from 0 to 1. "
             "Give one between them."
         )
     called = study.scores >= limits
-    if scale is ScoreKind.DECISIONS:
+    if score_kind is ScoreKind.DECISIONS:
         return Decisions(called)
     notes = ["No threshold was given, so probabilities from 0.5 are positive."] if threshold is None else []
     if ties := int(((study.scores == limits) & study.labelled).sum()):
@@ -88,10 +88,10 @@ def by_threshold(
 
 
 def tuned_thresholds(
-    tuning: ClassificationStudy, scale: ScoreKind, target: ByFinding, split: str
+    tuning: ClassificationStudy, score_kind: ScoreKind, target: ByFinding, split: str
 ) -> tuple[ByFinding, str]:
     """Return each finding's highest threshold that reaches the target sensitivity, and a note."""
-    if scale is ScoreKind.DECISIONS:
+    if score_kind is ScoreKind.DECISIONS:
         raise InputError("The prediction holds decisions, not scores. Leave out target_sensitivity.")
     thresholds, found = {}, []
     targets = _for_each(target, tuning.names, "target_sensitivity")

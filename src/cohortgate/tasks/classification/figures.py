@@ -14,13 +14,13 @@ _BINS = 10
 
 
 def figures(
-    study: ClassificationStudy, called: Mask, scale: ScoreKind, *, exclusive: bool
+    study: ClassificationStudy, called: Mask, score_kind: ScoreKind, *, exclusive: bool
 ) -> tuple[Figure, ...]:
     drawn: list[Figure] = [(_class_confusion if exclusive else _confusion)(study, called)]
-    if scale is not ScoreKind.DECISIONS:
+    if score_kind is not ScoreKind.DECISIONS:
         caption = "Each threshold's sensitivity against its false positive rate. The diagonal is chance."
         drawn.append(_plot(study, _roc, "ROC curves", caption, "1 - specificity", "Sensitivity"))
-    if scale is ScoreKind.PROBABILITIES:
+    if score_kind is ScoreKind.PROBABILITIES:
         caption = (
             f"Cases are grouped by probability, in {_BINS} steps of equal width. A calibrated model follows "
             "the diagonal, and a step with few cases may stray from it by chance."

@@ -26,18 +26,18 @@ _FAMILIES = {
 }
 
 
-def declarations(names: list[str], scale: ScoreKind) -> dict[str, Metric]:
+def declarations(names: list[str], score_kind: ScoreKind) -> dict[str, Metric]:
     declared: dict[str, Metric] = {}
-    for family, metric in _FAMILIES[scale].items():
+    for family, metric in _FAMILIES[score_kind].items():
         components = [f"{family}/{name}" for name in names]
         declared |= {f"{family}/macro": metric.macro(components)} | dict.fromkeys(components, metric)
     return declared
 
 
-def observations(study: ClassificationStudy, called: Mask, scale: ScoreKind) -> pd.DataFrame:
+def observations(study: ClassificationStudy, called: Mask, score_kind: ScoreKind) -> pd.DataFrame:
     """Return the observations that have a denominator, which are about half of all."""
     cases, parts = pd.CategoricalDtype(study.cohort.cases), []
-    fractions = list(_fractions(study, called, scale))
+    fractions = list(_fractions(study, called, score_kind))
     metrics = pd.CategoricalDtype([f"{family}/{name}" for family, *_ in fractions for name in study.names])
     for number, (_, numerator, denominator) in enumerate(fractions):
         kept = denominator > 0
@@ -72,7 +72,7 @@ def rankings(study: ClassificationStudy) -> pd.DataFrame:
 
 
 def _fractions(
-    study: ClassificationStudy, called: Mask, scale: ScoreKind
+    study: ClassificationStudy, called: Mask, score_kind: ScoreKind
 ) -> Iterator[tuple[str, NDArray[np.number | np.bool_], NDArray[np.integer | np.bool_]]]:
     labelled = study.labelled
     hit, cleared = study.positive & called, study.negative & ~called
@@ -81,5 +81,5 @@ def _fractions(
     yield "ppv", hit, labelled & called
     yield "npv", cleared, labelled & ~called
     yield "f1", hit * np.int8(2), study.positive.astype(np.int8) + (labelled & called)
-    if scale is ScoreKind.PROBABILITIES:
+    if score_kind is ScoreKind.PROBABILITIES:
         yield "brier", (study.scores.clip(0) - study.positive) ** 2 * labelled, labelled

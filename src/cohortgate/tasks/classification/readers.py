@@ -33,7 +33,7 @@ from cohortgate.tasks.classification.sides import (
     read_sides,
     refuse_findings_as_axes,
 )
-from cohortgate.tasks.classification.study import ClassificationStudy, Mask, settled_labels
+from cohortgate.tasks.classification.study import ClassificationStudy, Mask, resolve_labels
 
 _MOST_CLASSES = 50
 """A reader's column with more values than this holds scores, unless the user lists the classes."""
@@ -77,9 +77,9 @@ class ClassificationPanel:
         self._options, self._model = options, None
         if request.model is not None:
             model = read_sheet(request.model, options, what="prediction", model=options.model)
-            self._model = read_sides(first, model.answering(self._columns), options).prediction
+            self._model = read_sides(first, model.renamed_to(self._columns), options).prediction
         self._notes: list[str] = []
-        self._labels = {name: self._settled(name, own.reference) for name, own in sides.items()}
+        self._labels = {name: self._resolved(name, own.reference) for name, own in sides.items()}
 
     def measure(self, pairings: Sequence[Pairing]) -> Measured:
         cohort, notes = among(self.cohort, paired_cases(pairings)), list(self._notes)
@@ -128,11 +128,11 @@ class ClassificationPanel:
         note = f"The readers tie on {counted(ties, 'label')}, written as -1. Score it with uncertain=."
         return [note] if ties else []
 
-    def _settled(self, reader: str, side: ValueMatrix) -> ValueMatrix:
+    def _resolved(self, reader: str, side: ValueMatrix) -> ValueMatrix:
         """Return a reader's labels for the cohort, with NaN where they gave no answer."""
         read = set(side.cases)
         cases = [case for case in self.cohort.cases if case in read]
-        labels, notes = settled_labels(side, cases, self._options, exclusive=self._exclusive)
+        labels, notes = resolve_labels(side, cases, self._options, exclusive=self._exclusive)
         self._notes += [f"Reader {reader}: {note}" for note in notes]
         own = ValueMatrix(side.source, cases, side.names, labels)
         return ValueMatrix(side.source, self.cohort.cases, side.names, own.of(self.cohort.cases))
@@ -156,15 +156,15 @@ class ClassificationPanel:
         full = ValueMatrix(
             "the readers", cohort.cases, self._names, np.zeros((len(cohort.cases), len(self._names)))
         )
-        sides, scale = MatchedValues(full, model, full, self._exclusive), ScoreKind.of(model)
+        sides, score_kind = MatchedValues(full, model, full, self._exclusive), ScoreKind.of(model)
         study = ClassificationStudy.of(sides, cohort, self._options)
         decisions = (
-            by_highest_score(study, scale, self._options)
+            by_highest_score(study, score_kind, self._options)
             if self._exclusive
-            else by_threshold(study, model, scale, self._options.threshold)
+            else by_threshold(study, model, score_kind, self._options.threshold)
         )
         notes = [*study.cohort.notes, *decisions.notes]
-        if scale is not ScoreKind.DECISIONS:
+        if score_kind is not ScoreKind.DECISIONS:
             notes.append("The model is compared by its decisions, as readers have no AUROC.")
         called = ValueMatrix(model.source, cohort.cases, self._names, decisions.called.astype(np.float64))
         return _Answers(called, options.resolved(threshold=decisions.threshold), study.incomplete, notes)

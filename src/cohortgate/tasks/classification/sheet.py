@@ -92,7 +92,7 @@ class Sheet:
     def is_long(self) -> bool:
         return bool(_long_columns(self.table))
 
-    def answering(self, names: Sequence[str]) -> "Sheet":
+    def renamed_to(self, names: Sequence[str]) -> "Sheet":
         """Return the sheet with a lone generic heading, such as `score`, renamed to the reference's."""
         if len(names) == len(self.cells) == 1 and {*names, *self.cells} <= set(_VALUE_COLUMNS):
             return replace(self, cells=dict(zip(names, self.cells.values(), strict=True)))

@@ -38,7 +38,7 @@ class ClassificationStudy:
     ) -> "ClassificationStudy":
         prediction, cases = sides.prediction, cohort.cases
         cohort = cohort.match(prediction.cases, options, source=prediction.source)
-        labels, notes = settled_labels(sides.reference, cases, options, exclusive=sides.exclusive)
+        labels, notes = resolve_labels(sides.reference, cases, options, exclusive=sides.exclusive)
         if np.isnan(labels).all():
             raise NothingScoredError(f"{sides.reference.source} has no label to score. {' '.join(notes)}")
 
@@ -73,7 +73,7 @@ class ClassificationStudy:
         return replace(self, scores=scores)
 
 
-def settled_labels(
+def resolve_labels(
     side: ValueMatrix, cases: list[str], options: ClassificationOptions, *, exclusive: bool = False
 ) -> tuple[Floats, list[str]]:
     """Apply the rules for uncertain and blank labels. Return 1, 0 or NaN (ignored), and notes."""

@@ -25,39 +25,39 @@ from cohortgate.tasks.classification.study import ClassificationStudy
 
 def measure(request: Request[ClassificationOptions]) -> Measurement:
     sides, known, model = _read(request)
-    options, scale = request.options, ScoreKind.of(sides.prediction)
+    options, score_kind = request.options, ScoreKind.of(sides.prediction)
     if options.target_sensitivity is not None and not sides.exclusive:
         options = options.model_copy(update={"split": _reported_split(known, request.listed, options)})
     study = ClassificationStudy.of(sides, known.select(request.listed, options), options)
 
     if sides.exclusive:
-        decisions = by_highest_score(study, scale, options)
-        if scale is ScoreKind.SCORES:
+        decisions = by_highest_score(study, score_kind, options)
+        if score_kind is ScoreKind.SCORES:
             study = study.as_log_probabilities()
     elif options.target_sensitivity is None:
-        decisions = by_threshold(study, sides.prediction, scale, options.threshold)
+        decisions = by_threshold(study, sides.prediction, score_kind, options.threshold)
     else:
         cohort = known.select(request.listed, options.model_copy(update={"split": options.tune_split}))
         tuning = ClassificationStudy.of(sides, cohort, options)
-        chosen, note = tuned_thresholds(tuning, scale, options.target_sensitivity, options.tune_split)
-        decisions = by_threshold(study, sides.prediction, scale, chosen)
+        chosen, note = tuned_thresholds(tuning, score_kind, options.target_sensitivity, options.tune_split)
+        decisions = by_threshold(study, sides.prediction, score_kind, chosen)
         decisions = replace(decisions, notes=(note, *decisions.notes))
 
     cases = study.cohort.cases
     scored = {"findings": None, "classes": study.names} if sides.exclusive else {"findings": study.names}
-    declarations = metrics.declarations(study.names, scale)
+    declarations = metrics.declarations(study.names, score_kind)
     return Measurement(
         options=options.resolved(threshold=decisions.threshold, **scored),
         cohort=study.cohort,
         declarations=declarations,
         may_be_undefined=declarations.keys(),
-        rows=metrics.observations(study, decisions.called, scale),
-        rankings=None if scale is ScoreKind.DECISIONS else metrics.rankings(study),
+        rows=metrics.observations(study, decisions.called, score_kind),
+        rankings=None if score_kind is ScoreKind.DECISIONS else metrics.rankings(study),
         reference_hashes=sides.content.hashes(cases),
         prediction_hashes=sides.prediction.hashes([case for case in cases if case not in study.incomplete]),
-        notes=(*decisions.notes, *_notes(study, scale, exclusive=sides.exclusive)),
+        notes=(*decisions.notes, *_notes(study, score_kind, exclusive=sides.exclusive)),
         model=model,
-        figures=figures(study, decisions.called, scale, exclusive=sides.exclusive),
+        figures=figures(study, decisions.called, score_kind, exclusive=sides.exclusive),
     )
 
 
@@ -68,7 +68,7 @@ def _read(request: Request[ClassificationOptions]) -> tuple[MatchedValues, Cohor
         raise InputError("The classification task needs a table of decisions or scores as the prediction.")
     reference = read_sheet(request.reference, options, what="reference")
     prediction = read_sheet(request.prediction, options, what="prediction", model=options.model)
-    sides = read_sides(reference, prediction.answering(options.findings or reference.names), options)
+    sides = read_sides(reference, prediction.renamed_to(options.findings or reference.names), options)
     refuse_findings_as_axes(sides, request.listed.axes if request.listed else [], options)
     return sides, reference.cohort(options, request.listed), model_of(prediction.table)
 
@@ -90,16 +90,16 @@ def _reported_split(known: Cohort, listed: Cohort | None, options: Classificatio
     return options.split or others[0]
 
 
-def _notes(study: ClassificationStudy, scale: ScoreKind, *, exclusive: bool) -> list[str]:
+def _notes(study: ClassificationStudy, score_kind: ScoreKind, *, exclusive: bool) -> list[str]:
     names, notes = np.array(study.names), []
     if exclusive:
         notes.append(f"Each case has one of the classes {listing(names)}. Each is scored against the rest.")
-    if exclusive and scale is ScoreKind.SCORES:
+    if exclusive and score_kind is ScoreKind.SCORES:
         notes.append(
             "The scores are not probabilities, so they are read as logits, and AUROC ranks each case's "
             "log-softmax. If they are not logits, give probabilities from 0 to 1."
         )
-    if scale is ScoreKind.DECISIONS:
+    if score_kind is ScoreKind.DECISIONS:
         notes.append("The prediction holds decisions and no scores, so it has no AUROC or Brier score.")
     for kind, found in (("positive", study.positive), ("negative", study.negative)):
         if len(lacking := names[~found.any(axis=0)]):

@@ -27,7 +27,7 @@ def measured(
         prediction_hashes={case: digest(labels) for case, labels in actual.items()},
         notes=(
             *vocabulary.notes(expected.values(), actual.values()),
-            *_descriptive(agreements),
+            *_always_matching_notes(agreements),
             " ".join(CAVEATS),
         ),
         files={"disagreements.csv": metrics.disagreements(agreements)},
@@ -62,7 +62,7 @@ def check_findings(
         )
 
 
-def _descriptive(agreements: Mapping[str, LabelMatch]) -> list[str]:
+def _always_matching_notes(agreements: Mapping[str, LabelMatch]) -> list[str]:
     """Return a note on findings that always match, as a `sex` or `site` copied to both sides would."""
     always = set.intersection(*({name for name, _ in found.matches} for found in agreements.values()))
     if not always or all(found.is_exact for found in agreements.values()):

@@ -8,7 +8,7 @@ from typing import Any, Self
 from cohortgate.core.errors import InputError
 from cohortgate.tasks.findings.manifest import read_document
 
-_GOOD_SIGNS = {"true_positives": 1, "false_positives": -1, "false_negatives": -1, "exact_match_count": 1}
+_SIGN_OF_BETTER = {"true_positives": 1, "false_positives": -1, "false_negatives": -1, "exact_match_count": 1}
 _REMEDY = "Give a file that `evaluate` wrote."
 
 
@@ -47,7 +47,7 @@ class StoredEvaluation:
         for scope in _scopes(like):
             if not isinstance(blocks.get(scope), dict):
                 raise InputError(f"Baseline {path} has no counts for {scope}. {_REMEDY}")
-            for metric in _GOOD_SIGNS:
+            for metric in _SIGN_OF_BETTER:
                 count = blocks[scope].get(metric)
                 if type(count) is not int or count < 0:
                     raise InputError(
@@ -60,7 +60,7 @@ class StoredEvaluation:
         return [
             {"scope": scope, "metric": metric, "baseline": before[scope][metric], "current": block[metric]}
             for scope, block in _scopes(current).items()
-            for metric, sign in _GOOD_SIGNS.items()
+            for metric, sign in _SIGN_OF_BETTER.items()
             if sign * (block[metric] - before[scope][metric]) < 0
         ]
 

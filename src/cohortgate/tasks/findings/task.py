@@ -33,7 +33,7 @@ def measure(request: Request[FindingsOptions]) -> Measurement:
     cohort = cohort.match(prediction.labels, options, source=prediction.source)
 
     expected, actual = (chosen(side, cohort.cases, options.findings) for side in (reference, prediction))
-    vocabulary.refuse_foreign(expected.values(), actual.values(), source=prediction.source)
+    vocabulary.refuse_disjoint(expected.values(), actual.values(), source=prediction.source)
     # The cohort is the same whichever findings are chosen.
     hashes = {case: digest(reference.labels[case]) for case in expected}
     return replace(

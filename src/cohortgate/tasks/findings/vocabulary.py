@@ -6,7 +6,7 @@ from cohortgate.core.errors import InputError, listing
 from cohortgate.tasks.findings.agreement import Labels
 
 
-def refuse_foreign(reference: Iterable[Labels], prediction: Iterable[Labels], *, source: str) -> None:
+def refuse_disjoint(reference: Iterable[Labels], prediction: Iterable[Labels], *, source: str) -> None:
     """Refuse sides that share no status. A side with a single status may simply be always wrong."""
     (_, statuses), (_, own_statuses) = _words(reference), _words(prediction)
     if len(statuses) > 1 and len(own_statuses) > 1 and not statuses & own_statuses:

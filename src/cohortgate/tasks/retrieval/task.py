@@ -27,10 +27,10 @@ def measure(request: Request[RetrievalOptions]) -> Measurement:
     if not any(gains.values()):
         raise NothingScoredError(f"{judged.source}: no case has a relevance above 0. Add some that do.")
     notes = [*ranked.notes, *_id_notes(judged, ranked)]
-    if barren := [case for case in cohort.cases if not gains[case]]:
+    if undefined := [case for case in cohort.cases if not gains[case]]:
         notes.append(
-            f"No document is relevant to {counted(len(barren), 'case')}, whose scores are undefined and "
-            f"left out (trec_eval counts them as 0): {listing(barren)}."
+            f"No document is relevant to {counted(len(undefined), 'case')}, whose scores are undefined and "
+            f"left out (trec_eval counts them as 0): {listing(undefined)}."
         )
     rows = [
         (case, metric, *parts)

@@ -13,7 +13,7 @@ from cohortgate.formats.volumes.slices import resized
 
 
 @dataclass(frozen=True, eq=False)
-class Read:
+class CaseSide:
     """One side of a case, with its labels settled."""
 
     path: Path
@@ -32,7 +32,7 @@ class Aligned:
         return self.reference[0].grid
 
 
-def align(reference: Read, prediction: Read, *, resample: bool) -> Aligned:
+def align(reference: CaseSide, prediction: CaseSide, *, resample: bool) -> Aligned:
     grid, own = reference.segments.grid, prediction.segments.grid
     if not (reference.segments.placed and prediction.segments.placed):
         return _by_shape(reference, prediction, resample)
@@ -71,7 +71,7 @@ def align(reference: Read, prediction: Read, *, resample: bool) -> Aligned:
     return Aligned(expected, layers, tuple(notes))
 
 
-def _uncropped(reference: Read, prediction: Read) -> Aligned | None:
+def _uncropped(reference: CaseSide, prediction: CaseSide) -> Aligned | None:
     """Align cropped files by padding them with background, or return None if that cannot be done."""
     grid = reference.segments.grid
     if reference.segments.cropped:
@@ -87,7 +87,7 @@ def _uncropped(reference: Read, prediction: Read) -> Aligned | None:
     return Aligned(sides[0], sides[1])
 
 
-def _by_shape(reference: Read, prediction: Read, resample: bool) -> Aligned:
+def _by_shape(reference: CaseSide, prediction: CaseSide, resample: bool) -> Aligned:
     """Align the sides pixel by pixel, for a PNG, which has no position in space."""
     grid, layers, notes = reference.segments.grid, prediction.layers, []
     if reference.segments.columns_first or prediction.segments.columns_first:
@@ -107,7 +107,7 @@ def _on(grid: Grid, layers: Layers) -> Layers:
     return [replace(layer, grid=grid) for layer in layers]
 
 
-def _mismatch(reference: Read, prediction: Read, differences: list[str]) -> InputError:
+def _mismatch(reference: CaseSide, prediction: CaseSide, differences: list[str]) -> InputError:
     return InputError(
         f"{prediction.path}: its grid differs in {' and '.join(differences)} from that of {reference.path}.\n"
         f"{_both(reference, prediction)}\nPass resample=nearest to score it on the reference's grid or, if "
@@ -115,5 +115,5 @@ def _mismatch(reference: Read, prediction: Read, differences: list[str]) -> Inpu
     )
 
 
-def _both(reference: Read, prediction: Read) -> str:
+def _both(reference: CaseSide, prediction: CaseSide) -> str:
     return f"  prediction: {prediction.segments.grid}\n  reference:  {reference.segments.grid}"

@@ -29,15 +29,15 @@ class CaseFiles(NamedTuple):
     """A folder of many series, used without `images`. A DICOM object's ids find the right one."""
 
 
-class Folders(SeriesFinder):
+class HashingFinder(SeriesFinder):
     """A series finder that can be sent to a worker, where it starts afresh, and can hash a folder."""
 
     def __init__(self) -> None:
         super().__init__()
         self._digests: dict[Path, str] = {}
 
-    def __reduce__(self) -> tuple[type["Folders"], tuple[()]]:
-        return Folders, ()
+    def __reduce__(self) -> tuple[type["HashingFinder"], tuple[()]]:
+        return HashingFinder, ()
 
     def digest(self, folder: Path) -> str:
         """Hash the headers that `find` answers from, so that no change on disk comes between the two."""
@@ -48,7 +48,7 @@ class Folders(SeriesFinder):
         return self._digests[folder]
 
 
-def inputs_of(finder: Folders, *cases: CaseFiles) -> CaseInputs | None:
+def inputs_of(finder: HashingFinder, *cases: CaseFiles) -> CaseInputs | None:
     """Return the cases' cache inputs, or None if a header keeps its voxels in files that only ITK finds."""
     files = [file for case in cases for file in (*case.reference, *(case.prediction or ()))]
     if not all(_holds_its_voxels(file.path) for file in files):
@@ -56,7 +56,7 @@ def inputs_of(finder: Folders, *cases: CaseFiles) -> CaseInputs | None:
     return CaseInputs([file.path for file in files], [_facts(case, finder) for case in cases])
 
 
-def _facts(case: CaseFiles, finder: Folders) -> object:
+def _facts(case: CaseFiles, finder: HashingFinder) -> object:
     sides = case.reference, case.prediction or ()
     paths = [file.path for side in sides for file in side]
     return {
@@ -66,7 +66,7 @@ def _facts(case: CaseFiles, finder: Folders) -> object:
     }
 
 
-def _scans(path: Path, case: CaseFiles, finder: Folders) -> list[str]:
+def _scans(path: Path, case: CaseFiles, finder: HashingFinder) -> list[str]:
     """Return the geometry of the scans that reading a file depends on. Their voxels do not matter."""
     name, found = path.name.lower(), []
     if name.endswith(PLAIN_SUFFIXES):

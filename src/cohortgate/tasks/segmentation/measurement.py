@@ -18,7 +18,7 @@ def measured(
     options, (expected, predicted) = naming.options, _labels(scores)
     foreground = foreground_of(scores, options, classes)
     every = in_order({*expected, *predicted, *foreground})
-    names = {label: naming.foreign.get(label) or options.name(label) for label in every}
+    names = {label: naming.extra.get(label) or options.name(label) for label in every}
     declarations = metrics.declarations(names, foreground, options)
     return Measurement(
         options=options.canonical(foreground),
@@ -47,7 +47,7 @@ def foreground_of(
     return options.chosen_labels() or sorted(_labels(scores)[0] if classes is None else classes)
 
 
-def refuse_foreign(scores: Mapping[str, PairScore], reference: object, prediction: object) -> None:
+def refuse_disjoint_labels(scores: Mapping[str, PairScore], reference: object, prediction: object) -> None:
     expected, predicted = _labels(scores)
     if expected and predicted and not expected & predicted:
         own, wanted = (

@@ -46,9 +46,9 @@ def declarations(
     declared, wanted = {}, options.metrics or []
     for family, metric in _means(options).items():
         declared[f"{family}/fg"] = metric.macro([f"{family}/{names[label]}" for label in foreground])
-        aside = metric.model_copy(update={"headline": False})
+        secondary = metric.model_copy(update={"headline": False})
         declared |= {
-            f"{family}/{name}": metric if label in foreground else aside for label, name in names.items()
+            f"{family}/{name}": metric if label in foreground else secondary for label, name in names.items()
         }
     for family, metric in (_POOLED | (_LESIONS if "lesions" in wanted else {})).items():
         declared |= {f"{family}/{name}": metric for name in ["fg", *names.values()]}

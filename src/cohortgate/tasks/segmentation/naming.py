@@ -26,7 +26,7 @@ class Naming:
     """With the reference's own names as `labels`, unless the user gave some."""
     reference: Relabel
     prediction: Relabel
-    foreign: Mapping[int, str]
+    extra: Mapping[int, str]
     """The structures that only the prediction has, which are no part of the definition."""
     notes: tuple[str, ...] = ()
 
@@ -46,7 +46,7 @@ def settle_names(options: SegmentationOptions, reference: NamedSide, prediction:
             Relabel("prediction", scale, options.prediction_map, by_name),
         )
 
-    foreign: dict[int, str] = {}
+    extra: dict[int, str] = {}
     if options.labels is None and reference.has_label_maps:
         if own := _unknown(reference, relabels({})[0]):
             raise _unnumbered(reference, own)
@@ -67,15 +67,13 @@ def settle_names(options: SegmentationOptions, reference: NamedSide, prediction:
             options.model_dump() | {"labels": labels}, source=f"The names in {reference.source}"
         )
         highest = max(0, *labels, *_taken(reference, expected), *_taken(prediction, predicted))
-        foreign = _by_name(_unknown(prediction, relabels(labels)[1]), highest)
+        extra = _by_name(_unknown(prediction, relabels(labels)[1]), highest)
         if labels and prediction.has_label_maps:
-            return Naming(
-                options, *relabels(labels | foreign), foreign, (_numbered_note("reference", labels),)
-            )
+            return Naming(options, *relabels(labels | extra), extra, (_numbered_note("reference", labels),))
 
     for side, relabel in zip((reference, prediction), relabels(options.names), strict=True):
-        _refuse_strangers(side, relabel, options, has_classes=bool(options.names or reference.structures))
-    return Naming(options, *relabels(options.names | foreign), foreign)
+        _refuse_unknown_names(side, relabel, options, has_classes=bool(options.names or reference.structures))
+    return Naming(options, *relabels(options.names | extra), extra)
 
 
 def _unknown(side: NamedSide, relabel: Relabel) -> list[Structure]:
@@ -97,7 +95,7 @@ def _numbered_note(side: str, labels: Mapping[int, str]) -> str:
     return f"Took the {side}'s {pairs}. If the label maps number them otherwise, say so with labels=."
 
 
-def _refuse_strangers(
+def _refuse_unknown_names(
     side: NamedSide, relabel: Relabel, options: SegmentationOptions, *, has_classes: bool
 ) -> None:
     unknown, regions = _unknown(side, relabel), set(map(name_key, options.regions or ()))

@@ -34,7 +34,7 @@ def worst_cases(
     )
     pictures = []
     for dice, case, label in sorted(found for found in lowest if found[0] < 1)[: scorer.options.overlays]:
-        png, place = _drawn(scorer, cases[case], label)
+        png, place = _draw_case(scorer, cases[case], label)
         text = f"{case}: {names[label]}, Dice {dice:.3f}{place}"
         pictures.append(Picture(label=text, png=base64.b64encode(png).decode()))
     caption = (
@@ -45,7 +45,7 @@ def worst_cases(
     return (gallery,) if pictures else ()
 
 
-def _drawn(scorer: Scorer, case: CaseFiles, label: int) -> tuple[bytes, str]:
+def _draw_case(scorer: Scorer, case: CaseFiles, label: int) -> tuple[bytes, str]:
     if scorer.options.images and case.images is None:
         raise InputError(
             f"images={scorer.options.images} has no scan named for the case of {case.reference[0].path}. "

@@ -13,8 +13,8 @@ from cohortgate.formats.volumes.layers import labels_in, layers_hash, union_of, 
 from cohortgate.formats.volumes.segment_files import ReadSettings, faults_in, read_segments
 from cohortgate.formats.volumes.segments import Segments
 from cohortgate.formats.volumes.voxel_values import Cut
-from cohortgate.tasks.segmentation.alignment import Aligned, Read, align
-from cohortgate.tasks.segmentation.case import CaseFiles, Folders
+from cohortgate.tasks.segmentation.alignment import Aligned, CaseSide, align
+from cohortgate.tasks.segmentation.case import CaseFiles, HashingFinder
 from cohortgate.tasks.segmentation.kernel import ClassScore, score_classes
 from cohortgate.tasks.segmentation.morphology import Lesions, match_lesions, padded
 from cohortgate.tasks.segmentation.options import SegmentationOptions
@@ -51,7 +51,7 @@ class Scorer:
     options: SegmentationOptions = field(default_factory=SegmentationOptions)
     reference: Relabel = field(default_factory=lambda: Relabel("reference"))
     prediction: Relabel = field(default_factory=lambda: Relabel("prediction"))
-    finder: Folders = field(default_factory=Folders)
+    finder: HashingFinder = field(default_factory=HashingFinder)
     fingerprint: bool = True
     """Whether to hash both sides. It can be turned off to measure the cost of hashing."""
 
@@ -59,7 +59,7 @@ class Scorer:
         """Score one case. A missing prediction is scored, and hashed, as an empty map."""
         return self.compare(*self._read(case), is_predicted=bool(case.prediction))
 
-    def compare(self, reference: Read, prediction: Read, *, is_predicted: bool = True) -> PairScore:
+    def compare(self, reference: CaseSide, prediction: CaseSide, *, is_predicted: bool = True) -> PairScore:
         aligned = self._prepared(reference, prediction)
         own, others = self._tolerances
         pooled = self.options.hd95 == "pooled"
@@ -104,14 +104,14 @@ class Scorer:
     def _tolerances(self) -> tuple[dict[int, float], float]:
         return self.options.tolerances()
 
-    def read_reference(self, case: CaseFiles) -> Read:
+    def read_reference(self, case: CaseFiles) -> CaseSide:
         return _side(case.reference, self._reading(case), self.reference)
 
-    def read_prediction(self, case: CaseFiles, reference: Read) -> Read:
+    def read_prediction(self, case: CaseFiles, reference: CaseSide) -> CaseSide:
         grid = reference.segments.grid
         if case.prediction is None:
             empty = LabelMap.empty(grid)
-            return Read(reference.path, Segments.of(empty), [empty])
+            return CaseSide(reference.path, Segments.of(empty), [empty])
         reading = replace(
             self._reading(case),
             cut=self._cut,
@@ -131,7 +131,7 @@ class Scorer:
             images=case.images, archive=case.archive, finder=self.finder, pixel_mm=self.options.pixel_mm
         )
 
-    def _read(self, case: CaseFiles) -> tuple[Read, Read]:
+    def _read(self, case: CaseFiles) -> tuple[CaseSide, CaseSide]:
         try:
             reference = self.read_reference(case)
         except InputError as error:
@@ -139,7 +139,7 @@ class Scorer:
             raise InputError("\n  ".join([str(error), *faults])) from None
         return reference, self.read_prediction(case, reference)
 
-    def _prepared(self, reference: Read, prediction: Read) -> Aligned:
+    def _prepared(self, reference: CaseSide, prediction: CaseSide) -> Aligned:
         options = self.options
         aligned = align(reference, prediction, resample=options.resample is not None)
         if options.pad_mm:
@@ -162,14 +162,14 @@ class Scorer:
         )
         return match_lesions(expected, predicted, self.options.lesion_iou, self.options.lesion_connectivity)
 
-    def _hash(self, side: Read) -> str:
+    def _hash(self, side: CaseSide) -> str:
         """Hash one side. Structures count by name, since their labels may depend on the other cases."""
         if not self.fingerprint:
             return ""
         is_named = any(name for _, name in side.segments.parts)
         return stored_hash(side.segments) if is_named else layers_hash(side.layers)
 
-    def _notes(self, reference: Read, prediction: Read) -> list[str]:
+    def _notes(self, reference: CaseSide, prediction: CaseSide) -> list[str]:
         notes = []
         for side, relabel in ((reference, self.reference), (prediction, self.prediction)):
             notes += [
@@ -189,12 +189,12 @@ class Scorer:
         return notes
 
 
-def _side(files: Sequence[CaseFile], reading: ReadSettings, relabel: Relabel) -> Read:
+def _side(files: Sequence[CaseFile], reading: ReadSettings, relabel: Relabel) -> CaseSide:
     segments = read_segments(files, reading)
-    return Read(files[0].path, segments, relabel.layers(segments, files[0].path))
+    return CaseSide(files[0].path, segments, relabel.layers(segments, files[0].path))
 
 
-def _extent_notes(reference: Read, prediction: Read, classes: Mapping[int, ClassScore]) -> list[str]:
+def _extent_notes(reference: CaseSide, prediction: CaseSide, classes: Mapping[int, ClassScore]) -> list[str]:
     is_one_sided = any(not (score.reference_voxels and score.prediction_voxels) for score in classes.values())
     is_whole = not prediction.segments.cropped and prediction.path != reference.path
     note = (

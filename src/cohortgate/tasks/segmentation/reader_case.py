@@ -9,7 +9,7 @@ from cohortgate.core.errors import InputError
 from cohortgate.execution.case_cache import CacheRecipe, CaseInputs
 from cohortgate.formats.volumes.layers import Layers, labels_in, union_of, united, without
 from cohortgate.formats.volumes.segments import Part, Segments
-from cohortgate.tasks.segmentation.alignment import Aligned, Read, align
+from cohortgate.tasks.segmentation.alignment import Aligned, CaseSide, align
 from cohortgate.tasks.segmentation.case import CaseFiles, inputs_of
 from cohortgate.tasks.segmentation.majority import majority
 from cohortgate.tasks.segmentation.pair import PairScore, Scorer
@@ -56,7 +56,7 @@ class ReaderScorer:
             )
         return Scored(scores, {name: labels_in(own.layers) for name, own in reads.items()}, notes)
 
-    def read(self, readers: Mapping[str, CaseFiles]) -> tuple[dict[str, Read], list[str]]:
+    def read(self, readers: Mapping[str, CaseFiles]) -> tuple[dict[str, CaseSide], list[str]]:
         """Read the readers' label maps onto one grid, and return them with notes."""
         files = {name: own.reference for name, own in readers.items()}
         reads = {name: self.of_reader.read_reference(own) for name, own in readers.items()}
@@ -74,30 +74,30 @@ class ReaderScorer:
             ]
         return _on_one_grid(reads), notes
 
-    def majority(self, reads: Mapping[str, Read], voters: Sequence[str]) -> Read:
+    def majority(self, reads: Mapping[str, CaseSide], voters: Sequence[str]) -> CaseSide:
         """Return the voters' majority, ignoring whatever any reader of the case marks as ignored."""
         layers = majority([reads[name].layers for name in voters])
         if (ignored := self.of_reader.options.ignore_label) is not None:
             hole = union_of([layer for own in reads.values() for layer in own.layers], [ignored])
             kept = [without(layer, hole) for layer in layers]
             layers = united(hole.grid, [*kept, hole.relabelled(lambda label: label * ignored)])
-        return _holding(reads[voters[0]], layers)
+        return _with_layers(reads[voters[0]], layers)
 
     def _inputs(self, case: ReaderCase) -> CaseInputs | None:
         found = inputs_of(self.of_model.finder, *case.readers.values(), case.model)
         return found and CaseInputs(found.files, [found.facts, list(case.readers), case.pairings])
 
 
-def _on_one_grid(reads: Mapping[str, Read]) -> dict[str, Read]:
+def _on_one_grid(reads: Mapping[str, CaseSide]) -> dict[str, CaseSide]:
     """Align the maps to the first uncropped one's grid, or else the smallest that holds every crop."""
     base = min(reads.values(), key=lambda own: own.segments.cropped)
     if base.segments.cropped:
         for own in reads.values():
-            base = _holding(base, _aligned(base, own).reference)
-    return {name: _holding(base, _aligned(base, own).prediction) for name, own in reads.items()}
+            base = _with_layers(base, _aligned(base, own).reference)
+    return {name: _with_layers(base, _aligned(base, own).prediction) for name, own in reads.items()}
 
 
-def _aligned(base: Read, other: Read) -> Aligned:
+def _aligned(base: CaseSide, other: CaseSide) -> Aligned:
     try:
         return align(base, other, resample=False)
     except InputError:
@@ -107,9 +107,9 @@ def _aligned(base: Read, other: Read) -> Aligned:
         ) from None
 
 
-def _holding(like: Read, layers: Layers) -> Read:
+def _with_layers(like: CaseSide, layers: Layers) -> CaseSide:
     """Wrap layers that are already relabelled as a side with the path and placement of `like`."""
     own = like.segments
     parts = [Part(layer) for layer in layers]
     segments = Segments(layers[0].grid, parts, (), own.cropped, own.placed, own.columns_first)
-    return Read(like.path, segments, layers)
+    return CaseSide(like.path, segments, layers)

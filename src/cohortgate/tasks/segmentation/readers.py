@@ -60,7 +60,7 @@ class SegmentationPanel:
         self.cohort = joint_cohort(own).select(request.listed, options)
         if request.listed is None:
             seen = (unread_cases(str(source), sources.OTHER_SUFFIXES) for source in request.readers.values())
-            self.cohort = sources.noting_lost(self.cohort, chain(*seen), self.cohort.cases, options)
+            self.cohort = sources.noting_unread(self.cohort, chain(*seen), self.cohort.cases, options)
         cases = self.cohort.cases
         self._model: sources.Files = {}
         if request.model is not None:
@@ -73,9 +73,9 @@ class SegmentationPanel:
             {who: [file.path for file in chain(*own.values())] for who, own in owners.items()}
         )
         self._scans = sources.find_scans(options, cases if is_lone else [])
-        readers = sources.described("the readers' files", self.cases.values(), cases, request.executor)
+        readers = sources.named_side("the readers' files", self.cases.values(), cases, request.executor)
         self._is_named = bool(readers.structures)
-        model = sources.described(str(request.model), [self._model], cases, request.executor)
+        model = sources.named_side(str(request.model), [self._model], cases, request.executor)
         self._is_model_named = bool(model.structures)
         self._naming = naming = settle_names(options.with_labels_read(), readers, model)
         naming.options.canonical(naming.options.chosen_labels() or [])  # A misspelt class fails early.
@@ -94,7 +94,7 @@ class SegmentationPanel:
             scores = {case: scored[case].scores[place] for case in pairing.cohort.cases}
             is_model = pairing.reader is None
             if is_model and not (self._naming.options.labels and self._is_model_named):
-                measurement.refuse_foreign(scores, "the readers' majority", request.model)
+                measurement.refuse_disjoint_labels(scores, "the readers' majority", request.model)
             naming = (
                 self._naming if is_model else replace(self._naming, options=self._scorer.of_reader.options)
             )

@@ -31,7 +31,7 @@ from cohortgate.formats.volumes.segment_files import (
 )
 from cohortgate.formats.volumes.segments import Structure
 from cohortgate.formats.volumes.slices import find_slices
-from cohortgate.tasks.segmentation.case import PLAIN_SUFFIXES, CaseFiles, Folders, inputs_of
+from cohortgate.tasks.segmentation.case import PLAIN_SUFFIXES, CaseFiles, HashingFinder, inputs_of
 from cohortgate.tasks.segmentation.naming import NamedSide
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.relabel import stored_hash
@@ -59,14 +59,14 @@ class Sources:
     prediction: NamedSide
 
 
-def find_sources(request: Request[SegmentationOptions], finder: Folders) -> Sources:
+def find_sources(request: Request[SegmentationOptions], finder: HashingFinder) -> Sources:
     options, sides = request.options, (str(request.reference), str(request.prediction))
     references, is_lone = case_files(request.reference, "reference", options), is_one_case(sides[0])
     predictions = prediction_files(request.prediction, references, options, is_lone=is_lone)
 
     cohort = Cohort.of(references, sides[0]).select(request.listed, options)
     if request.listed is None:
-        cohort = noting_lost(cohort, passed_over(sides[0], OTHER_SUFFIXES), references, options)
+        cohort = noting_unread(cohort, passed_over(sides[0], OTHER_SUFFIXES), references, options)
     cohort = cohort.match(predictions, options, source=sides[1])
     scans = find_scans(options, list(references) if is_lone else [])
 
@@ -82,12 +82,12 @@ def find_sources(request: Request[SegmentationOptions], finder: Folders) -> Sour
     return Sources(
         cohort,
         cases,
-        described(sides[0], [references], cases, request.executor),
-        described(sides[1], [predictions], cases, request.executor),
+        named_side(sides[0], [references], cases, request.executor),
+        named_side(sides[1], [predictions], cases, request.executor),
     )
 
 
-def _reference_hash(finder: Folders, case: CaseFiles) -> str | None:
+def _reference_hash(finder: HashingFinder, case: CaseFiles) -> str | None:
     """Hash a case's reference, or return None if it is empty."""
     segments = read_segments(
         case.reference, ReadSettings(images=case.images, archive=case.archive, finder=finder)
@@ -95,7 +95,7 @@ def _reference_hash(finder: Folders, case: CaseFiles) -> str | None:
     return stored_hash(segments) if any(own.labels.any() for own, _ in segments.parts) else None
 
 
-def noting_lost(
+def noting_unread(
     cohort: Cohort, seen: Iterable[str], found: Iterable[str], options: SegmentationOptions
 ) -> Cohort:
     """Return the cohort with a note on cases that were `seen` on disk but have no readable reference."""
@@ -168,7 +168,7 @@ def _images(options: SegmentationOptions, lone: Sequence[str]) -> dict[str, Path
     return dict.fromkeys(lone, path) | found
 
 
-def described(source: str, found: Iterable[Files], cases: Collection[str], executor: Executor) -> NamedSide:
+def named_side(source: str, found: Iterable[Files], cases: Collection[str], executor: Executor) -> NamedSide:
     """Return the structures that these cases' files name."""
     files = [file for files in found for case in cases for file in files.get(case, ())]
     plain = {file for file in files if file.structure or file.path.name.lower().endswith(PLAIN_SUFFIXES)}

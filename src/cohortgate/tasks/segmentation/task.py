@@ -8,8 +8,8 @@ from functools import partial
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.execution.case_cache import CacheRecipe
 from cohortgate.tasks.segmentation import overlays
-from cohortgate.tasks.segmentation.case import CaseFiles, Folders, inputs_of
-from cohortgate.tasks.segmentation.measurement import foreground_of, measured, refuse_foreign
+from cohortgate.tasks.segmentation.case import CaseFiles, HashingFinder, inputs_of
+from cohortgate.tasks.segmentation.measurement import foreground_of, measured, refuse_disjoint_labels
 from cohortgate.tasks.segmentation.naming import settle_names
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.pair import PairScore, Scorer
@@ -18,7 +18,7 @@ from cohortgate.tasks.segmentation.sources import find_sources
 
 
 def measure(request: Request[SegmentationOptions]) -> Measurement:
-    finder = Folders()
+    finder = HashingFinder()
     sources = find_sources(request, finder)
     naming = settle_names(request.options.with_labels_read(), sources.reference, sources.prediction)
     options = naming.options
@@ -27,10 +27,10 @@ def measure(request: Request[SegmentationOptions]) -> Measurement:
     recipe = CacheRecipe[CaseFiles, PairScore](PairScore, scorer.settings, partial(inputs_of, finder))
     scores = request.executor.map(scorer.score, sources.cases, "Scoring volumes", recipe)
     if not (options.labels and sources.prediction.structures):  # Or else the names were checked.
-        refuse_foreign(scores, request.reference, request.prediction)
+        refuse_disjoint_labels(scores, request.reference, request.prediction)
     found = measured(scores, naming, sources.cohort)
     names = {
-        label: naming.foreign.get(label) or options.name(label) for label in foreground_of(scores, options)
+        label: naming.extra.get(label) or options.name(label) for label in foreground_of(scores, options)
     }
     return replace(
         found, figures=(*found.figures, *overlays.worst_cases(scorer, sources.cases, scores, names))

@@ -41,14 +41,14 @@ def grade(
 
 def refuse_own_vendor(transcripts: Sequence[Transcript], options: VlmOptions) -> None:
     """Refuse a judge from a model's own vendor. In RadSlice's lines, the provider is the vendor."""
-    kin = {
+    same_vendor = {
         line.model
         for line in transcripts
         for about in [line.metadata]
         if options.judge_maker == about.get("vendor", about.get("provider"))
         or (options.judge and options.judge.model_id == about.get("model_id", line.model))
     }
-    options.refuse_kin(sorted(kin))
+    options.refuse_same_vendor(sorted(same_vendor))
 
 
 def _grade(spec: TaskSpec, line: Transcript, verdict: JudgeResult | str | None, options: VlmOptions) -> Grade:
@@ -100,9 +100,11 @@ def _grade(spec: TaskSpec, line: Transcript, verdict: JudgeResult | str | None, 
 
 def refuse_unmarkable(specs: Mapping[str, TaskSpec], options: VlmOptions) -> None:
     """Refuse tasks with no required check when there is no judge, since any answer would pass."""
-    blind = [task for task, spec in specs.items() if not any(check.required for check in spec.pattern_checks)]
-    if blind and not options.judge:
+    unchecked = [
+        task for task, spec in specs.items() if not any(check.required for check in spec.pattern_checks)
+    ]
+    if unchecked and not options.judge:
         raise InputError(
             f"These tasks have no required pattern check, so without a judge any answer would pass: "
-            f"{listing(blind)}. Add a check to each, leave them out, or give a judge."
+            f"{listing(unchecked)}. Add a check to each, leave them out, or give a judge."
         )

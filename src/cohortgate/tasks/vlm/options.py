@@ -53,7 +53,7 @@ class VlmOptions(Options):
         """The judge's vendor, or its id if that is unknown, so that it still cannot mark itself."""
         return (self.judge.maker or self.judge.model_id) if self.judge else ""
 
-    def refuse_kin(self, models: Sequence[str]) -> None:
+    def refuse_same_vendor(self, models: Sequence[str]) -> None:
         """Refuse these models, which come from the judge's own vendor, unless `same_vendor` is set."""
         if models and self.judge and not self.same_vendor:
             raise InputError(

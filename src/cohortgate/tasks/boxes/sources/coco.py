@@ -54,7 +54,7 @@ def read_reference(path: Path, options: BoxOptions, listed: Collection[str] = ()
         return f"{path}, image {ids[row]}"
 
     where, labels = _where(path, entries), _categories(document, path)
-    kinds, subgroups, notes = _described(entries, path)
+    kinds, subgroups, notes = _attributes(entries, path)
     columns = {
         "case": _looked_up(entries, "image_id", dict(zip(ids, cases, strict=True)), where),
         "kind": kinds,
@@ -107,7 +107,7 @@ def read_results(path: Path, reference: Reference, options: BoxOptions) -> Detec
     )
 
 
-def _described(entries: _Entries, path: Path) -> tuple[NDArray[np.int64], dict[str, Any], tuple[str, ...]]:
+def _attributes(entries: _Entries, path: Path) -> tuple[NDArray[np.int64], dict[str, Any], tuple[str, ...]]:
     """Return each annotation's kind, and the subgroups in the `attributes` that labelling tools add."""
     flags = {key: [entry.get(key) or 0 for entry in entries] for key in ("ignore", "iscrowd")}
     kinds = np.full(len(entries), SCORED)

@@ -107,7 +107,7 @@ def box_table(
             "has no area": ~((starts + sizes) > starts).all(axis=1) & ("score" not in columns),
         }
     table = pd.DataFrame(dict(columns) | dict(zip(BOX, (*starts.T, *sizes.T), strict=True)))
-    return without_faults(table, numbers, faults, where, options)
+    return valid_rows(table, numbers, faults, where, options)
 
 
 def _refuse_other_unit(numbers: Floats, layout: Layout, side: str, where: Where) -> None:
@@ -125,7 +125,7 @@ def _refuse_other_unit(numbers: Floats, layout: Layout, side: str, where: Where)
         )
 
 
-def without_faults(
+def valid_rows(
     table: pd.DataFrame, numbers: Floats, faults: Mapping[str, Any], where: Where, options: BoxOptions
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """Refuse, or drop and count, the rows that have one of `faults` or a number that is not finite."""

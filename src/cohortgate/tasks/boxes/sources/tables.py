@@ -30,7 +30,7 @@ from cohortgate.tasks.boxes.sources.records import (
     checked_sizes,
     image_table,
     texts,
-    without_faults,
+    valid_rows,
 )
 from cohortgate.tasks.boxes.transforms import NONE, Transform
 
@@ -59,7 +59,7 @@ def read_reference(source: TableSource, options: BoxOptions) -> Reference:
     filled = _has_box(whole, shape)
     table = whole.rows(filled)
     diameter = [column_among(table, _DIAMETER)] if layout is None else []
-    found = {"class": _any(table, _CLASS), "object": _any(table, ["object"])}
+    found = {"class": _find_column(table, _CLASS), "object": _find_column(table, ["object"])}
     named = {role: column for role, column in found.items() if column}
     used = {key, *shape, *diameter, *_CLASS, *named.values(), *FLAGS, *NOT_AXES, *_IMAGE_SIZE}
     subgroups, notes = subgroups_in(table, set(table.columns) - used)
@@ -92,7 +92,7 @@ def read_results(source: TableSource, options: BoxOptions) -> Detections:
         except ValueError as error:
             raise InputError(f"{whole.where(int(np.argmax(transforms == name)))}: {error}.") from None
     filled = _has_box(whole, shape)
-    table, score, label = whole.rows(filled), _any(whole, _SCORE), _any(whole, _CLASS)
+    table, score, label = whole.rows(filled), _find_column(whole, _SCORE), _find_column(whole, _CLASS)
     used = {key, *shape, score, *_CLASS, "model", "setting", "transform", *NOT_AXES, *_IMAGE_SIZE}
     unused = set(table.columns) - used
     if score is None and unused:
@@ -128,7 +128,7 @@ def read_by_image(source: TableSource, what: str) -> tuple[Table, str]:
 
 
 def column_among(table: Table, names: Sequence[str]) -> str:
-    if (found := _any(table, names)) is None:
+    if (found := _find_column(table, names)) is None:
         raise InputError(
             f"{table.name} needs a column named {' or '.join(names)}, and has "
             f"{listing(table.columns, limit=30)}. Rename one, or check the declared format."
@@ -136,7 +136,7 @@ def column_among(table: Table, names: Sequence[str]) -> str:
     return found
 
 
-def _any(table: Table, names: Sequence[str]) -> str | None:
+def _find_column(table: Table, names: Sequence[str]) -> str | None:
     return next((name for name in names if name in table.columns), None)
 
 
@@ -157,7 +157,7 @@ def _unmatched(
 
 def _shape(table: Table, layout: Layout | None, side: str) -> tuple[Layout | None, list[str]]:
     """Return the format, which is None for centres, and the columns that it reads."""
-    if layout is None and not _any(table, _COLUMNS[None][2]):
+    if layout is None and not _find_column(table, _COLUMNS[None][2]):
         raise InputError(
             f"{table.name}: the format of its boxes is never guessed. Pass {side}_format=xywh (left, top and "
             "size), xyxy (two corners), cxcywh (centre and size) or yolo (cxcywh as shares of the image)."
@@ -180,7 +180,7 @@ def _rows(
     if len(shape) > len(CENTRE):
         centres["diameter"] = np.where(numbers[:, 3] == -1, _UNMEASURED_MM, numbers[:, 3])
         faults["has no positive diameter"] = centres["diameter"].to_numpy() <= 0
-    return without_faults(centres, numbers, faults, table.where, options)
+    return valid_rows(centres, numbers, faults, table.where, options)
 
 
 def images_in(
@@ -188,7 +188,7 @@ def images_in(
 ) -> pd.DataFrame:
     """Return each image's size, patient and split, on which its rows must agree."""
     rows = image_table(cases)
-    if _any(table, sides):
+    if _find_column(table, sides):
         rows[SIZE] = checked_sizes(np.column_stack([table.numbers(side) for side in sides]), table.where)
     for column in NOT_AXES:
         if column in table.columns and table.text(column).any():

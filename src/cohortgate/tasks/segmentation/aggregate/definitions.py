@@ -82,11 +82,11 @@ def _by_rule(runs: list[Run]) -> Iterable[list[Run]]:
 
 def _by_fingerprint(runs: list[Run]) -> Iterable[list[Run]]:
     """Group runs by definition fingerprint. Course runs have none, and join bundles that mean the same."""
-    fitting = {run.result.fingerprints.definition for run in runs if run.result and _as_course(run.result)}
+    fitting = {run.result.fingerprints.definition for run in runs if run.result and _like_course(run.result)}
     course = fitting.pop() if len(fitting) == 1 else None
     return grouped(runs, lambda run: run.result.fingerprints.definition if run.result else course).values()
 
 
-def _as_course(result: Summary) -> bool:
+def _like_course(result: Summary) -> bool:
     settings = result.settings.get(Role.DEFINITION, {})
     return settings.get("task_version") == 1 and settings.keys() <= _NEUTRAL_SETTINGS

@@ -71,7 +71,7 @@ def cross_validations(definitions: Sequence[Definition]) -> list[CrossValidation
     families = [
         (base, definition, runs)
         for definition in definitions
-        for base, runs in grouped(filter(_counts, definition.runs), lambda run: run.base).items()
+        for base, runs in grouped(filter(_is_scored_fold, definition.runs), lambda run: run.base).items()
     ]
     parts = Counter(base for base, _, _ in families)
     return [
@@ -102,5 +102,5 @@ def file_safe(text: str) -> str:
     )
 
 
-def _counts(run: Run) -> bool:
+def _is_scored_fold(run: Run) -> bool:
     return run.fold is not None and ("dice", FOREGROUND) in run.scores
