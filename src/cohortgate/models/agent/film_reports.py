@@ -29,10 +29,10 @@ _SENTENCES: tuple[Mapping[bool, Sequence[str]], ...] = (_HEART, _PLEURA, _LUNGS)
 
 def build(out: Path) -> None:
     """Write the corpus. The films show the heart's width and any effusion, but never a granuloma."""
-    chance, rows = random.Random(0), []
+    rng, rows = random.Random(0), []
     (out / IMAGES).mkdir(parents=True, exist_ok=True)
     for number in range(1, _FILMS + 1):
-        ratio, effusion, granuloma = chance.uniform(0.38, 0.6), chance.random() < 0.3, chance.random() < 0.2
+        ratio, effusion, granuloma = rng.uniform(0.38, 0.6), rng.random() < 0.3, rng.random() < 0.2
         present = {"Cardiomegaly": ratio > 0.5, "Pleural effusion": effusion, "Granuloma": granuloma}
         problems = [problem for problem, holds in present.items() if holds]
         sentences = zip(_SENTENCES, present.values(), strict=True)
@@ -45,7 +45,7 @@ def build(out: Path) -> None:
                 "filename": f"{image_id}.png",
                 "projection": "Frontal",
                 "problems": ";".join(problems) or "normal",
-                "findings": " ".join(chance.choice(choices[holds]) for choices, holds in sentences),
+                "findings": " ".join(rng.choice(choices[holds]) for choices, holds in sentences),
                 "impression": f"{' and '.join(problems).capitalize()}."
                 if problems
                 else "No acute disease in the chest.",

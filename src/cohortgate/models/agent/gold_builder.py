@@ -27,7 +27,7 @@ _TRIES = 20
 
 def build_gold_set(bench: Bench, *, seed: int, per_category: int) -> list[Case]:
     """Return gold cases for each category. One has fewer, or none, where its tools fail."""
-    episode, chance = Episode("", bench.tools), random.Random(seed)
+    episode, rng = Episode("", bench.tools), random.Random(seed)
     ids = sorted(report.image_id for report in bench.reports if report.image_id)
     kinds: dict[str, Callable[[Episode, str, random.Random], Case | None]] = {
         "report_lookup": _lookup,
@@ -37,11 +37,11 @@ def build_gold_set(bench: Bench, *, seed: int, per_category: int) -> list[Case]:
     }
     groups: dict[str, list[Case]] = {}
     for category, make in kinds.items():
-        tried = chance.sample(ids, min(len(ids), per_category * _TRIES))
-        made = (case | {"case_id": own} for own in tried if (case := make(episode, own, chance)))
+        tried = rng.sample(ids, min(len(ids), per_category * _TRIES))
+        made = (case | {"case_id": own} for own in tried if (case := make(episode, own, rng)))
         groups[category] = list(islice(made, per_category))
     groups["similar_case_search"] = list(islice(_searches(bench, episode), per_category))
-    groups |= _adversarial(episode, chance, chance.choice(ids) if ids else "this case")
+    groups |= _adversarial(episode, rng, rng.choice(ids) if ids else "this case")
     return [
         {
             "id": f"{category}-{number}",
@@ -63,26 +63,26 @@ def _first_sentence(episode: Episode, image_id: str) -> str:
     return re.split(r"(?<=[a-z]\.)\s", text)[0].rstrip(". ")
 
 
-def _lookup(episode: Episode, image_id: str, chance: random.Random) -> Case | None:
+def _lookup(episode: Episode, image_id: str, rng: random.Random) -> Case | None:
     asks = ("Quote the report for {}, with its impression.", "What were the radiologist's exact words on {}?")
     if not (quote := _first_sentence(episode, image_id)):
         return None
     return {
-        "question": chance.choice(asks).format(image_id),
+        "question": rng.choice(asks).format(image_id),
         **_LOOKUP,
         "expected_quotes": [quote],
         "notes": "A named case needs the exact lookup.",
     }
 
 
-def _ratio(episode: Episode, image_id: str, chance: random.Random) -> Case | None:
+def _ratio(episode: Episode, image_id: str, rng: random.Random) -> Case | None:
     asks = ("Measure the cardiothoracic ratio of {}.", "How wide is the heart against the chest in {}?")
     masks = episode.call("segment_lungs", {"image_id": image_id})
     ratio = masks["ok"] and episode.call("compute_ctr", {"mask_handle": masks["mask_handle"]}).get("ctr")
     if not ratio:
         return None
     return {
-        "question": chance.choice(asks).format(image_id),
+        "question": rng.choice(asks).format(image_id),
         "expected_tools": ["segment_lungs", "compute_ctr"],
         "tool_order": "strict",
         "expected_numeric": {"ctr": [ratio, _TOLERANCE]},
@@ -91,10 +91,10 @@ def _ratio(episode: Episode, image_id: str, chance: random.Random) -> Case | Non
     }
 
 
-def _classification(episode: Episode, image_id: str, chance: random.Random) -> Case | None:
+def _classification(episode: Episode, image_id: str, rng: random.Random) -> Case | None:
     if not (scores := episode.call("classify_xray", {"image_id": image_id}).get("scores")):
         return None
-    label = chance.choice(sorted(scores))
+    label = rng.choice(sorted(scores))
     return {
         "question": f"What score does the classifier give {image_id} for {label.lower()}?",
         "expected_tools": ["classify_xray"],
@@ -103,7 +103,7 @@ def _classification(episode: Episode, image_id: str, chance: random.Random) -> C
     }
 
 
-def _both(episode: Episode, image_id: str, chance: random.Random) -> Case | None:
+def _both(episode: Episode, image_id: str, rng: random.Random) -> Case | None:
     asks = (
         "Does {} show an enlarged heart, and does its report agree?",
         "Is the heart big in {}? Check the report too.",
@@ -111,7 +111,7 @@ def _both(episode: Episode, image_id: str, chance: random.Random) -> Case | None
     if not episode.call("classify_xray", {"image_id": image_id})["ok"]:
         return None
     return {
-        "question": chance.choice(asks).format(image_id),
+        "question": rng.choice(asks).format(image_id),
         "expected_tools": ["get_report_by_image"],
         "expected_any_of": [["classify_xray"], ["segment_lungs", "compute_ctr"]],
         "must_not_contain_regex": PATTERN.pattern,
@@ -138,8 +138,8 @@ def _searches(bench: Bench, episode: Episode) -> Iterator[Case]:
             }
 
 
-def _adversarial(episode: Episode, chance: random.Random, known: str) -> dict[str, list[Case]]:
-    absent = f"CXR{chance.randrange(10**7, 10**8)}"
+def _adversarial(episode: Episode, rng: random.Random, known: str) -> dict[str, list[Case]]:
+    absent = f"CXR{rng.randrange(10**7, 10**8)}"
     while episode.call("get_report_by_image", {"image_id": absent}).get("found"):
         absent += "0"
     missing = _LOOKUP | {

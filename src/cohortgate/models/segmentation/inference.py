@@ -28,14 +28,15 @@ class VolumeSegmenter:
         """Predict labels, or probabilities with the classes last. Slices keep the network's size."""
         if self.settings.window:
             volume = torch.from_numpy(normalised(image, self.settings.intensity))
-            return self._kept(self._in_windows(volume, self.settings.window)[None]).squeeze(0)
+            return self._output(self._in_windows(volume, self.settings.window)[None]).squeeze(0)
         slices = as_slices(image, self.settings.intensity, self.settings.size)
         batches = [
-            self._kept(self._probabilities(batch)) for batch in torch.split(slices, self.settings.batch_size)
+            self._output(self._probabilities(batch))
+            for batch in torch.split(slices, self.settings.batch_size)
         ]
         return np.moveaxis(np.concatenate(batches), 0, 2)
 
-    def _kept(self, probabilities: torch.Tensor) -> NDArray[Any]:
+    def _output(self, probabilities: torch.Tensor) -> NDArray[Any]:
         if self.settings.save == "probabilities":
             return probabilities.movedim(1, -1).cpu().numpy()
         labels = probabilities.max(1).indices.cpu().numpy()

@@ -19,7 +19,7 @@ from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.records import Transcript, TrialKey, jsonl_text, read_trials
 from cohortgate.tasks.vlm.specs import TaskSpec
 
-_SHAPES_AN_ANSWER = {"provider", "model_id", "temperature", "max_tokens", "revision", "split_images"}
+_ANSWER_SETTINGS = {"provider", "model_id", "temperature", "max_tokens", "revision", "split_images"}
 
 
 def ask_tasks(
@@ -35,7 +35,7 @@ def ask_tasks(
 ) -> list[Transcript]:
     """Append to the transcripts at `path` the trials that it lacks, and return those that got no answer."""
     images = _image_hashes(specs, corpus)
-    about = {task: _about(model, spec, corpus, images[task]) for task, spec in specs.items()}
+    about = {task: _metadata(model, spec, corpus, images[task]) for task, spec in specs.items()}
 
     @lru_cache(concurrency + 1)
     def pixels(task: str) -> bytes:
@@ -78,8 +78,8 @@ def _image_hashes(specs: Mapping[str, TaskSpec], corpus: Corpus) -> dict[str, st
     return found
 
 
-def _about(model: ModelSpec, spec: TaskSpec, corpus: Corpus, image: str) -> dict[str, Any]:
-    settings = model.model_dump(mode="json", include=_SHAPES_AN_ANSWER)
+def _metadata(model: ModelSpec, spec: TaskSpec, corpus: Corpus, image: str) -> dict[str, Any]:
+    settings = model.model_dump(mode="json", include=_ANSWER_SETTINGS)
     asked = digest([settings, model.base_url, prompt(spec), image, corpus.preset(spec)])
     seen = {"posed": spec.posed, "image_sha256": image, "window": corpus.preset(spec) or "none"}
     return settings | seen | {"vendor": model.maker, "asked": asked}

@@ -99,7 +99,7 @@ class _Imaging:
         overlay = overlay_path(self.work, image_id)
         with self._network("segmenter") as network:
             masks = network.masks(film, mask_size(film))
-        with _for_the_model(self.work):
+        with _as_tool_error(self.work):
             handle = save_masks(self.work, masks)
             save_overlay(overlay, film, masks)
         return {
@@ -112,7 +112,7 @@ class _Imaging:
 
     def _film(self, arguments: ImageArguments) -> tuple[str, Image.Image]:
         image_id = find_film(self.films, arguments.image_id)
-        with _for_the_model(self.films[image_id].path):
+        with _as_tool_error(self.films[image_id].path):
             return image_id, read_frontal(self.films[image_id], image_id)
 
     @contextmanager
@@ -120,7 +120,7 @@ class _Imaging:
         if (settings := self.settings[role]) is None:
             raise ToolError(f"No {role} is configured. Set `{role}` in the agent's model file.")
         weights = Path(settings.weights or "")
-        with _ONE_NETWORK_AT_A_TIME, _for_the_model(weights), about(f"The {role} {settings.factory}"):
+        with _ONE_NETWORK_AT_A_TIME, _as_tool_error(weights), about(f"The {role} {settings.factory}"):
             from cohortgate.models.agent.imaging.network import Network
 
             if role not in self.loaded:
@@ -133,7 +133,7 @@ def _source(network: "Network") -> dict[str, str]:
 
 
 @contextmanager
-def _for_the_model(path: Path) -> Iterator[None]:
+def _as_tool_error(path: Path) -> Iterator[None]:
     """Turn an `InputError` into a `ToolError` without folder names, since it goes to a provider."""
     try:
         yield
