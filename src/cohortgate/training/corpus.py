@@ -54,7 +54,7 @@ class TrainingCorpus:
         labelled = volumes.find_volumes(references)
         scans = volumes.find_images(images, labelled)
         listed = expanded(recipe.cohort) if recipe.cohort else root / "cohort.csv"
-        table = _described(labelled, references, listed if recipe.cohort or listed.is_file() else None)
+        table = _cohort_table(labelled, references, listed if recipe.cohort or listed.is_file() else None)
         if absent := [case for case in table.index if case not in scans]:
             raise InputError(f"{images} has no image for {listing(absent)}. Name each as its label map.")
         table["split"] = _splits(table, recipe)
@@ -109,7 +109,7 @@ def _folders(root: Path) -> tuple[Path, Path]:
     raise InputError(f"{root} has no images/ and labels/, or imagesTr/ and labelsTr/. Correct training.data.")
 
 
-def _described(labelled: Mapping[str, Path], references: Path, path: Path | None) -> pd.DataFrame:
+def _cohort_table(labelled: Mapping[str, Path], references: Path, path: Path | None) -> pd.DataFrame:
     """Return the cohort table with each case's patient, refusing one who may be in two splits."""
     listed = read_cohort(path, Options()) if path else None
     cohort = Cohort.of(labelled, str(references)).select(listed, Options())

@@ -33,7 +33,7 @@ class DiceCounts:
         self.stems: list[str] = []
         self._patients: list[str] = []
         self._counts: list[torch.Tensor] = []
-        self._sound: list[torch.Tensor] = []
+        self._valid: list[torch.Tensor] = []
         self._losses: list[torch.Tensor] = []
 
     @torch.no_grad()
@@ -53,7 +53,7 @@ class DiceCounts:
         whose the slices are. `loss` is the batch's mean.
         """
         owners = list(map(_patient, stems) if patients is None else map(str, patients))
-        sound = ~prediction.isnan().flatten(1).any(1)
+        valid = ~prediction.isnan().flatten(1).any(1)
         if prediction.ndim == 4 and prediction.shape[1] == len(self.names):
             prediction = prediction.max(1).indices
         predicted, expected = self._masks(prediction), self._masks(reference)
@@ -63,10 +63,10 @@ class DiceCounts:
                 f"{len(stems)} stems of {len(owners)} patients' ids. Give one of each for every slice."
             )
         for masks in (predicted, expected):
-            sound &= (masks.sum(1, dtype=torch.int16) == 1).flatten(1).all(1)
+            valid &= (masks.sum(1, dtype=torch.int16) == 1).flatten(1).all(1)
         areas = [masks.sum((2, 3)) for masks in (predicted & expected, expected, predicted)]
         self._counts.append(torch.stack(areas, -1))
-        self._sound.append(sound)
+        self._valid.append(valid)
         if loss is not None:
             mean = torch.as_tensor(loss, device=prediction.device)
             self._losses.append(mean.detach().float().mean().expand(len(stems)).clone())
@@ -77,10 +77,10 @@ class DiceCounts:
         """Return slices by classes by (intersection, reference, prediction). This waits for the device."""
         if not self.stems:
             raise InputError("No slices were counted. Call `update` for each batch.")
-        if unsound := [self.stems[at] for at in np.flatnonzero(~torch.cat(self._sound).cpu().numpy())]:
+        if invalid := [self.stems[at] for at in np.flatnonzero(~torch.cat(self._valid).cpu().numpy())]:
             raise InputError(
                 f"These slices have NaN scores, or pixels that are not exactly one of the labels 0 to "
-                f"{len(self.names) - 1}: {listing(unsound)}. Divide stored masks by their label scale, and "
+                f"{len(self.names) - 1}: {listing(invalid)}. Divide stored masks by their label scale, and "
                 "check that the loss is finite."
             )
         return torch.cat(self._counts).cpu().numpy()
