@@ -39,7 +39,7 @@ _EXPECTED_FEATURE = re.compile(
 )
 _SUBJECT_START = re.compile(rf"[,:()]|\b(?:{LINK}|with|and|that)\b", re.IGNORECASE)
 _LABEL = re.compile(r"\b(\w{4,}?)s?: (?:there (?:is|are) )?$", re.IGNORECASE)
-_ASIDE = re.compile(r"\([^()]*\)")
+_PARENTHESIS = re.compile(r"\([^()]*\)")
 _ALTERNATION = re.compile(r"\b(?:and/or|or|versus|vs\b\.?)(?= )", re.IGNORECASE)
 _ITEM_EDGE = re.compile(
     rf"[:()!?\n]|\.(?!\w)|\b(?:{LINK}|{VERB}|be|with|without|and(?!/)|either"
@@ -122,7 +122,7 @@ def _start_of_subject(text: str, limit: int, cue: Span) -> int:
     end = limit + len(text[limit : cue.start].rstrip(" :|?=(-"))
     verb = _VERB.match(text, cue.start)
     # With no verb before it, all of "A with B and C" is the subject of "is absent".
-    edges = list(_SUBJECT_START.finditer(_ASIDE.sub(lambda own: " " * len(own[0]), text[limit:end])))
+    edges = list(_SUBJECT_START.finditer(_PARENTHESIS.sub(lambda own: " " * len(own[0]), text[limit:end])))
     stop, in_list = end, False
     for index in range(len(edges) - 1, -1, -1):
         word, start = edges[index][0].lower(), limit + edges[index].end()

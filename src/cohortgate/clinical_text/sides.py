@@ -8,7 +8,7 @@ from cohortgate.clinical_text.reading import Reading
 from cohortgate.clinical_text.scopes import Stance
 
 Side: TypeAlias = Literal["left", "right", "bilateral"]
-Role: TypeAlias = Literal["finding", "name", "normal", "aside"]
+Role: TypeAlias = Literal["finding", "name", "normal", "context"]
 
 _SIDE = words(
     r"(?P<bilateral>(?:left|right)(?: and (?:the )?|/| ?& ?)(?:left|right)|bilateral(?:ly)?"
@@ -25,7 +25,7 @@ _NO_SIDE_AFTER = re.compile(
 _NO_SIDE_BEFORE = re.compile(
     r"\b(?:(?:left|right)[ -]to[ -]|(?:viewer|image)(?:'s)? |all |you are )$", re.IGNORECASE
 )
-_ASIDE = re.compile(
+_COMPARISON = re.compile(
     r"\b(?:(?:compared (?:with|to)|relative to|than|contralateral|opposite|towards?"
     r"|away from)(?: [\w-]+){0,2}"
     r"|(?:shift|deviat|displac|push|bow)\w*(?: \w+){0,4} to(?: the)?) \(?$",
@@ -44,8 +44,8 @@ class SideMention(NamedTuple):
 
 def _role(reading: Reading, start: int, end: int) -> Role:
     text = reading.text
-    if _ASIDE.search(text, max(start - 60, 0), start) or _DEVICE.match(text, end):
-        return "aside"
+    if _COMPARISON.search(text, max(start - 60, 0), start) or _DEVICE.match(text, end):
+        return "context"
     if reading.is_called_normal(start):
         return "normal"
     return "name" if _NAME.match(text, end) else "finding"
