@@ -61,7 +61,7 @@ class CaseValues:
 
 
 class Arms:
-    """Results of one cohort and definition. A case unscored in any of them leaves them all.
+    """The baseline's and the candidate's results, on the cases that all of them scored.
 
     The baseline is empty where one model is held to goals.
     """
@@ -107,7 +107,7 @@ class Arms:
         return [name for name, metric in self.declarations.items() if metric.headline]
 
     def applies(self, metric: str, part: Slice) -> bool:
-        """Whether a metric can be sliced by a slice's axis."""
+        """Return whether a metric can be sliced by a slice's axis."""
         if part.axis is None:
             return True
         if part.axis not in self._applicable:
@@ -211,7 +211,7 @@ def _over_seeds(values: Floats, best: float) -> Floats:
 
 
 def _shared_declarations(cards: Sequence[Scorecard]) -> dict[str, Metric]:
-    """Every side's metrics. What a task infers from the scores holds only if it does on all sides."""
+    """Merge every side's metrics. What a task infers from the scores holds only if it does on all."""
     shared: dict[str, Metric] = {}
     for card in cards:
         for name, metric in card.declarations.items():

@@ -21,7 +21,7 @@ _FEW_CASES, _FEW_SHARE = 10, 0.1
 
 
 def judged_metrics(checks: Sequence[Check], arms: Arms) -> list[str]:
-    """The metrics that rules name, then the headlines. A mean of one class stands for that class."""
+    """Return the metrics that rules name, then the headlines. A mean of one class stands for it."""
     names = list(dict.fromkeys([*(check.metric for check in checks if check.metric), *arms.headlines]))
     by_case = case_metrics(arms.declarations)
     names = [name for name in names if name in by_case] or list(by_case)
@@ -31,7 +31,7 @@ def judged_metrics(checks: Sequence[Check], arms: Arms) -> list[str]:
 
 
 def change_limits(checks: Sequence[Check], arms: Arms) -> dict[str, float]:
-    """For each metric, how far a case must move to count as broken or fixed."""
+    """Return, for each metric, how far a case must move to count as broken or fixed."""
     limits = {}
     for name in judged_metrics(checks, arms):
         metric = arms.declarations[name]
@@ -49,7 +49,7 @@ def change_limits(checks: Sequence[Check], arms: Arms) -> dict[str, float]:
 
 
 def changed_cases(limits: dict[str, float], arms: Arms) -> pd.DataFrame:
-    """A row for each broken or fixed case and metric. Each metric's largest changes come first."""
+    """Return a row for each broken or fixed case and metric, the largest changes first."""
     parts = []
     for name, limit in limits.items():
         metric, values = arms.declarations[name], arms.case_values(name)
@@ -76,7 +76,7 @@ def largest(changes: pd.DataFrame, change: str) -> list[CaseChange]:
 
 
 def suspects(arms: Arms) -> Suspects:
-    """Two models seldom fail badly in the same place unless the labels there are wrong."""
+    """Return where both sides do very badly. Two models seldom fail alike unless the labels are wrong."""
     names = judged_metrics([], arms)
     # An axis of items, such as the finding, plays the part that a class does in a metric's name.
     classes = [WHOLE, *(part for part in arms.slices if part.axis not in axes_of(arms.case_table))]
@@ -117,7 +117,7 @@ def _near_worst(values: Floats, metric: Metric) -> NDArray[np.bool_]:
 
 
 def _very_bad(values: Floats, metric: Metric) -> NDArray[np.bool_]:
-    """Near the worst value possible or, where there is none, past Tukey's outer fence."""
+    """Mark the values near the worst possible or, where there is none, past Tukey's outer fence."""
     if None not in metric.range:
         return _near_worst(values, metric)
     goodness = metric.sign * metric.score(values)

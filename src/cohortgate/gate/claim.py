@@ -28,7 +28,7 @@ _MOST_PATIENTS = 10_000_000
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """That a quantity lies on the good side of a limit."""
+    """The claim that a quantity lies on the good side of a limit."""
 
     quantity: Quantity
     limit: float

@@ -66,7 +66,7 @@ def _repeated(one: Named, other: Named) -> InputError:
 
 
 def _refuse_other_footing(one: Named, other: Named, *, remedy: str | None) -> None:
-    """With no `remedy` for it, a difference in the cases is allowed."""
+    """Refuse another task, cohort or definition. With no `remedy`, the cases may differ."""
     a, b = one.card, other.card
     both = f"{one.name} and {other.name}"
     if a.task != b.task:

@@ -117,7 +117,7 @@ def align(baseline: Sequence[Named], candidate: Sequence[Named], *, on_shared: b
 
 
 def apply_rules(rules: Rules, arms: Arms) -> tuple[list[Check], list[Difference]]:
-    """Every check, and the watched slices that are too small to tell."""
+    """Return every check, and the watched slices that are too small to tell."""
     if not arms.baseline and (rules.is_silent or rules.needing_baseline):
         found = (
             f"{listing(rules.needing_baseline)} cannot apply"

@@ -19,7 +19,7 @@ _GOALS_NEEDED = {"higher": ["at_least"], "lower": ["at_most"], "zero": ["at_leas
 
 
 def notes_on(arms: Arms, checks: Sequence[Check], metrics: list[str]) -> list[str]:
-    """`metrics` are those by which single cases are judged."""
+    """Return a verdict's notes. `metrics` are those by which single cases are judged."""
     return [*_on_checks(checks, arms), *_on_sides(arms, metrics), *_from_scoring(arms)]
 
 
@@ -71,7 +71,7 @@ def _on_checks(checks: Sequence[Check], arms: Arms) -> list[str]:
 
 
 def _from_scoring(arms: Arms) -> list[str]:
-    """Each says whose it is, unless every result has it."""
+    """Return the results' own notes. Each says whose it is, unless every result has it."""
     owners: dict[str, list[str]] = {}
     for side, cards in (("Baseline", arms.baseline), ("Candidate", arms.candidate)):
         for seed, card in enumerate(cards, start=1):

@@ -24,7 +24,7 @@ class Overlap(Record):
 
     @classmethod
     def of(cls, old: pd.DataFrame, new: pd.DataFrame) -> "Overlap":
-        """From two case tables. An axis that only one of them has changes no case."""
+        """Compare two case tables. An axis that only one of them has changes no case."""
         differs = differences(old, new)
         relabelled = differs.pop("reference_hash")
         regrouped = differs.any(axis=1) & ~relabelled
@@ -53,7 +53,7 @@ class Overlap(Record):
 
 
 def differences(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """For each case and describing column that both case tables have: whether they disagree."""
+    """Return whether two case tables disagree, for each case and column that both have."""
     a, b = old.set_index("case"), new.set_index("case")
     axes = [subgroup_column(axis) for axis in axes_of(a) if axis in axes_of(b)]
     cases, columns = a.index.intersection(b.index), ["reference_hash", "patient", *axes]
@@ -61,7 +61,7 @@ def differences(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 
 
 def narrowed(card: Scorecard, cases: Collection[str], described_by: pd.DataFrame | None = None) -> Scorecard:
-    """A result's tables for these cases, with any axes of `described_by` that it lacks.
+    """Return a result's tables for these cases, with any axes of `described_by` that it lacks.
 
     Its summary stays the whole result's, by which a verdict names it.
     """
@@ -85,13 +85,13 @@ def narrowed(card: Scorecard, cases: Collection[str], described_by: pd.DataFrame
 
 
 def predicts_alike(one: Scorecard, other: Scorecard) -> bool:
-    """Whether two results are of the same predictions at the same operating point."""
+    """Return whether two results are of the same predictions at the same operating point."""
     first, second = (card.summary.settings[Role.PREDICTION] for card in (one, other))
     return first == second and same_predictions(one, other)
 
 
 def same_predictions(one: Scorecard, other: Scorecard) -> bool:
-    """Whether two results hold the same predictions of the cases that both have, of which there are some."""
+    """Return whether two results share some cases, and hold the same predictions of them."""
     a, b = (card.case_table.set_index("case")["prediction_hash"] for card in (one, other))
     cases = a.index.intersection(b.index)
     return bool(len(cases)) and a[cases].equals(b[cases])

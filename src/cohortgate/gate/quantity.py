@@ -43,7 +43,7 @@ class Quantity:
 
     @cached_property
     def _terms(self) -> list[list[tuple[int, Contrast]]]:
-        """Signed contrasts, such that the quantity is the largest of the rows' smallest.
+        """The signed contrasts, in rows: the quantity is the largest of the rows' smallest.
 
         |c| - |b| is max(min(c - b, c + b), min(b - c, -c - b)), and each of those four is smooth.
         """

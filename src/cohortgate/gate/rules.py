@@ -42,7 +42,7 @@ class Scope(Settings):
 
 
 class Requirement(Scope):
-    """Something that must be shown."""
+    """A `require` rule: something that must be shown."""
 
     margin: NonNegative | None = None
     at_most: Number | None = None
@@ -73,7 +73,7 @@ class Requirement(Scope):
 
 
 class Watch(Scope):
-    """Somewhere to look for harm."""
+    """A `watch` rule: somewhere to look for harm."""
 
     margin: NonNegative = 0.0
 

@@ -10,7 +10,7 @@ from cohortgate.gate.rules import Scope
 
 
 def targets(scope: Scope, arms: Arms) -> list[Target]:
-    """Each metric of a rule, in the whole cohort and then in the subgroups that apply to it."""
+    """Return each metric of a rule, in the whole cohort and then in the subgroups that apply to it."""
     metrics, slices = metrics_named(scope.metric, arms), _slices_named(scope, arms)
     if scope.by != ["all"]:
         for part in slices:
@@ -61,7 +61,7 @@ def _slices_named(scope: Scope, arms: Arms) -> list[Slice]:
 
 
 def _one_of(name: str, known: Iterable[str], what: str) -> str:
-    """The known name that is meant, in another letter case if that is unambiguous."""
+    """Return the known name that is meant, in another letter case if that is unambiguous."""
     names = list(known)
     alike = (name.casefold(), name.removesuffix(".0"))  # A cohort table's 3.0 is the level 3.
     matches = [name] if name in names else [other for other in names if other.casefold() in alike]

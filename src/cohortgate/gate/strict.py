@@ -78,7 +78,7 @@ def check_sentinels(cases: Sequence[str], arms: Arms) -> list[Check]:
 
 
 def check_coverage(rules: Rules, arms: Arms) -> list[Check]:
-    """A check for each kind of lost case that occurs, counting those lost on either side."""
+    """Return a check for each kind of lost case that occurs, counting those lost on either side."""
     cases, missing, fate = arms.case_table, arms.missing, "had no prediction"
     remedy = ". If that was meant, raise max_missing in the rules" if len(arms.dropped) else ""
     if len(arms.dropped):
@@ -114,7 +114,7 @@ def _coverage(
     cases: pd.DataFrame,
     remedy: str = "",
 ) -> list[Check]:
-    """`lost` has the share of each case that was lost."""
+    """Return the check of one allowance, if any case was lost. `lost` has each case's lost share."""
     if not lost.any():
         return []
     table, total = cases[lost > 0], rounded(float(lost.sum()))

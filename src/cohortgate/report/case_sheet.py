@@ -13,7 +13,7 @@ from cohortgate.stats.system import System, View
 
 
 def case_values(card: Scorecard, metrics: Iterable[str]) -> dict[str, Floats]:
-    """Each metric's value in each row of the case table. NaN is undefined. Ranking metrics are left out."""
+    """Return each metric's value in each row of the case table, or NaN. Rankings are left out."""
     view = View(System(card.observations, card.rankings, card.case_table, card.declarations))
     found = {
         name: np.full(len(card.case_table), np.nan) for name in metrics if not card.declarations[name].ranking
@@ -24,7 +24,7 @@ def case_values(card: Scorecard, metrics: Iterable[str]) -> dict[str, Floats]:
 
 
 def case_sheet(card: Scorecard) -> pd.DataFrame:
-    """Each case's patient, status and subgroups, and its value of every metric."""
+    """Return each case's patient, status and subgroups, and its value of every metric."""
     values = {name: _rounded(own) for name, own in case_values(card, card.declarations).items()}
     cases = card.case_table.drop(columns=["reference_hash", "prediction_hash"])
     free = [axis for axis in axes_of(cases) if axis not in values and axis not in cases]
@@ -33,6 +33,6 @@ def case_sheet(card: Scorecard) -> pd.DataFrame:
 
 
 def _rounded(values: Floats) -> Floats:
-    """Each distinct value once, as rounding is slow and most columns hold only a few."""
+    """Round the values. Rounding is slow, so each distinct one is done once."""
     distinct, places = np.unique(values, return_inverse=True)
     return np.array(rounded(distinct.tolist()), np.float64)[places]

@@ -19,7 +19,7 @@ _NUMBERED = re.compile(r"^\d+(?=[.)](?: |$))")
 
 
 def escape(text: str) -> str:
-    """Text that renders as itself, on one line."""
+    """Escape text so that it renders as itself, on one line."""
     return _NUMBERED.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
 
 

@@ -23,7 +23,7 @@ _MOST_ROWS_WITH_INTERVALS = 12
 
 
 def console() -> Console:
-    """Prints users' text as it is. A log or pipe has no width to fit, so nothing wraps there."""
+    """Return a console that prints text as it is, and wraps nothing in a log or pipe."""
     return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
 
 
@@ -34,7 +34,7 @@ def say(text: str, style: str = "") -> None:
 def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[str | Text]], *, text_columns: int = 1
 ) -> None:
-    """The first `text_columns` are aligned left, and the figures after them right."""
+    """Print a table. The first `text_columns` are aligned left, and the figures after them right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
         table.add_column(Text(heading), justify="left" if index < text_columns else "right", overflow="fold")
@@ -120,7 +120,7 @@ def print_sweep(runs: Sequence[SweepRow]) -> None:
 
 
 def _in_family(name: str, summary: Summary) -> bool:
-    """Whether a name such as `dice/heart` has others beside it that share its first part."""
+    """Return whether a name such as `dice/heart` has others beside it that share its first part."""
     family, slash, _ = name.partition("/")
     return bool(slash) and any(
         other != name and other.startswith(family + slash) for other in summary.metrics
@@ -128,7 +128,7 @@ def _in_family(name: str, summary: Summary) -> bool:
 
 
 def _print_families(summary: Summary) -> None:
-    """Metrics named `family/member`, with a column for each family and a row for each member."""
+    """Print metrics named `family/member`, with a column for each family and a row for each member."""
     parts = [name.split("/", 1) for name in summary.metrics if _in_family(name, summary)]
     if not parts:
         return
@@ -191,7 +191,7 @@ def _cell(
 
 
 def _value(estimate: Estimate, metric: Metric) -> str:
-    """A proportion that is no headline is there to be counted."""
+    """Format a value, with its count where it is a proportion and no headline."""
     if metric.proportion and metric.has_rows and not metric.headline and estimate.value is not None:
         count = round(estimate.value * estimate.denominator)
         return f"{wording.figure(estimate.value)} ({count:,}/{estimate.denominator:,})"

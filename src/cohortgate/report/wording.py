@@ -18,7 +18,7 @@ _UNUSUAL_GUARDS: dict[str | None, str] = {"none": "no guard", "worst_case": "wor
 
 
 def figure(value: float | None, *, signed: bool = False, limit: float | None = None) -> str:
-    """Three decimals or fewer, but never so few that it reads as zero, or as a `limit` that it is not."""
+    """Format a number to three decimals or fewer, but never as a zero or a `limit` that it is not."""
     if value is None or math.isnan(value):
         return UNDEFINED
     size, sign = abs(value), "+" if signed and value else ""
@@ -138,7 +138,7 @@ def place(check: Check) -> str:
 
 
 def demand(check: Check) -> str:
-    """A check's rule in a few words."""
+    """Return a check's rule in a few words."""
     if check.rule == "watch":
         return f"watch, margin {abs(check.limit):g}" if check.limit else "watch"
     match check.test:
@@ -156,7 +156,7 @@ def demand(check: Check) -> str:
 
 
 def demand_in_full(check: Check) -> str:
-    """A rule on a metric, as a sentence for someone who has not seen the rules."""
+    """Return a rule on a metric, as a sentence for someone who has not seen the rules."""
     margin = f"by more than {abs(check.limit):g}" if check.limit else "at all"
     worse = "further from zero" if check.from_zero else "worse"
     if check.rule == "never_worse":
@@ -178,7 +178,7 @@ def demand_in_full(check: Check) -> str:
 
 
 def evidence(check: Check) -> str:
-    """The figures behind a check that blocks."""
+    """Return the figures behind a check that blocks."""
     if check.verdict is Verdict.INCONCLUSIVE:
         return doubt(check, f" ({with_guard(demand(check), check)})" if check.metric else "")
     return f"{_failure(check)} {sentence_case(check.reason)}." if check.reason else _failure(check)
@@ -213,7 +213,7 @@ def _failure(check: Check) -> str:
 
 
 def subject(check: Check) -> str:
-    """What a check is about, such as `dice/fg in size = small`."""
+    """Return what a check is about, such as `dice/fg in size = small`."""
     if check.metric is None:
         return check.rule if check.case is None else f"the sentinel {check.case}"
     return check.subject if check.case is None else f"{check.label} in {place(check)}"
@@ -231,7 +231,7 @@ def doubt(check: Check, rule: str = "") -> str:
 
 
 def sentence(judgement: Judgement) -> str:
-    """The verdict in a sentence."""
+    """Return the verdict in a sentence."""
     change = judgement.cohort_change
     scope = (
         f" The cohort has changed, and this is about its {counted(change.shared, 'shared case')}."
@@ -275,7 +275,7 @@ def _sensitivity(watched: Sequence[Check], judgement: Judgement) -> str:
 
 
 def by_urgency(checks: Sequence[Check], limit: int) -> list[Check]:
-    """The checks in their own order if they fit within `limit`, and otherwise those that matter most."""
+    """Return the checks in their own order if they fit within `limit`, or else the most urgent."""
     if len(checks) <= limit:
         return list(checks)
     return sorted(checks, key=urgency)[:limit]
@@ -288,7 +288,7 @@ def urgency(check: Check) -> tuple[int, bool, bool]:
 
 
 def findings(judgement: Judgement) -> list[str]:
-    """What a reader should know beside the checks."""
+    """Return what a reader should know beside the checks."""
     doubts = [check for check in judgement.checks if check.verdict is not Verdict.PASS and check.reason]
     lines = [*map(doubt, doubts[:10]), *cohort_lines(judgement), *apart_lines(judgement)]
     for change, count, cases in (
@@ -318,7 +318,7 @@ def reference_doubts(judgement: Judgement) -> list[str]:
 
 
 def cohort_lines(judgement: Judgement) -> list[str]:
-    """What a comparison on the shared cases left out."""
+    """Return what a comparison on the shared cases left out."""
     if (change := judgement.cohort_change) is None:
         return []
     lines = [
@@ -370,7 +370,7 @@ def judged_line(candidates: int) -> str:
 
 
 def unseen_failures(patients: int) -> str:
-    """The rule of three."""
+    """Say how common a failure could be and still be absent here, by the rule of three."""
     return (
         f"With {counted(patients, 'patient')}, a kind of failure that strikes up to about "
         f"{unseen_share(patients)} of patients may not have occurred here at all."
@@ -383,7 +383,7 @@ def unseen_share(patients: int) -> str:
 
 
 def left_out(count: int, noun: str, file: str) -> str:
-    """Where to find what there was no room for, or nothing when all is shown."""
+    """Say where to find what there was no room for, or nothing when all is shown."""
     return f"{counted(count, f'more {noun}')} {'is' if count == 1 else 'are'} in {file}." if count > 0 else ""
 
 

@@ -139,7 +139,7 @@ class Tango:
         return excess / math.sqrt(variance)
 
     def _solve(self, score: float) -> float:
-        """Bisection, because the score falls with the difference and is infinite at both ends."""
+        """Find the difference that has this score. Bisection copes with its infinite ends."""
         low, high = -1.0, 1.0
         for _ in range(55):
             middle = (low + high) / 2
@@ -192,7 +192,7 @@ def satterthwaite(variances: Floats, freedoms: Floats) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's adjusted p-values for one family of tests."""
+    """Return Holm's adjusted p-values for one family of tests."""
     adjusted, highest = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[index]))

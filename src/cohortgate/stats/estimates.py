@@ -66,5 +66,5 @@ def estimate(sample: Sample, resampled: Floats | None = None) -> Estimate:
 
 
 def _has_spread(metric: Metric) -> bool:
-    """The median of yes-or-no outcomes would say nothing that their share does not."""
+    """Return whether a metric's cases have a median worth reporting. Yes-or-no outcomes do not."""
     return not (metric.ranking or metric.proportion)

@@ -38,7 +38,7 @@ def _replicates(contrast: Contrast) -> Floats:
 
 
 def _freedom(contrast: Contrast) -> float:
-    """A macro mean may lean on a class that few patients have, whose variance is poorly known."""
+    """Return the degrees of freedom. A macro mean has fewer when it leans on a rare class."""
     classes = contrast.classes
     if len(classes) < 2:
         return max(1.0, min(own.effective for own in contrast.samples) - 1)

@@ -72,7 +72,7 @@ class ScoredRows:
         return {name: np.asarray(rows, np.intp) for name, rows in found.items()}
 
     def _inside(self, part: Slice) -> Mask:
-        """Every image could have had a false mark of a class, so an axis of the rows keeps them all."""
+        """Mark a slice's cases. An axis of the rows keeps all, as any image could have had a false mark."""
         if part.axis is None or part.axis in axes_of(self._rows):
             return np.ones(len(self._cases), np.bool_)
         if part not in self._cases_in:
@@ -91,7 +91,7 @@ class Weighting:
 
     @classmethod
     def of(cls, weights: Floats) -> "Weighting":
-        """From a row for each way, and a column for each patient."""
+        """Build from weights with a row for each way, and a column for each patient."""
         return cls(np.arange(weights.shape[1]), np.ascontiguousarray(weights.T))
 
     def totals(self, patients: Indices, amounts: Floats) -> Floats:

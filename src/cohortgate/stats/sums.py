@@ -17,14 +17,14 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
-    """NaN where there is no denominator."""
+    """Divide, with NaN where there is no denominator."""
     quotient = np.full(np.shape(numerator), np.nan)
     np.divide(numerator, denominator, out=quotient, where=denominator > 0)
     return quotient
 
 
 def defined_mean(values: Floats, axis: int = -1) -> Floats:
-    """The mean of the values that are not NaN, and NaN where there are none."""
+    """Return the mean of the values that are not NaN, and NaN where there are none."""
     defined = ~np.isnan(values)
     return ratio(np.where(defined, values, 0).sum(axis), defined.sum(axis).astype(np.float64))
 
@@ -62,17 +62,17 @@ class Tally:
         """The ids of all patients (or cases), sorted."""
 
     def columns(self, metric: str) -> list[int]:
-        """The columns of `sums` that a metric is made of."""
+        """Return the columns of `sums` that a metric is made of."""
         if metric in self._column:
             return [self._column[metric]]
         return [column for name in self._declarations[metric].reads(metric) for column in self.columns(name)]
 
     def members(self, part: Slice = WHOLE) -> Indices:
-        """The positions among `owners` of those who have a row in a slice."""
+        """Return the positions among `owners` of those who have a row in a slice."""
         return np.flatnonzero(np.bincount(self._owner[self._rows(part)]))
 
     def metrics(self, part: Slice) -> list[str]:
-        """The metrics that a slice's axis applies to."""
+        """Return the metrics that a slice's axis applies to."""
         if part.axis is None:
             return list(self._declarations)
         on_axis = self._observations[subgroup_column(part.axis)].notna().to_numpy()
@@ -80,14 +80,14 @@ class Tally:
         return [name for name in self._declarations if used[self.columns(name)].any()]
 
     def sums(self, part: Slice, members: Indices) -> Sums:
-        """A slice's sums, with a row for each of `members`, who must include the slice's own."""
+        """Return a slice's sums, with a row for each of `members`, who must include the slice's own."""
         rows, width = self._rows(part), len(self._column)
         position = np.zeros(len(self.owners), np.intp)
         position[members] = np.arange(len(members))
         cells = self._metric[rows] * len(members) + position[self._owner[rows]]
 
         def total(column: str) -> Floats:
-            """With each column in one piece, since metrics are read one at a time."""
+            """Sum a column by patient and metric. Each metric lies in one piece, as it is read alone."""
             totals = np.bincount(cells, self._observations[column].to_numpy()[rows], width * len(members))
             return totals.astype(np.float64, copy=False).reshape(width, len(members)).T
 

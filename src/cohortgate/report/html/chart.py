@@ -44,7 +44,7 @@ class LegendEntry(NamedTuple):
 
 @dataclass
 class Chart:
-    """Whoever draws on it gives positions as shares of the axes, from the bottom left."""
+    """A drawing with two axes. Positions are shares of the axes, from the bottom left."""
 
     title: str
     x_label: str
@@ -95,7 +95,7 @@ class Chart:
         self.draw(style, "".join(f"M{pair}{marker}" for pair in self._pairs(x, y)))
 
     def box(self, x: Sequence[float], y: Sequence[float]) -> str:
-        """The path of a rectangle."""
+        """Return the path of a rectangle."""
         (left, right), (bottom, top) = self.x(x), self.y(y)
         return f"M{left:g} {top:g}H{right:g}V{bottom:g}H{left:g}z"
 
@@ -107,7 +107,7 @@ class Chart:
 
 
 class Plate(NamedTuple):
-    """Charts that share a heading and a caption."""
+    """A group of charts that share a heading and a caption."""
 
     title: str
     caption: str
@@ -121,7 +121,7 @@ def marker_key(text: str, style: str, marker: str) -> LegendEntry:
 
 
 def shortened(text: str, letters: int) -> str:
-    """Text in a drawing cannot wrap. Its end stays, since that often tells names apart."""
+    """Cut the middle out of a long label. Its end often tells names apart."""
     if len(text) <= letters:
         return text
     tail = (letters - 1) // 3

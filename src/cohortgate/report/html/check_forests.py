@@ -43,7 +43,7 @@ def is_plotted(check: Check) -> bool:
 
 
 def check_forests(judgement: Judgement) -> tuple[list[Forest], str]:
-    """The plots, and a sentence on the checks that none of them holds."""
+    """Return the plots, and a sentence on the checks that none of them holds."""
     declared, plotted = judgement.declarations, list(filter(is_plotted, judgement.checks))
     groups: dict[_Demand, dict[object, Check]] = {}
     for check in plotted:
@@ -116,7 +116,7 @@ def _forest(
     declared: Mapping[str, Metric],
     hidden: list[Difference],
 ) -> Forest:
-    """Rows for which there is no room are added to `hidden`."""
+    """Return one rule's forest plot. Rows for which there is no room are added to `hidden`."""
     better = _BETTER[rule.good_side]
     axis = Metric(direction=better)
 

@@ -26,7 +26,7 @@ _DIFFERENCE_HEADINGS = ["Baseline", "Candidate", "Difference", "Patients"]
 def comparison_report(
     ruling: ComparisonData, baseline: Sequence[Figure] = (), candidate: Sequence[Figure] = ()
 ) -> bytes:
-    """`baseline` and `candidate` are the task's figures of each side's first result."""
+    """Return a comparison's page. `baseline` and `candidate` are the task's figures of each side."""
     judgement, arms = ruling.judgement, ruling.arms
     names = _foremost(judgement)
     return verdict_report(
@@ -55,7 +55,7 @@ def comparison_report(
 
 
 def _foremost(judgement: Judgement) -> list[str]:
-    """The metrics by which cases are judged: those that block first, and means before their classes."""
+    """Return the metrics by which cases are judged: those that block first, and means before classes."""
     blocking = {check.metric for check in judgement.checks if check.verdict is not Verdict.PASS}
     parts = {part for name in judgement.change_limits for part in judgement.declarations[name].components}
     return sorted(judgement.change_limits, key=lambda name: (name not in blocking, name in parts))

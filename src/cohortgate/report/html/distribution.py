@@ -23,7 +23,7 @@ _MARKERS = {"plain": "h0", "broken": "m-2.5-2.5l5 5m0-5l-5 5", "fixed": "m0-3.5l
 
 
 def spread(name: str, metric: Metric, values: Floats) -> Plate:
-    """One result's cases."""
+    """Draw the histogram of one result's cases."""
     title, defined = wording.with_unit(name, metric), values[~np.isnan(values)]
     if not len(defined):
         return Plate(title, "No case has a value.", [])
@@ -37,7 +37,7 @@ def spread(name: str, metric: Metric, values: Floats) -> Plate:
 
 
 def paired(name: str, metric: Metric, values: CaseValues, limit: float) -> Plate:
-    """Each case on both sides. `limit` is the change that makes one broken or fixed."""
+    """Draw each case on both sides. `limit` is the change that makes one broken or fixed."""
     title, from_zero = wording.with_unit(name, metric), metric.direction == "zero"
     differences = metric.sign * values.gain(metric)[~np.isnan(values.difference)] + 0.0
     both = ~np.isnan(values.baseline) & ~np.isnan(values.candidate)
@@ -81,7 +81,7 @@ def _quartiles(values: Floats, *, signed: bool = False) -> str:
 
 
 def _histogram(title: str, label: str, values: Floats, marks: Sequence[float] = ()) -> tuple[Chart, Scale]:
-    """The axis also spans `marks`. With marks, zero is the middle of a bar and not an edge."""
+    """Draw a histogram whose axis also spans `marks`. With marks, zero is the middle of a bar."""
     low, high = extent([float(values.min()), float(values.max()), *marks])
     width = round_step((high - low) / _BINS)
     centred = bool(marks) or len(np.unique(values)) <= _FEW_VALUES
@@ -120,7 +120,7 @@ def _changes(name: str, metric: Metric, differences: Floats, limit: float) -> Ch
 def _scatter(
     name: str, metric: Metric, baseline: Floats, candidate: Floats, kinds: dict[str, NDArray[np.bool_]]
 ) -> tuple[Chart, str]:
-    """With a remark on how to read it, where one is needed."""
+    """Draw the candidate against the baseline, with a remark on how to read it if one is needed."""
     scale = Scale.tight([min(baseline.min(), candidate.min()), max(baseline.max(), candidate.max())])
     of = "'s distance from zero" if metric.direction == "zero" else ""
     title = f"{name} of each case on both sides"

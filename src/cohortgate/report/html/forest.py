@@ -81,7 +81,7 @@ class Forest:
 
     @cached_property
     def scale(self) -> Scale:
-        """Holds every estimate. The long interval of a few patients may run off it, rather than crush it."""
+        """The axis, which holds every estimate. The long interval of a few patients may run off it."""
         solid = [row for row in self.rows if row.patients >= MIN_PATIENTS] or self.rows
         bounds = [bound for row in solid for bound in (row.low, row.high)]
         # A worst case that decides nothing may lie far out.
@@ -91,7 +91,7 @@ class Forest:
 
     @property
     def ticks(self) -> list[Tick]:
-        """Every other one, or fewer, where their labels would touch in a narrow pane."""
+        """The axis's ticks, thinned where their labels would touch in a narrow pane."""
         ticks = self.scale.labelled
         room = (ticks[1].at - ticks[0].at) * _NARROWEST_STRIP
         every = math.ceil(LETTER_WIDTH * max(len(tick.label) for tick in ticks) / room)
@@ -101,11 +101,11 @@ class Forest:
         return [Tick(round(100 * at, 2), label) for at, label in kept]
 
     def at(self, value: float) -> float:
-        """In percent of the strip's width, and at its edge for a value beyond it."""
+        """Return a value's place in percent of the strip's width. One beyond it is at its edge."""
         return round(100 * min(max(float(self.scale.share(value)), 0), 1), 2)
 
     def figures(self, row: ForestRow) -> tuple[str, str]:
-        """The estimate and its interval."""
+        """Return the estimate and its interval."""
         if row.estimate is None:
             return "undefined", ""
         if row.low is None or row.high is None:

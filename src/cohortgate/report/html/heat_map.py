@@ -18,7 +18,7 @@ _LINE_HEIGHT = 13
 
 
 def heat_charts(sides: Mapping[str, HeatMap]) -> tuple[list[Chart], str]:
-    """A chart for each side, and what they leave out."""
+    """Return a chart for each side, and what they leave out."""
     cells = max(len(heat.x_ticks) * len(heat.y_ticks) for heat in sides.values())
     if cells > _MOST_CELLS:
         return [], f"Its {cells:,} cells are too many to draw, and are in figures.json."
@@ -79,7 +79,7 @@ def _chart(side: str, heat: HeatMap, scale: Scale) -> Chart:
 
 
 def _ticks(values: Sequence[float | str], room: int) -> list[Tick]:
-    """Every label, or every so many when there is no room for all."""
+    """Return every label, or every so many when there is no room for all."""
     every = math.ceil(len(values) / max(room, 1))
     every = every if every < 3 else 5 * math.ceil(every / 5)
     return [Tick((at + 0.5) / len(values), _text(values[at])) for at in range(0, len(values), every)]

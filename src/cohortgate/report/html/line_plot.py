@@ -16,7 +16,7 @@ _RING = "m-7 0a7 7 0 1 0 14 0a7 7 0 1 0-14 0z"
 
 
 def line_charts(sides: Mapping[str, LinePlot]) -> tuple[list[Chart], str]:
-    """A chart for every few series, and what they leave out. A lone result's side is named ``""``."""
+    """Return a chart for every few series, and what they leave out. A lone side has an empty name."""
     plots = list(sides.values())
     plot, xs = plots[-1], [x for plot in plots for x in plot.xs]
     x = Scale.doubling(xs) if all(plot.log2_x for plot in plots) else Scale.over(xs, steps=8)
@@ -63,7 +63,7 @@ def _curve(chart: Chart, series: Series, x: Scale, y: Scale, style: str, marker:
 
 
 def _visible(pixels: Floats, heights: Floats) -> Indices:
-    """Of the points in a row that share a column of pixels: the first, lowest, highest and last."""
+    """Thin a line to the first, lowest, highest and last point in each column of pixels."""
     starts = np.flatnonzero(np.diff(np.floor(pixels), prepend=np.nan) != 0)
     ends = np.append(starts[1:], len(pixels))
     by_height = np.lexsort((heights, np.repeat(starts, ends - starts)))

@@ -121,7 +121,7 @@ def _forest(name: str, summary: Summary, overall: str, rows: list[ForestRow], no
 
 
 def _worst_cases(card: Scorecard, values: Mapping[str, Floats]) -> HtmlTable:
-    """Each metric's worst few, short of those that are perfect."""
+    """Return each metric's worst few, short of those that are perfect."""
     ids, found = card.case_table["case"], []
     for name, own in values.items():
         metric = card.declarations[name]

@@ -18,7 +18,7 @@ class Tick(NamedTuple):
 
 @dataclass(frozen=True)
 class Scale:
-    """Maps values to shares of an axis's length."""
+    """An axis, which maps values to shares of its length."""
 
     low: float
     high: float
@@ -27,7 +27,7 @@ class Scale:
 
     @classmethod
     def over(cls, values: Iterable[float | None], *, steps: int = 5, whole: bool = False) -> "Scale":
-        """From a round number to a round number, in about `steps`. `whole` keeps ticks to integers."""
+        """Return an axis between round numbers, in about `steps`. `whole` keeps ticks to integers."""
         low, high = extent(values)
         step = max(round_step((high - low) / steps), 1 if whole else 0)
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
@@ -36,7 +36,7 @@ class Scale:
 
     @classmethod
     def tight(cls, values: Iterable[float | None], *, steps: int = 5) -> "Scale":
-        """Just wider than the values, with the round ticks that fall inside."""
+        """Return an axis just wider than the values, with the round ticks that fall inside."""
         low, high = extent(values)
         low, high = low - (high - low) * 0.06, high + (high - low) * 0.06
         for count in range(steps, 3 * steps):
@@ -69,7 +69,7 @@ class Scale:
 
 
 def extent(values: Iterable[float | None]) -> tuple[float, float]:
-    """The least and greatest defined value, moved apart if they are all but equal."""
+    """Return the least and greatest defined value, moved apart if they are all but equal."""
     defined = [value for value in values if value is not None and math.isfinite(value)]
     low, high = min(defined, default=0.0), max(defined, default=1.0)
     if high - low > 1e-9 * max(abs(low), abs(high)):
@@ -79,6 +79,6 @@ def extent(values: Iterable[float | None]) -> tuple[float, float]:
 
 
 def round_step(least: float) -> float:
-    """The smallest of 1, 2 and 5 times a power of ten that is at least `least`."""
+    """Return the smallest of 1, 2 and 5 times a power of ten that is at least `least`."""
     power = 10.0 ** math.floor(math.log10(least))
     return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least * (1 - 1e-9))

@@ -54,7 +54,7 @@ def metric_cell(name: str, metric: Metric) -> Cell:
 
 
 def listed_metrics(declarations: Mapping[str, Metric], first: Collection[str] = ()) -> list[str]:
-    """Every metric, or where there are too many, `first` and the summaries over classes."""
+    """Return every metric, or where there are too many, `first` and the summaries over classes."""
     if len(declarations) <= MOST_METRICS:
         return list(declarations)
     summaries = [n for n in declarations if "/" not in n or n.partition("/")[2] in RESERVED_NAMES]
@@ -62,7 +62,7 @@ def listed_metrics(declarations: Mapping[str, Metric], first: Collection[str] = 
 
 
 def case_cells(cases: pd.DataFrame, wanted: Collection[str]) -> dict[str, list[Cell]]:
-    """For each wanted case, a cell with its id and subgroups and one with its patient."""
+    """Return, for each wanted case, a cell with its id and subgroups and one with its patient."""
     axes = axes_of(cases)[:_MOST_AXES_OF_A_CASE]
     return {
         row["case"]: [
@@ -74,7 +74,7 @@ def case_cells(cases: pd.DataFrame, wanted: Collection[str]) -> dict[str, list[C
 
 
 def case_key(cases: pd.DataFrame) -> str:
-    """How to read the cells of `case_cells`."""
+    """Say how to read the cells of `case_cells`."""
     axes = axes_of(cases)[:_MOST_AXES_OF_A_CASE]
     return f"Under each case: its {listing(axes)}." if axes else ""
 
@@ -90,7 +90,7 @@ def coverage(cards: Sequence[tuple[str, Scorecard]]) -> HtmlTable:
 
 
 def makeup(cases: pd.DataFrame) -> list[tuple[str, str]]:
-    """For each axis, its levels' cases and, in brackets, patients."""
+    """Return, for each axis, its levels' cases and, in brackets, patients."""
     patients, ids = pd.factorize(cases["patient"])
     axes, lines = axes_of(cases), []
     for axis in axes[:_MOST_AXES]:
@@ -102,7 +102,7 @@ def makeup(cases: pd.DataFrame) -> list[tuple[str, str]]:
 
 
 def settings(values: Mapping[str, Any]) -> str:
-    """Options on one line, less those that are not set."""
+    """Write the options that are set on one line."""
     stated = {key: value for key, value in values.items() if value not in (None, [], {})}
     return "; ".join(f"{key}: {_setting(value)}" for key, value in stated.items()) or "none"
 

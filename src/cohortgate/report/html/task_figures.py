@@ -9,7 +9,7 @@ from cohortgate.report.html.line_plot import line_charts
 
 
 def figure_plates(sides: Mapping[str, Sequence[Figure]]) -> list[Plate]:
-    """Figures that have the same kind, title and axes on both sides are drawn together."""
+    """Draw a task's figures. Those of one kind, title and axes on both sides are drawn together."""
     alike: dict[tuple[object, ...], dict[str, Figure]] = {}
     for side, figures in sides.items():
         keys = [(figure.kind, figure.title, figure.x_label, figure.y_label) for figure in figures]

@@ -31,7 +31,7 @@ class Area(Sample):
 
     @classmethod
     def of(cls, metric: Metric, scores: Floats, positive: Mask, patients: Indices, count: int) -> "Area":
-        """`patients` numbers each row's patient, from 0 to `count`."""
+        """Build a curve from its rows. `patients` numbers each row's patient, from 0 to `count`."""
         sizes = np.array([np.bincount(patients[rows], minlength=count) for rows in (positive, ~positive)]).T
         ranks = np.unique(scores, return_inverse=True)[1].astype(np.int32)
         defined = float(sizes.any(axis=0).all())
