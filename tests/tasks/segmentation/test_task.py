@@ -54,6 +54,7 @@ class TestEmptyMasks:
         result = Study.of(tmp_path, {"a": (rod(0), rod(0))}).score()
         assert values(result, "dice/fg", "hd95/fg", "cases_with_invented") == [None, None, 0]
         assert noted(result, "Every reference is empty")
+        assert cohortgate.compare(result, result).verdict == "inconclusive"
 
 
 class TestClasses:

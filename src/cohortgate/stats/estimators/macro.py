@@ -11,6 +11,7 @@ import numpy as np
 
 from cohortgate.core.metric import Metric
 from cohortgate.stats.estimator import Estimator, Sample
+from cohortgate.stats.estimators.ratio import ESTIMATOR as RATIO
 from cohortgate.stats.sums import Floats, Indices, Mask, defined_mean, ratio
 from cohortgate.stats.system import View
 
@@ -61,11 +62,15 @@ class Mean(Sample):
 
 
 class Macro(Estimator):
-    def sample(self, view: View, name: str, metric: Metric) -> Mean:
-        return Mean.of(metric, [view.sample(component) for component in metric.components])
+    """The mean of a metric's components. With none, it is a ratio that has no rows, and so is undefined."""
+
+    def sample(self, view: View, name: str, metric: Metric) -> Sample:
+        classes = [view.sample(component) for component in metric.components]
+        return Mean.of(metric, classes) if classes else RATIO.sample(view, name, metric)
 
     def case_values(self, view: View, name: str, metric: Metric) -> Floats:
-        return defined_mean(np.array([view.case_values(own) for own in metric.components]), axis=0)
+        classes = [view.case_values(component) for component in metric.components]
+        return defined_mean(np.array(classes), axis=0) if classes else super().case_values(view, name, metric)
 
 
 ESTIMATOR = Macro()
