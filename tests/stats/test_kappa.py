@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from cohortgate.stats.kappa import cohen_terms, estimate_kappas, fleiss_terms
+from cohortgate.stats.kappa import cohen_kappa, cohen_terms, estimate_kappas, fleiss_terms
 
 
 def test_fleiss_of_a_scene_worked_by_hand():
@@ -29,3 +29,16 @@ def test_raters_who_never_vary_have_no_kappa_and_those_who_never_differ_no_inter
     same, varied = np.zeros((20, 2), int), np.tile(np.arange(20)[:, None] % 2, 2)
     flat, perfect = estimate_kappas([fleiss_terms(same), cohen_terms(varied)], np.arange(20))
     assert (flat.value, perfect.value, perfect.low) == (None, 1, None)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_kappa_equals_scikit_learns(seed):
+    random = np.random.default_rng(seed)
+    first = random.choice(list("ABCDE")[: 2 + seed % 4], 60)
+    second = np.where(random.random(60) < seed / 10, first, random.choice(list("BCF"), 60))
+    assert cohen_kappa(first.tolist(), second.tolist()) == pytest.approx(cohen_kappa_score(first, second))
+
+
+def test_cohens_of_a_table_by_hand():
+    assert cohen_kappa("YYYYYNNNNN", "YYYYNYYNNN") == 0.4
+    assert np.isnan([cohen_kappa([], []), cohen_kappa("AA", "AA")]).all()

@@ -80,7 +80,7 @@ def spot_check(
 ) -> None:
     """Mark a sample of answers yourself, and see how far the judge agrees. Run it again to resume."""
     from cohortgate.report.terminal import say
-    from cohortgate.stats.agreement import cohen_kappa
+    from cohortgate.stats.kappa import cohen_kappa
     from cohortgate.tasks.agent import review as agent_review
     from cohortgate.tasks.agent.sampling import SEED
 
@@ -106,7 +106,7 @@ def spot_check(
 
 
 def _ask(case: "GoldCase", answer: str) -> "Mark | None":
-    """The judge's score is not shown, since it would sway the reader."""
+    """Show an answer and ask for its mark. The judge's score is not shown, as it would sway the reader."""
     from cohortgate.report.terminal import say
 
     choices: dict[str, Mark | None] = {"g": "good", "a": "acceptable", "b": "bad", "s": None}

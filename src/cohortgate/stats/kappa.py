@@ -6,9 +6,10 @@ resamples every kappa at once.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -18,14 +19,20 @@ from cohortgate.stats.bootstrap import RESAMPLES, percentiles, resample_counts
 from cohortgate.stats.sums import Floats, Indices, ratio
 
 
+def cohen_kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float:
+    """Return the unweighted kappa of two raters' labels, or NaN where chance alone makes them agree."""
+    codes = pd.factorize(pd.Series([*first, *second], dtype=object))[0].reshape(2, -1).T
+    return float(_kappa(cohen_terms(codes).sum(axis=0, keepdims=True))[0])
+
+
 def cohen_terms(codes: Indices) -> Floats:
-    """`codes` has a row for each case and a column for each of two raters: a category, or -1 for none."""
+    """Return each case's terms of Cohen's kappa. `codes` is cases by two raters: a category, or -1."""
     first, second = _one_hot(codes).transpose(1, 0, 2)
     return _terms(codes.min(axis=1) >= 0, (first * second).sum(axis=1), first, second)
 
 
 def fleiss_terms(codes: Indices) -> Floats:
-    """For any number of raters. Every case with two or more weighs the same, however many it has."""
+    """Return each case's terms of Fleiss' kappa. Cases with two raters or more all weigh the same."""
     votes = _one_hot(codes).sum(axis=1)
     raters = votes.sum(axis=1)
     agreeing = (votes * (votes - 1)).sum(axis=1) / np.maximum(raters * (raters - 1), 1)
@@ -34,7 +41,7 @@ def fleiss_terms(codes: Indices) -> Floats:
 
 
 def estimate_kappas(terms: Sequence[Floats], patients: Indices) -> list[Estimate]:
-    """`patients` numbers each case's patient, from 0."""
+    """Return each kappa with its interval. `patients` numbers each case's patient, from 0."""
     if not terms:
         return []
     owners = sparse.csr_array((np.ones(len(patients)), (patients, np.arange(len(patients)))))
@@ -46,7 +53,7 @@ def estimate_kappas(terms: Sequence[Floats], patients: Indices) -> list[Estimate
 
 
 def _one_hot(codes: Indices) -> Floats:
-    return np.asarray(codes[..., None] == np.arange(codes.max() + 1), np.float64)
+    return np.asarray(codes[..., None] == np.arange(codes.max(initial=-1) + 1), np.float64)
 
 
 def _terms(rated: NDArray[np.bool_], agreeing: Floats, first: Floats, second: Floats) -> Floats:
@@ -54,7 +61,7 @@ def _terms(rated: NDArray[np.bool_], agreeing: Floats, first: Floats, second: Fl
 
 
 def _kappa(totals: Floats) -> Floats:
-    """Of each row of summed terms. NaN where chance alone makes the raters always agree."""
+    """Return the kappa of each row of summed terms."""
     cases, agreeing, (first, second) = totals[:, 0], totals[:, 1], np.hsplit(totals[:, 2:], 2)
     by_chance = (first * second).sum(axis=1)
     return ratio(cases * agreeing - by_chance, cases**2 - by_chance)

@@ -1,5 +1,8 @@
+import numpy as np
 import pytest
+from scipy import stats
 
+from cohortgate.tasks.vlm.analysis.calibration import pearson
 from tests.tasks.vlm.analysis.scenes import TASKS, judged, run, trials
 from tests.tasks.vlm.scenes import grade, write_lines
 
@@ -82,3 +85,9 @@ def test_unclear_physicians_grades(vlm, tmp_path, lines, message):
 def test_judges_are_not_pooled(vlm, tmp_path):
     folder = run(tmp_path, labelled(".", "."), trials({"CT-00": "1"}, "n", **judged("k")))
     assert "cannot be pooled" in vlm("calibration", folder, "--pool").err
+
+
+def test_pearson_equals_scipys():
+    first, second = np.random.default_rng(0).random((2, 20)).tolist()
+    assert pearson(first, second) == pytest.approx(stats.pearsonr(first, second).statistic)
+    assert np.isnan(pearson([0.1] * 3, [1, 2, 3]))

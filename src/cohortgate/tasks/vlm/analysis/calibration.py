@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import correlation, fmean
 from typing import NamedTuple
 
 from cohortgate.core.errors import counted, listing
 from cohortgate.core.validation import Lenient, Names
 from cohortgate.formats.documents import read_yaml
 from cohortgate.gate.verdict import Verdict
-from cohortgate.stats.agreement import agreement, cohen_kappa, pearson
+from cohortgate.stats.kappa import cohen_kappa
 from cohortgate.tasks.vlm.analysis.physicians import PhysicianGrade, read_physician_grades
 from cohortgate.tasks.vlm.analysis.runs import Benchmark, ModelGrades, fallback_notes, grouped
 from cohortgate.tasks.vlm.graders import Grading
@@ -190,6 +191,11 @@ def _correlations(read: Sequence[tuple[Grade, PhysicianGrade]]) -> dict[str, Cor
     }
 
 
+def pearson(first: Sequence[float], second: Sequence[float]) -> float:
+    """Return Pearson's r, or NaN where either rater's scores never vary."""
+    return correlation(first, second) if min(len(set(first)), len(set(second))) > 1 else math.nan
+
+
 def _concordance(
     pairs: Sequence[LabelPair],
     correlations: dict[str, Correlation],
@@ -210,7 +216,8 @@ def _agreement(pairs: Sequence[LabelPair], limits: Limits) -> GraderAgreement:
     kappa, binary_kappa = (
         1.0 if math.isnan(value) else value for value in (cohen_kappa(judge, other), cohen_kappa(*binary))
     )
-    cells, share = Counter(zip(other, judge, strict=True)), agreement(judge, other)
+    cells = Counter(zip(other, judge, strict=True))
+    share = fmean(pair.judge == pair.other for pair in pairs)
     labels = sorted({*judge, *other}, key=lambda label: (label != PASS, label))
     return GraderAgreement(
         pairs=len(pairs),
@@ -218,7 +225,7 @@ def _agreement(pairs: Sequence[LabelPair], limits: Limits) -> GraderAgreement:
         kappa=kappa,
         agreement=share,
         binary_kappa=binary_kappa,
-        binary_agreement=agreement(*binary),
+        binary_agreement=fmean((pair.judge == PASS) == (pair.other == PASS) for pair in pairs),
         drift=kappa < limits.kappa or share < limits.agreement,
         confusion_matrix={row: {column: cells[row, column] for column in labels} for row in labels},
     )
