@@ -1,20 +1,25 @@
-"""A run against a prior one: RadSlice's z test, beside the gate's test paired by task."""
+"""Put two runs' grades through the gate, and report RadSlice's z test and categories beside its verdict."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
+from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
 from cohortgate.core.metric import Metric
-from cohortgate.gate.claim import Claim, scan
+from cohortgate.core.options import Options
+from cohortgate.core.task import Measurement
 from cohortgate.gate.verdict import Verdict
-from cohortgate.stats.contrast import Contrast
-from cohortgate.stats.estimator import Sample
-from cohortgate.stats.estimators.ratio import sample_of
+from cohortgate.results.comparison import compare
+from cohortgate.results.result import Result
+from cohortgate.results.scoring import summarise
 from cohortgate.tasks.vlm.analysis.rates import Z
 from cohortgate.tasks.vlm.analysis.runs import Count, ModelGrades, grouped
 from cohortgate.tasks.vlm.graders import REGRADE, Grading
 from cohortgate.tasks.vlm.specs import TaskSpec
+from cohortgate.tasks.vlm.task import TASK
 
 WHOLE = "all"
 _CATEGORIES = {
@@ -27,7 +32,7 @@ _CATEGORIES = {
 
 @dataclass(frozen=True)
 class Change:
-    """In the pass rate of the tasks that both runs scored."""
+    """The change in the pass rate of the tasks that both runs scored."""
 
     tasks: int
     prior: dict[str, int]
@@ -36,11 +41,11 @@ class Change:
     current_rate: float
     z_score: float
     regression: bool
-    """By the z test. The rest is of the paired one."""
+    """Whether the z test finds one. The fields below are the gate's, paired by task."""
     difference: float
-    low: float
-    high: float
-    holm_p_value: float
+    low: float | None
+    high: float | None
+    holm_p_value: float | None
     verdict: Verdict
 
 
@@ -70,7 +75,7 @@ def z_score(prior: Count, current: Count) -> float:
 
 
 def pair_models(priors: Sequence[ModelGrades], currents: Sequence[ModelGrades]) -> dict[str, ModelGrades]:
-    """Each current model's prior: the only one where both runs have one, and otherwise its namesake."""
+    """Return each model's prior: the one of the same name, or the only one if each run has one model."""
     if len(priors) == len(currents) == 1:
         return {currents[0].name: priors[0]}
     names = [system.name for system in currents]
@@ -91,7 +96,7 @@ def compare_runs(
             f"{current.name} in {current.path} is {current.grading}, but {prior.name} in {prior.path} is "
             f"{prior.grading}, so they cannot be compared. {REGRADE}"
         )
-    changes = _changes(prior, current, {WHOLE: tasks} | grouped(tasks, lambda task: specs[task].modality))
+    changes = _changes(prior, current, {task: specs[task].modality for task in tasks})
     verdicts = {change.verdict for change in changes.values()}
     overall = changes.pop(WHOLE)
     regressed = [modality for modality, change in changes.items() if change.regression]
@@ -136,23 +141,31 @@ def _shared_tasks(
     return sorted(scored), alone | {"unscored_in_either": sorted((before & now) - scored)}
 
 
-def _changes(
-    prior: ModelGrades, current: ModelGrades, parts: Mapping[str, Sequence[str]]
-) -> dict[str, Change]:
-    def sample(system: ModelGrades, tasks: Sequence[str]) -> Sample:
-        return sample_of(Metric.share(), *zip(*(system.counts[task] for task in tasks), strict=True))
+def _result(run: ModelGrades, modalities: Mapping[str, str]) -> Result:
+    """Return a run's pass rate on these tasks as a result that the gate can judge."""
+    table = pd.DataFrame({"modality": modalities})
+    rows = [(task, "pass_rate", *run.counts[task]) for task in modalities]
+    measurement = Measurement(
+        options=Options(),
+        # A modality that holds every task is no second test.
+        cohort=Cohort(table.loc[:, table.nunique() > 1], str(run.path)),
+        declarations={"pass_rate": Metric.share(headline=True)},
+        rows=pd.DataFrame(rows, columns=["case", "metric", "numerator", "denominator"]),
+        reference_hashes=modalities,
+        prediction_hashes={task: str(run.counts[task]) for task in modalities},
+    )
+    return summarise(TASK, measurement)
 
-    # A modality that holds every task is no second test.
-    claims = {
-        tuple(own): Claim.no_worse(Contrast([sample(prior, own)], [sample(current, own)]), 0)
-        for own in parts.values()
-    }
-    tested, changes = scan(dict.fromkeys(claims.values(), claims[tuple(parts[WHOLE])])), {}
-    for name, tasks in parts.items():
-        claim = claims[tuple(tasks)]
-        before, now = (Count.total(system.counts[task] for task in tasks) for system in (prior, current))
-        (low, high), z = claim.contrast.interval(), z_score(before, now)
-        verdict, p_value, *_ = tested.get(claim, (Verdict.INCONCLUSIVE, math.nan))
+
+def _changes(prior: ModelGrades, current: ModelGrades, modalities: Mapping[str, str]) -> dict[str, Change]:
+    """Return the change over all tasks and in each modality, as `cohortgate compare` judges it."""
+    judgement = compare(_result(prior, modalities), _result(current, modalities)).judgement
+    checks = {check.level: check for check in judgement.checks if check.rule == "watch"}
+    differences = {own.level: own for own in [*judgement.untested, *checks.values()]}
+    changes = {}
+    for name, tasks in ({WHOLE: list(modalities)} | grouped(modalities, modalities.__getitem__)).items():
+        before, now = (Count.total(run.counts[task] for task in tasks) for run in (prior, current))
+        level, z = name if name in differences else None, z_score(before, now)
         changes[name] = Change(
             tasks=len(tasks),
             prior=before._asdict(),
@@ -162,10 +175,10 @@ def _changes(
             z_score=z,
             regression=z < -Z,
             difference=now.rate - before.rate,
-            low=low,
-            high=high,
-            holm_p_value=p_value,
-            verdict=verdict,
+            low=differences[level].low,
+            high=differences[level].high,
+            holm_p_value=checks[level].p_value if level in checks else None,
+            verdict=checks[level].verdict if level in checks else Verdict.INCONCLUSIVE,
         )
     return changes
 
