@@ -84,7 +84,7 @@ def test_a_plugin_is_suggested_and_two_of_one_name_are_refused(install):
 def test_help_and_score_import_only_what_they_need():
     script = """
 import sys, cohortgate, cohortgate.cli
-assert not {"pandas", "cohortgate.core.plugins"} & set(sys.modules)
+assert not {"pandas", "cohortgate.execution.plugins"} & set(sys.modules)
 cohortgate.score
 assert "cohortgate.agreement" not in sys.modules
 print(cohortgate.compare_readers.__module__, cohortgate.Agreement.__module__)

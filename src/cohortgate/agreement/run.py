@@ -27,7 +27,7 @@ from cohortgate.gate.comparable import Named
 from cohortgate.gate.rules import RulesSource, read_rules
 from cohortgate.results.comparison import compare
 from cohortgate.results.registry import NAMES, load_task
-from cohortgate.results.scoring import executor_for, parse_options, summarise
+from cohortgate.results.scoring import executor_for, for_task, parse_options, summarise
 
 Readers: TypeAlias = Path | str | Sequence[Path | str] | Mapping[str, Source]
 
@@ -73,7 +73,7 @@ def compare_readers_with(
         _refuse_idle(parsed, rules)
     read_rules(rules)  # A misspelt rule fails before the long work.
     listed = None if cohort is None else read_cohort(cohort, parsed)
-    panel = kind.panel(PanelRequest(sources, model, listed, parsed, executor))
+    panel = kind.panel(PanelRequest(sources, model, listed, parsed, for_task(executor, task)))
     plan = plan_for(panel, has_model=model is not None)
     measured = panel.measure(plan.pairings)
     found = dict(zip(plan.pairings, measured.measurements, strict=True))

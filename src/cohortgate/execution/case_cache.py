@@ -19,7 +19,6 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest, file_digest
-from cohortgate.execution import software
 from cohortgate.formats import limits
 
 Work = TypeVar("Work")
@@ -104,11 +103,15 @@ class Cached(Generic[Work, Outcome]):
     """A function that looks in the cache first, wherever it runs, and says whether it found the case."""
 
     def __init__(
-        self, function: Callable[[Work], Outcome], recipe: CacheRecipe[Work, Outcome], store: CaseCache
+        self,
+        function: Callable[[Work], Outcome],
+        recipe: CacheRecipe[Work, Outcome],
+        store: CaseCache,
+        code: object,
     ) -> None:
         self._function, self._recipe, self._store = function, recipe, store
         # The limits count too: a file that is refused must not get in because it once was allowed.
-        self._shared = digest([software.versions(), limits.settings(), repr(recipe.outcome), recipe.settings])
+        self._shared = digest([code, limits.settings(), repr(recipe.outcome), recipe.settings])
 
     def __call__(self, item: Work) -> tuple[Outcome, bool]:
         if (before := self._snapshot(item)) is None:

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from importlib.metadata import EntryPoint
 from typing import Any, Self, TypeVar
 
 from cohortgate.core.errors import InputError, counted
 from cohortgate.core.progress import track
-from cohortgate.execution import software
+from cohortgate.execution import plugins, software
 from cohortgate.execution.case_cache import Cached, CacheRecipe, CaseCache
 from cohortgate.execution.cluster import Cluster
 
@@ -30,7 +31,9 @@ class Executor:
     cluster: Cluster | None = None
     cache: CaseCache | None = None
     on_reuse: Callable[[str], None] | None = field(default=None, compare=False)
-    """It is told what the cache saved, which no result may record."""
+    """Called with a sentence on how many cases came from the cache, which no result may record."""
+    plugin: EntryPoint | None = None
+    """The task's entry point, unless it is built in. Its code is then part of every key in the cache."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.jobs, int) or self.jobs < 1:
@@ -57,8 +60,9 @@ class Executor:
         For a cluster, the function and the work must pickle, and name their files with `Path`s.
         With a `recipe`, outcomes are kept in the cache. `skip_bad` leaves out the cases with bad files.
         """
-        if recipe and self.cache and software.is_as_imported():
-            found = self.map(Cached(function, recipe, self.cache), work, description, skip_bad=skip_bad)
+        if recipe and self.cache and (code := self._code_key()):
+            cached = Cached(function, recipe, self.cache, code)
+            found = self.map(cached, work, description, skip_bad=skip_bad)
             if self.on_reuse and (reused := sum(is_reused for _, is_reused in found.values())):
                 self.on_reuse(
                     f"{description}: {reused:,} of {counted(len(work), 'case')} came from the cache."
@@ -66,12 +70,20 @@ class Executor:
             return {case: outcome for case, (outcome, _) in found.items()}
 
         run = self.cluster.run if self.cluster else self._on_threads
-        with closing(run(partial(_attempt, function), work)) as finished:
+        attempt: Callable[[Work], Any] = partial(_attempt, function)
+        if self.cluster and self.plugin:
+            attempt = plugins.on_same_code(self.plugin, attempt)
+        with closing(run(attempt, work)) as finished:
             attempts = dict(track(finished, description, total=len(work)))
         failures = [str(attempts[case]) for case in work if isinstance(attempts[case], InputError)]
         if failures and not skip_bad:
             raise InputError(_report(failures))
         return {case: attempts[case] for case in work if not isinstance(attempts[case], InputError)}
+
+    def _code_key(self) -> object:
+        """Return what identifies the running code, or None if it has changed on disk since its import."""
+        plugin = plugins.cache_key(self.plugin) if self.plugin else ""
+        return [software.versions(), plugin] if plugin is not None and software.is_as_imported() else None
 
     def _on_threads(
         self, function: Callable[[Any], Any], work: Mapping[str, Any]

@@ -1,6 +1,7 @@
 """Turn any task's measurement into a result with intervals and fingerprints."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,11 +26,12 @@ from cohortgate.core.task import Measurement, Request, Source, Task
 from cohortgate.execution.case_cache import CaseCache
 from cohortgate.execution.cluster import LOCAL, Cluster, Where
 from cohortgate.execution.executor import Executor
+from cohortgate.execution.plugins import find_plugin
 from cohortgate.formats.tables import column_key
 from cohortgate.formats.tables.cohort_table import read_cohort
 from cohortgate.results.faults import check_measurement
 from cohortgate.results.figure_file import as_stored
-from cohortgate.results.registry import load_task
+from cohortgate.results.registry import NAMES, load_task
 from cohortgate.results.result import Result
 from cohortgate.stats.estimates import estimate_result
 from cohortgate.stats.estimators import estimator_named
@@ -69,6 +71,11 @@ def executor_for(
     return Executor(jobs, None if where is None or where == LOCAL else Cluster(where, jobs), cache, on_reuse)
 
 
+def for_task(executor: Executor, name: str) -> Executor:
+    """Return the executor, told whose code it runs if the task is a plug-in's."""
+    return executor if name in NAMES else replace(executor, plugin=find_plugin(name))
+
+
 def score_with(
     name: str,
     reference: Source,
@@ -78,7 +85,7 @@ def score_with(
     executor: Executor,
 ) -> Result:
     """`score`, for callers whose options come from a user and might clash with its parameters' names."""
-    return score_task(load_task(name), reference, prediction, cohort, options, executor)
+    return score_task(load_task(name), reference, prediction, cohort, options, for_task(executor, name))
 
 
 def score_task(

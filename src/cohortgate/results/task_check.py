@@ -10,13 +10,12 @@ from typing import Any
 import pandas as pd
 
 from cohortgate.core.errors import InputError, listing
-from cohortgate.core.plugins import checked_task
 from cohortgate.core.task import Source, Task
 from cohortgate.execution.executor import Executor
 from cohortgate.formats.tables import read_table
 from cohortgate.formats.text import read_text
 from cohortgate.results.faults import FaultyTaskError
-from cohortgate.results.registry import load_task
+from cohortgate.results.registry import checked_task, load_task
 from cohortgate.results.result import Result
 from cohortgate.results.scoring import score_task
 

@@ -17,8 +17,8 @@ from pathlib import Path
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest, file_digest
-from cohortgate.core.plugins import find_plugin, package_of
 from cohortgate.execution.own_source import source_digest
+from cohortgate.execution.plugins import find_plugin, package_of
 from cohortgate.pipeline.runs.content import files_at, files_under, named_paths
 from cohortgate.pipeline.runs.imports import read_imports
 from cohortgate.pipeline.runs.pickles import SUFFIXES, pickled_names

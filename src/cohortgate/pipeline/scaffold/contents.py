@@ -14,8 +14,8 @@ import yaml
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.options import Options, Role
-from cohortgate.core.plugins import find_plugin, package_of
 from cohortgate.core.task import Task
+from cohortgate.execution.plugins import find_plugin, package_of
 from cohortgate.formats.documents import parse_yaml
 from cohortgate.formats.storage.atomic import json_text
 from cohortgate.formats.tables.cohort_table import read_cohort

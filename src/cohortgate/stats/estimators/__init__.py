@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 from pkgutil import iter_modules
 
 from cohortgate.core.errors import InputError, suggestion
-from cohortgate.core.plugins import load_entry, package_of
+from cohortgate.execution.plugins import load_entry, package_of
 from cohortgate.stats.estimator import Estimator
 
 GROUP = "cohortgate.estimators"
