@@ -1,32 +1,61 @@
 """What another package needs to add a task or an estimator. Later releases keep these names."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
+from cohortgate.core.figures import (
+    Casebook,
+    Entry,
+    Excerpt,
+    Gallery,
+    HeatMap,
+    LinePlot,
+    MarkedCell,
+    MarkedPoint,
+    Picture,
+    Series,
+)
 from cohortgate.core.hashing import digest
 from cohortgate.core.ids import unique_ids
 from cohortgate.core.metric import Metric
 from cohortgate.core.options import Options, Role
 from cohortgate.core.task import Measurement, Request, Task
+from cohortgate.execution.case_cache import CacheRecipe, CaseInputs
+from cohortgate.execution.executor import Executor
+from cohortgate.formats.case_files import CaseFile, find_case_files
 from cohortgate.formats.tables import read_table
+from cohortgate.results.by_case import ByCase
 from cohortgate.results.task_check import check_task
 from cohortgate.stats.estimator import Estimator, Sample
 from cohortgate.stats.families import FunctionOfCases, FunctionOfRatios
 
+if TYPE_CHECKING:
+    from cohortgate.formats.images.photos import read_rgb
+    from cohortgate.formats.images.rendering import render
+    from cohortgate.formats.volumes.case_reader import on_grid, read_label_map, read_structures
+    from cohortgate.formats.volumes.grid import Grid
+    from cohortgate.formats.volumes.label_map import LabelMap
+
 __all__ = [
-    "Cohort",
-    "Estimator",
-    "FunctionOfCases",
-    "FunctionOfRatios",
-    "InputError",
-    "Measurement",
-    "Metric",
-    "Options",
-    "Request",
-    "Role",
-    "Sample",
-    "Task",
-    "check_task",
-    "digest",
-    "read_table",
-    "unique_ids",
-]
+    "ByCase", "CacheRecipe", "CaseFile", "CaseInputs", "Casebook", "Cohort", "Entry", "Estimator",
+    "Excerpt", "Executor", "FunctionOfCases", "FunctionOfRatios", "Gallery", "Grid", "HeatMap",
+    "InputError", "LabelMap", "LinePlot", "MarkedCell", "MarkedPoint", "Measurement", "Metric", "Options",
+    "Picture", "Request", "Role", "Sample", "Series", "Task", "check_task", "digest", "find_case_files",
+    "on_grid", "read_label_map", "read_rgb", "read_structures", "read_table", "render", "unique_ids",
+]  # fmt: skip
+_READERS = {
+    "read_rgb": "images.photos",
+    "render": "images.rendering",
+    **dict.fromkeys(
+        ["Grid", "LabelMap", "on_grid", "read_label_map", "read_structures"], "volumes.case_reader"
+    ),
+}
+
+
+def __getattr__(name: str) -> object:
+    """Import a reader when it is first used, so that a task of tables waits for no imaging library."""
+    if name not in _READERS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"cohortgate.formats.{_READERS[name]}"), name)

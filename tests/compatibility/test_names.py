@@ -14,7 +14,10 @@ RELEASED = {
     "": "score compare check compare_readers Result Comparison Verdict Agreement InputError "
     "NothingScoredError",
     "plugin": "Cohort InputError Measurement Metric Options Request Role Task digest read_table unique_ids "
-    "check_task Estimator FunctionOfCases FunctionOfRatios Sample",
+    "check_task Estimator FunctionOfCases FunctionOfRatios Sample "
+    "ByCase Executor CacheRecipe CaseInputs CaseFile find_case_files "
+    "Grid LabelMap on_grid read_label_map read_structures read_rgb render "
+    "Casebook Entry Excerpt Gallery HeatMap LinePlot MarkedCell MarkedPoint Picture Series",
     "core.figures": "LinePlot Series MarkedPoint HeatMap MarkedCell Gallery Picture",
     "api": "score compare Result Comparison Verdict",
     "api.agreement": "compare_readers Agreement",
