@@ -87,8 +87,8 @@ def machine(tmp_path_factory):
     return machine
 
 
-def test_the_example_is_under_60_lines():
-    assert 0 < sum(1 + text.count("\n") for text in example().values()) < 60
+def test_the_example_is_about_25_lines():
+    assert 0 < example()["diameters.py"].count("\n") <= 25
 
 
 def test_every_task_and_command_loads_with_no_extra(machine):
