@@ -1,7 +1,6 @@
 """Check what a task measured before anything is computed from it. Each fault ends with its remedy."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import TypeAlias
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,11 @@ from cohortgate.core.observations import SUBGROUP_ONLY, axes_of, subgroup_column
 from cohortgate.core.options import Options, Role
 from cohortgate.core.rankings import Outcome, outcomes_in
 from cohortgate.core.task import Measurement
+from cohortgate.stats.estimators import estimator_named
+from cohortgate.stats.sums import Floats
 
-Floats: TypeAlias = NDArray[np.float64]
-RowValues: TypeAlias = Callable[[Metric, Floats], Floats]
-"""Turns the ratios of a metric's own rows into its values, as its estimator does."""
-_SLACK = 1e-6
-"""Relative. A task may compute in single precision."""
+_TOLERANCE = 1e-6
+"""How far a value may pass its range, relatively, since a task may compute in single precision."""
 
 
 class FaultyTaskError(InputError):
@@ -35,26 +33,24 @@ class FaultyTaskError(InputError):
         return "\n  ".join([heading, *self.faults])
 
 
-def check_measurement(
-    task: str, measurement: Measurement, listed: Cohort | None, row_values: RowValues
-) -> list[str]:
+def check_measurement(task: str, measurement: Measurement, listed: Cohort | None) -> list[str]:
     """Raise `FaultyTaskError` for an unsound measurement, or return notes on what left a denominator.
 
     `listed` is the user's cohort table.
     """
-    if faults := list(_of_shape(measurement)):
+    if faults := list(_shape_faults(measurement)):
         raise FaultyTaskError(task, faults)
     cases = pd.Index(measurement.cohort.cases, dtype="str")
     lost = cases.isin(list(measurement.unscored))
     coverage = Coverage.of(measurement.rows, measurement.rankings, cases[~lost], measurement.declarations)
     dropped = _dropped(measurement, listed)
     if faults := [
-        *_of_cohort(measurement, listed, dropped),
-        *_of_hashes(measurement),
-        *_of_declarations(measurement.declarations),
-        *_of_rows(measurement, cases, lost, row_values),
-        *_of_coverage(coverage, measurement),
-        *_of_rankings(measurement, cases),
+        *_cohort_faults(measurement, listed, dropped),
+        *_hash_faults(measurement),
+        *_declaration_faults(measurement.declarations),
+        *_row_faults(measurement, cases, lost),
+        *_coverage_faults(coverage, measurement),
+        *_ranking_faults(measurement, cases),
     ]:
         raise FaultyTaskError(task, faults)
     notes = [f"The task left out {_cases(dropped)} of the cohort table."] if dropped else []
@@ -63,9 +59,9 @@ def check_measurement(
 
 def outside_range(values: Floats, low: float | None, high: float | None) -> Mask:
     """Return which values lie outside their range by more than rounding. An open end is None."""
-    slack = _SLACK * max(1, abs(low or 0), abs(high or 0))
+    tolerance = _TOLERANCE * max(1, abs(low or 0), abs(high or 0))
     least, most = -np.inf if low is None else low, np.inf if high is None else high
-    return (values < least - slack) | (values > most + slack)
+    return (values < least - tolerance) | (values > most + tolerance)
 
 
 def _cases(names: Collection[object]) -> str:
@@ -76,7 +72,7 @@ def _distinct(column: "pd.Series[str]") -> list[str]:
     return sorted(map(str, column.unique()))
 
 
-def _of_shape(measurement: Measurement) -> Iterator[str]:
+def _shape_faults(measurement: Measurement) -> Iterator[str]:
     """Find the faults that would stop the other checks."""
     if not measurement.declarations:
         yield "It declares no metric. Declare each metric that it measures."
@@ -111,7 +107,7 @@ def _dropped(measurement: Measurement, listed: Cohort | None) -> list[str]:
     return sorted(set(wanted) - set(measurement.cohort.cases))
 
 
-def _of_cohort(measurement: Measurement, listed: Cohort | None, dropped: list[str]) -> Iterator[str]:
+def _cohort_faults(measurement: Measurement, listed: Cohort | None, dropped: list[str]) -> Iterator[str]:
     if listed is None:
         return
     cohort, options = measurement.cohort, measurement.options
@@ -129,7 +125,7 @@ def _of_cohort(measurement: Measurement, listed: Cohort | None, dropped: list[st
         yield f"Its patients are not those of {listed.source}. {remedy}"
 
 
-def _of_hashes(measurement: Measurement) -> Iterator[str]:
+def _hash_faults(measurement: Measurement) -> Iterator[str]:
     cases, lost = measurement.cohort.cases, set(measurement.unscored)
     if absent := [case for case in cases if measurement.reference_hashes.get(case) is None]:
         yield f"It gave no reference hash for {_cases(absent)}. Hash every case's reference."
@@ -143,15 +139,13 @@ def _of_hashes(measurement: Measurement) -> Iterator[str]:
         yield f"`lost_shares` is outside 0 to 1 for {_cases(wrong)}. Give the share of items that was lost."
 
 
-def _of_declarations(declarations: Mapping[str, Metric]) -> Iterator[str]:
+def _declaration_faults(declarations: Mapping[str, Metric]) -> Iterator[str]:
     for name, metric in declarations.items():
         if wrong := [part for part in metric.parts if part == name or part not in declarations]:
             yield f"{name} is made of {listing(wrong)}, and no other metric has that name. Declare each part."
 
 
-def _of_rows(
-    measurement: Measurement, cases: "pd.Index[str]", lost: Mask, row_values: RowValues
-) -> Iterator[str]:
+def _row_faults(measurement: Measurement, cases: "pd.Index[str]", lost: Mask) -> Iterator[str]:
     rows = measurement.rows
     declared = {name: metric for name, metric in measurement.declarations.items() if metric.has_rows}
     case, metric = positions(rows["case"], cases), positions(rows["metric"], pd.Index(list(declared)))
@@ -172,8 +166,8 @@ def _of_rows(
         numerator, denominator, out=np.full(len(rows), np.nan), where=finite & (denominator > 0)
     )
     is_share = np.array([own.proportion for own in declared.values()])[metric]
-    bad_share = is_share & ((value < -_SLACK) | (value > 1 + _SLACK))
-    outside = _out_of_range(value, metric, list(declared.values()), row_values)
+    bad_share = is_share & ((value < -_TOLERANCE) | (value > 1 + _TOLERANCE))
+    outside = _out_of_range(value, metric, list(declared.values()))
     repeated = _repeats(rows, case * len(declared) + metric)
     for wrong, found, remedy in (
         (~finite, "a number that is not finite", "Write an undefined value as 0 over 0."),
@@ -199,42 +193,31 @@ def _of_rows(
             )
 
 
-def _out_of_range(
-    ratios: Floats, metric: NDArray[np.intp], declared: list[Metric], row_values: RowValues
-) -> Mask:
+def _out_of_range(ratios: Floats, metric: NDArray[np.intp], declared: list[Metric]) -> Mask:
     """Return which rows give their metric a value outside its range. Metrics declared alike go together."""
     kinds = pd.factorize(pd.Index([repr((own.estimator, own.parameters, own.range)) for own in declared]))[0]
     outside = np.zeros(len(ratios), np.bool_)
     for first in np.unique(kinds, return_index=True)[1]:
         own, rows = declared[first], (kinds == kinds[first])[metric]
-        outside[rows] = outside_range(row_values(own, ratios[rows]), *own.range)
+        outside[rows] = outside_range(
+            estimator_named(own.estimator).row_values(ratios[rows], own), *own.range
+        )
     return outside
 
 
 def _repeats(rows: pd.DataFrame, keys: NDArray[np.intp]) -> Mask:
     """Return which rows repeat an earlier one. `keys` tells the cases and metrics apart.
 
-    A subgroup of the task's own tells rows apart too, where they name no item or are set aside.
+    A subgroup of the task's own tells rows apart too, where they name no item or count only in it.
     """
     items = is_item(rows)
     by_level = ~items | (rows[SUBGROUP_ONLY].to_numpy(np.bool_) if SUBGROUP_ONLY in rows else False)
-    for column, counts in {
-        "item": items,
-        **dict.fromkeys(map(subgroup_column, axes_of(rows)), by_level),
-    }.items():
-        if counts.any():
-            values = pd.Categorical(rows[column])
-            width = len(values.categories) + 1
-            if int(keys.max()) * width > 2**62:
-                keys = pd.factorize(keys)[0]
-            keys = keys * width + (values.codes.astype(np.intp) + 1) * counts
-    ordered = np.sort(keys)  # Several times as fast as hashing, which only a fault then needs.
-    if (ordered[1:] == ordered[:-1]).any():
-        return pd.Index(keys).duplicated()
-    return np.zeros(len(keys), np.bool_)
+    columns = {"item": items, **dict.fromkeys(map(subgroup_column, axes_of(rows)), by_level)}
+    codes = {name: (pd.Categorical(rows[name]).codes + 1) * own for name, own in columns.items() if own.any()}
+    return pd.DataFrame({"key": keys, **codes}).duplicated().to_numpy()
 
 
-def _of_coverage(coverage: Coverage, measurement: Measurement) -> Iterator[str]:
+def _coverage_faults(coverage: Coverage, measurement: Measurement) -> Iterator[str]:
     cases, rowless = coverage.present.index, coverage.rowless
     if rowless.any() and not coverage.itemised:
         yield (
@@ -252,7 +235,7 @@ def _outcome_columns(declarations: Mapping[str, Metric]) -> set[int]:
     return {column for own in declarations.values() if own.ranking for column in own.ranking.columns}
 
 
-def _of_rankings(measurement: Measurement, cases: "pd.Index[str]") -> Iterator[str]:
+def _ranking_faults(measurement: Measurement, cases: "pd.Index[str]") -> Iterator[str]:
     rankings, declarations = measurement.rankings, measurement.declarations
     if rankings is None:
         if ranked := [name for name, metric in declarations.items() if metric.ranking]:

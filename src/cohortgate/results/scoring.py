@@ -11,7 +11,6 @@ import pandas as pd
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, NothingScoredError, listing
 from cohortgate.core.hashing import rounded
-from cohortgate.core.metric import Metric
 from cohortgate.core.observations import (
     WHOLE,
     Slice,
@@ -34,8 +33,6 @@ from cohortgate.results.figure_file import as_stored
 from cohortgate.results.registry import NAMES, load_task
 from cohortgate.results.result import Result
 from cohortgate.stats.estimates import estimate_result
-from cohortgate.stats.estimators import estimator_named
-from cohortgate.stats.sums import Floats
 
 
 def score(
@@ -84,7 +81,7 @@ def score_with(
     options: Mapping[str, Any],
     executor: Executor,
 ) -> Result:
-    """`score`, for callers whose options come from a user and might clash with its parameters' names."""
+    """Score as `score` does, with the options as a dict, so that none can clash with a parameter."""
     return score_task(load_task(name), reference, prediction, cohort, options, for_task(executor, name))
 
 
@@ -116,7 +113,7 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
     """Check a measurement, and estimate its metrics. `listed` is the user's cohort table."""
     if set(measurement.unscored).issuperset(measurement.cohort.cases):
         raise NothingScoredError(" ".join(["No case could be scored.", *measurement.notes]))
-    notes = check_measurement(task.name, measurement, listed, _row_values)
+    notes = check_measurement(task.name, measurement, listed)
     cases = case_table(measurement)
     observations = observation_table(measurement.rows, cases)
     # A level that no item has is listed in the summary, but must not hold up the gate.
@@ -160,10 +157,6 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
         as_stored(measurement.figures),
         rankings=tables.get("rankings"),
     )
-
-
-def _row_values(metric: Metric, ratios: Floats) -> Floats:
-    return estimator_named(metric.estimator).row_values(ratios, metric)
 
 
 def _by_axis(estimates: Mapping[Slice, dict[str, Estimate]]) -> Estimates:
