@@ -14,7 +14,7 @@ ByFinding = dict[str, Estimate]
 def kappas(
     ratings: Mapping[str, pd.DataFrame], plan: Pairings
 ) -> tuple[ByFinding, dict[tuple[str, str], ByFinding]]:
-    """Fleiss' over all readers, and Cohen's for each pair."""
+    """Return Fleiss' kappa over all readers, and Cohen's for each pair, by finding."""
     readers, terms = list(plan.read), []
     for table in ratings.values():
         cells = table.reindex(index=plan.cohort.cases, columns=readers).to_numpy(object)

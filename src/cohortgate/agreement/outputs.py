@@ -36,7 +36,7 @@ class ReaderAndModel(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Agreement:
-    """`summary` has every figure. The results and the comparison are ordinary ones."""
+    """What `compare_readers` returns: every figure in `summary`, and the results behind them."""
 
     summary: AgreementSummary
     pooled: ReaderAndModel
@@ -49,7 +49,7 @@ class Agreement:
 
     @property
     def verdict(self) -> Verdict | None:
-        """None without a model."""
+        """The gate's verdict on the model against the readers, or None without a model."""
         return self.comparison.verdict if self.comparison else None
 
     def save(self, folder: Path | str) -> None:
@@ -85,7 +85,7 @@ def check_agreement_folder(folder: Path) -> None:
 
 
 def check_new(majority: Path, readers: Iterable[Path | str], out: Path | None = None) -> None:
-    """A reference is never overwritten, nor put where the next run would read it or replace it."""
+    """Refuse a path for the majority that exists, or that the next run would read or replace."""
     if os.path.lexists(majority):
         raise InputError(f"{majority} exists, and a reference is never overwritten. Name a new path.")
     if patterns := [own for own in readers if could_match(own, majority)]:

@@ -25,7 +25,7 @@ _CAVEATS = (
 
 
 def agreement_report(summary: AgreementSummary, readers: Scorecard, judgement: Judgement | None) -> bytes:
-    """`readers` is their pooled result."""
+    """Return the page as HTML. `readers` is their pooled result."""
     links = {"The comparison, with every check and subgroup": "comparison"} if judgement else {}
     links |= {"The readers, pooled": "reader"} | ({"The model, pooled": "model"} if judgement else {})
     links |= {

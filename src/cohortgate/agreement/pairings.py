@@ -18,16 +18,16 @@ class Pairings:
     read: Mapping[str, set[str]]
     pairs: Mapping[tuple[str, str], Pairing]
     readers: Mapping[str, Pairing]
-    """Each against the others."""
+    """Each reader against the majority of the others."""
     model: Mapping[str, Pairing]
-    """Against the same others, on the same cases."""
+    """The model against each of those majorities, on the same cases."""
 
     @property
     def pairings(self) -> list[Pairing]:
         return [*self.pairs.values(), *self.readers.values(), *self.model.values()]
 
 
-def plan_for(panel: Panel, *, has_model: bool) -> Pairings:
+def plan_pairings(panel: Panel, *, has_model: bool) -> Pairings:
     selected = set(panel.cohort.cases)
     read = {name: selected.intersection(cases) for name, cases in panel.cases.items()}
     times = Counter(case for cases in read.values() for case in cases)
@@ -38,7 +38,7 @@ def plan_for(panel: Panel, *, has_model: bool) -> Pairings:
                 f"Reader {name} has no case of the cohort in common with another reader. Check the ids, or "
                 f"leave that reader out.{near_misses(panel.cases[name], selected - cases)}"
             )
-    cohort = replace(among(panel.cohort, shared), notes=(*panel.cohort.notes, *_coverage(read, times)))
+    cohort = replace(among(panel.cohort, shared), notes=(*panel.cohort.notes, *_coverage_notes(read, times)))
     readers = {
         name: Pairing(tuple(other for other in read if other != name), name, among(cohort, cases))
         for name, cases in read.items()
@@ -52,7 +52,7 @@ def plan_for(panel: Panel, *, has_model: bool) -> Pairings:
     return Pairings(cohort, read, pairs, readers, model)
 
 
-def _coverage(read: Mapping[str, set[str]], times: Mapping[str, int]) -> list[str]:
+def _coverage_notes(read: Mapping[str, set[str]], times: Mapping[str, int]) -> list[str]:
     notes = [
         f"Reader {name} has nothing for {counted(len(unread), 'case')}, and has no score or vote there: "
         f"{listing(unread, limit=5)}."

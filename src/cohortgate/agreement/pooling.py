@@ -10,7 +10,7 @@ from cohortgate.core.task import Measurement
 
 
 def pooled(by_reader: Mapping[str, Measurement], cohort: Cohort) -> Measurement:
-    """A case keeps its id and patient, so that its several majorities are resampled together."""
+    """Join the readers' measurements. A case keeps its id, so that its readers are resampled together."""
     parts = list(by_reader.values())
     rows = [
         own.rows.assign(item=f"{name}/" + own.rows["item"].astype("str") if "item" in own.rows else name)
@@ -37,7 +37,7 @@ def _joined(hashes: Iterable[Mapping[str, str]]) -> dict[str, str]:
 
 
 def _attributed(by_reader: Mapping[str, Measurement]) -> list[str]:
-    """A note says whose majority it is about, unless it holds for all."""
+    """Return the notes, each naming whose majority it is about unless it holds for all."""
     return [
         note
         if all(note in other.notes for other in by_reader.values())

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cohortgate.agreement.kappas import kappas
 from cohortgate.agreement.outputs import Agreement, ReaderAndModel
-from cohortgate.agreement.pairings import plan_for
+from cohortgate.agreement.pairings import plan_pairings
 from cohortgate.agreement.pooling import pooled
 from cohortgate.agreement.summary import AgainstOthers, AgreementSummary, Gap, ReaderPair
 from cohortgate.core.errors import InputError, counted, listing
@@ -70,11 +70,11 @@ def compare_readers_with(
     parsed, sources = parse_options(kind, options), _named(readers)
     _refuse_repeats(sources, model)
     if model is None:
-        _refuse_idle(parsed, rules)
+        _refuse_model_options(parsed, rules)
     read_rules(rules)  # A misspelt rule fails before the long work.
     listed = None if cohort is None else read_cohort(cohort, parsed)
     panel = kind.panel(PanelRequest(sources, model, listed, parsed, for_task(executor, task)))
-    plan = plan_for(panel, has_model=model is not None)
+    plan = plan_pairings(panel, has_model=model is not None)
     measured = panel.measure(plan.pairings)
     found = dict(zip(plan.pairings, measured.measurements, strict=True))
     tied = dict(zip(plan.pairings, measured.ties, strict=True))
@@ -146,7 +146,7 @@ def _named(readers: Readers) -> dict[str, Source]:
 
 
 def _refuse_repeats(readers: Mapping[str, Source], model: Source | None) -> None:
-    """Whoever is given twice would vote in the majority that they are scored against."""
+    """Refuse a source that is given twice, since it would vote in the majority that it is held to."""
     seen: dict[object, str] = {}
     for who, source in [*((f"reader {name}", own) for name, own in readers.items()), ("the model", model)]:
         key = os.path.realpath(expanded(source)) if isinstance(source, str | Path) else id(source)
@@ -157,7 +157,7 @@ def _refuse_repeats(readers: Mapping[str, Source], model: Source | None) -> None
             )
 
 
-def _refuse_idle(options: Options, rules: RulesSource) -> None:
+def _refuse_model_options(options: Options, rules: RulesSource) -> None:
     changed = options.model_dump(exclude_defaults=True)
     idle = [name for name in changed if options.role(name) is Role.PREDICTION] + ["rules"] * (
         rules is not None

@@ -15,7 +15,7 @@ class ReaderPair(Record):
     cases: int
     metrics: dict[str, Estimate]
     kappa: dict[str, Estimate]
-    """Cohen's, by finding."""
+    """Cohen's kappa, by finding."""
 
 
 class Gap(Record):
@@ -46,14 +46,14 @@ class AgreementSummary(Record):
     declarations: dict[str, Metric]
     majority_rule: str
     cases: int
-    """Those selected, however many read them."""
+    """How many cases were selected, however many readers read each."""
     read: dict[str, int]
     """How many of them each reader read."""
     pairs: list[ReaderPair]
     kappa: dict[str, Estimate]
-    """Fleiss', by finding."""
+    """Fleiss' kappa, by finding."""
     by_reader: dict[str, AgainstOthers]
     pooled: AgainstOthers
     verdict: str | None
-    """Of the model against the pooled readers."""
+    """The verdict on the model against the pooled readers."""
     notes: list[str]

@@ -23,7 +23,7 @@ def headline(summary: AgreementSummary) -> str:
 
 
 def agreement_tables(summary: AgreementSummary) -> dict[str, HtmlTable]:
-    """By title. Only those that have rows."""
+    """Return the tables that have rows, by title."""
     names = leading_metrics(summary.declarations)
     tables = {
         "Readers in pairs": _pairs(summary, names),

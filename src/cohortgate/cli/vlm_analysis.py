@@ -1,21 +1,16 @@
 """The `vlm` commands that read grades."""
 
 import math
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 app = typer.Typer()
 
 
-class OnCases(StrEnum):
-    SHARED = "shared"
-
-
 def _a_number(value: float) -> float:
-    """NaN is within every range, and no figure is ever below it."""
+    """Refuse NaN, which Typer's range check lets through."""
     if math.isnan(value):
         raise typer.BadParameter("give a number.")
     return value
@@ -44,7 +39,9 @@ def analyze(
     pool: Pool = False,
     compare: Annotated[Path | None, typer.Option(metavar="PRIOR", help="An earlier run's grades.")] = None,
     prior_model: Annotated[str | None, typer.Option(metavar="NAME", help="The model in PRIOR.")] = None,
-    on: Annotated[OnCases | None, typer.Option(help="Compare on the tasks that both runs have.")] = None,
+    on: Annotated[
+        Literal["shared"] | None, typer.Option(help="Compare on the tasks that both runs have.")
+    ] = None,
     blind_spots: Annotated[
         Path | None,
         typer.Option(metavar="TABLE", help="Another benchmark's scenario_id, and passed or pass_rate."),
@@ -64,7 +61,7 @@ def analyze(
         pool=pool,
         prior=compare,
         prior_model=prior_model,
-        on_shared=on is OnCases.SHARED,
+        on_shared=bool(on),
         other_results=blind_spots,
     )
     output.print_analysis(found)

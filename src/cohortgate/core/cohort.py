@@ -29,7 +29,7 @@ class Cohort:
 
     @classmethod
     def of(cls, cases: Collection[str], source: str) -> "Cohort":
-        """Cases of which only the ids are known."""
+        """Return a cohort of which only the ids are known."""
         return cls(pd.DataFrame(index=pd.Index(list(cases), dtype=object)), source)
 
     @property
@@ -126,7 +126,7 @@ class Cohort:
             )
 
     def _described_by(self, listed: "Cohort") -> "Cohort":
-        """The listed cases, with the reference's own columns wherever the table has none of that name."""
+        """Return the listed cases, with those of the reference's own columns that the table lacks."""
         own = self.table.drop(columns=listed.table.columns, errors="ignore")
         return Cohort(listed.table.join(own), listed.source, self.notes + listed.notes)
 

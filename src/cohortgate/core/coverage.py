@@ -38,7 +38,7 @@ def is_item(rows: pd.DataFrame) -> Mask:
 
 @dataclass(frozen=True, eq=False)
 class Coverage:
-    """Tables of yes and no: a row for each case, and a column for each metric with rows or a curve."""
+    """Which metrics each case has a row and a value for: boolean tables of cases by metrics."""
 
     present: pd.DataFrame
     """The case has a row."""
@@ -57,7 +57,7 @@ class Coverage:
         cases: "pd.Index[str]",
         declarations: Mapping[str, Metric],
     ) -> "Coverage":
-        """Rows of other cases and metrics are passed over."""
+        """Return the coverage of these cases and declared metrics. Other rows are ignored."""
         names = pd.Index([name for name, own in declarations.items() if own.has_rows or ranks_cases(own)])
         # The last row and column take the strangers, whose position is -1.
         present, valued = np.zeros((2, len(cases) + 1, len(names) + 1), np.bool_)

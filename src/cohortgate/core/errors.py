@@ -37,12 +37,12 @@ def listing(names: Iterable[object], *, limit: int = 10) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """`1 case`, `2 cases`."""
+    """Return a count with its noun, such as `1 case` or `2 cases`."""
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or lists them when none is near."""
+    """Return a sentence that offers the nearest known name, or lists them when none is near."""
     names = sorted(known)
     nearest = difflib.get_close_matches(wrong, names, n=1)
     if nearest:

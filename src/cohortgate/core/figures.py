@@ -11,7 +11,7 @@ class _Part(BaseModel):
 
 class _Titled(_Part):
     title: str
-    """A comparison draws the two sides' figures of one title together."""
+    """Unique within a result. A comparison draws the two sides' figures of one title together."""
     caption: str = ""
     x_label: str
     y_label: str
@@ -64,7 +64,7 @@ class LinePlot(_Titled):
 
 
 class MarkedCell(_Part):
-    """Positions count from 0."""
+    """A labelled cell of a heat map. Positions count from 0."""
 
     row: int
     column: int
@@ -95,7 +95,7 @@ class HeatMap(_Titled):
 class Picture(_Part):
     label: str
     png: Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]+$")]
-    """In base 64."""
+    """The PNG file, in base 64."""
 
 
 class Gallery(_Titled):

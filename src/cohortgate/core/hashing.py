@@ -11,19 +11,19 @@ SIGNIFICANT_DIGITS = 12
 
 
 def digest(value: object) -> str:
-    """SHA-256 of a JSON value, whatever the order of its keys."""
+    """Return the SHA-256 of a JSON value, whatever the order of its keys."""
     text = json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def file_digest(path: Path) -> str:
-    """SHA-256 of a file's bytes."""
+    """Return the SHA-256 of a file's bytes."""
     with path.open("rb", buffering=0) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def rounded(value: Any) -> Any:
-    """A JSON value with its floats cut to the digits that do not depend on the order of summing.
+    """Return a JSON value with its floats cut to the digits that do not depend on the order of summing.
 
     Whatever is not finite becomes None.
     """

@@ -14,7 +14,7 @@ _LIKE_PATIENT = re.compile(r"(patient|subject|participant)s?[ _.-]?(id|no|number
 
 
 def spell_ids(ids: Iterable[str], options: Options, *, source: str) -> list[str]:
-    """Ids as they are compared: strings, or integers without their padding under `ids=integer`."""
+    """Return ids as they are compared: as strings, or without zero padding under `ids=integer`."""
     # macOS decomposes the accents in file names, and tables do not.
     texts = [unicodedata.normalize("NFC", text) for text in ids]
     if options.ids == "string":
@@ -25,7 +25,7 @@ def spell_ids(ids: Iterable[str], options: Options, *, source: str) -> list[str]
 
 
 def unique_ids(ids: Iterable[str], options: Options, *, source: str) -> list[str]:
-    """`spell_ids`, for a source that must give each case once."""
+    """Return ids as they are compared, and refuse any that the source gives twice."""
     cases = spell_ids(ids, options, source=source)
     if len(set(cases)) < len(cases):
         repeated = sorted(case for case, times in Counter(cases).items() if times > 1)
@@ -36,7 +36,7 @@ def unique_ids(ids: Iterable[str], options: Options, *, source: str) -> list[str
 
 
 def spell_patients(ids: Iterable[str], options: Options) -> list[str]:
-    """Patients' ids. `ids=integer` unpads those that are integers, and lets the others be."""
+    """Return patients' ids, of which `ids=integer` unpads those that are integers."""
     unpad = options.ids == "integer"
     return [str(int(text)) if unpad and _INTEGER.fullmatch(text) else text for text in ids]
 
@@ -46,7 +46,7 @@ def is_like_patient(column: str) -> bool:
 
 
 def unnamed_patient_notes(columns: Collection[str]) -> list[str]:
-    """For a table that seems to name its patients under another heading than `patient`."""
+    """Return a warning for each column that seems to name the patients, but is not called `patient`."""
     return [
         f"Each case counts as its own patient. If {column!r} names the patients, rename it `patient`: "
         "otherwise the intervals are too narrow."
@@ -56,18 +56,18 @@ def unnamed_patient_notes(columns: Collection[str]) -> list[str]:
 
 
 def look_alikes(ids: Iterable[str]) -> list[list[str]]:
-    """The groups of ids that differ only in zero padding or letter case."""
+    """Return the groups of ids that differ only in zero padding or letter case."""
     groups: dict[str, list[str]] = {}
     for text in sorted(set(ids)):
-        groups.setdefault(_outline(text), []).append(text)
+        groups.setdefault(_normalised(text), []).append(text)
     return [group for group in groups.values() if len(group) > 1]
 
 
 def near_misses(wanted: Iterable[str], found: Iterable[str]) -> str:
-    """A hint, with a leading space, when ids differ only in zero padding or letter case."""
-    by_outline = {_outline(case): case for case in sorted(found)}
+    """Return a hint, with a leading space, when ids differ only in zero padding or letter case."""
+    by_normalised = {_normalised(case): case for case in sorted(found)}
     for case in sorted(wanted):
-        twin = by_outline.get(_outline(case))
+        twin = by_normalised.get(_normalised(case))
         if twin is not None and twin != case:
             cause = "letter case" if twin.casefold() == case.casefold() else "zero padding"
             numeric = _INTEGER.fullmatch(case) and _INTEGER.fullmatch(twin)
@@ -76,5 +76,5 @@ def near_misses(wanted: Iterable[str], found: Iterable[str]) -> str:
     return ""
 
 
-def _outline(case: str) -> str:
+def _normalised(case: str) -> str:
     return _PADDING.sub("", case.casefold())

@@ -18,7 +18,7 @@ class Ranking(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     columns: tuple[int, ...]
-    """Empty for `auroc`, which reads no outcomes."""
+    """The positions in each row's `outcomes` to read. Empty for `auroc`, which reads none."""
     rates: tuple[float, ...] = ()
     """For `froc`: the false marks per image at which sensitivity is averaged."""
 
@@ -29,15 +29,15 @@ class Metric(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     estimator: str = "ratio"
-    """A file of `stats/estimators`, or a plug-in's. The default is sum(numerator) / sum(denominator)."""
+    """The name of a built-in estimator or a plug-in's. `ratio` is sum(numerator) / sum(denominator)."""
     components: tuple[str, ...] = ()
-    """For a macro mean: the metrics that it averages."""
+    """The metrics that a macro mean averages."""
     inputs: tuple[str, ...] = Field((), exclude_if=lambda names: not names)
     """The other metrics that the estimator reads. Without any, it reads this metric's own rows."""
     parameters: dict[str, float] = Field(default_factory=dict, exclude_if=lambda given: not given)
     """What else the estimator needs, such as a quantile's level."""
     ranking: Ranking | None = None
-    """For a metric that ranks many cases, and so has no value for a single one."""
+    """What a metric that ranks many cases reads. Such a metric has no value for a single case."""
     direction: Literal["higher", "lower", "zero"] = "higher"
     """Which way is better. `zero` is for a signed bias."""
     unit: str = ""
@@ -46,11 +46,15 @@ class Metric(BaseModel):
     """The numerator counts successes among the denominator's trials."""
     headline: bool = False
     vacuous: bool = True
-    """Whether a case with no value had nothing to get wrong, as with precision where nothing is predicted."""
+    """Whether a case with no value counts as perfect, when it is compared with a model that has one there.
+
+    True suits precision: a model that predicts nothing has made no wrong prediction. Set it to False where
+    no value means unknown, as with a latency that was not recorded. It never changes a metric's mean.
+    """
 
     @classmethod
     def share(cls, direction: Literal["higher", "lower"] = "higher", *, headline: bool = False) -> "Metric":
-        """A proportion."""
+        """Declare a proportion."""
         return cls(direction=direction, range=(0, 1), proportion=True, headline=headline)
 
     @property
@@ -87,7 +91,7 @@ class Metric(BaseModel):
         return self.best if self.vacuous else None
 
     def macro(self, components: list[str]) -> "Metric":
-        """The unweighted mean of `components`, which are declared like this metric."""
+        """Declare the unweighted mean of `components`, which are declared like this metric."""
         return self.model_copy(update={"estimator": "macro", "components": tuple(components), "inputs": ()})
 
     def quantile(self, name: str, statistic: str) -> "Metric":
@@ -98,14 +102,14 @@ class Metric(BaseModel):
 
 
 def leading_metrics(declarations: Mapping[str, Metric]) -> list[str]:
-    """The headlines to show where there is little room: a macro mean stands for its components."""
+    """Return the headlines to show where there is little room: a macro mean stands for its components."""
     headlines = {name: metric for name, metric in declarations.items() if metric.headline}
     covered = {component for metric in headlines.values() for component in metric.components}
     return [name for name in headlines if name not in covered]
 
 
 def overall_metrics(declarations: Mapping[str, Metric]) -> list[str]:
-    """The leading metrics, and the others that are about no single class."""
+    """Return the leading metrics, and the others that are about no single class."""
     leading = leading_metrics(declarations)
     return [
         name
@@ -115,5 +119,5 @@ def overall_metrics(declarations: Mapping[str, Metric]) -> list[str]:
 
 
 def case_metrics(declarations: Mapping[str, Metric]) -> dict[str, Metric]:
-    """The metrics that have a value for a single case."""
+    """Return the metrics that have a value for a single case."""
     return {name: metric for name, metric in declarations.items() if not metric.ranking}

@@ -1,13 +1,10 @@
 """The two tables that every task's findings become.
 
-`cases` has one row for each case: `case`, `patient`, `status`, `reference_hash`, `prediction_hash`,
-the subgroups, `lost_share` if some cases are only partly scored, and `unlisted` if the predictions
-pass over some in silence.
-
-`observations` has one row for each case (or item of a case) and metric: `case`,
-`item`, `metric`, `numerator`, `denominator`, `patient` and the subgroups. A subgroup column is named
-`subgroup.<axis>`, and is null on the rows to which that axis does not apply. Rows that an optional
-column marks as `aside`, such as those of rotated images, count only in their own subgroups.
+`cases` has one row for each case: `case`, `patient`, `status`, `reference_hash`, `prediction_hash` and
+the subgroups. `observations` has one row for each case (or item of a case) and metric: `case`, `item`,
+`metric`, `numerator`, `denominator`, `patient` and the subgroups. A subgroup column is named
+`subgroup.<axis>`, and is null on the rows to which that axis does not apply. The constants below
+describe three optional columns.
 """
 
 import hashlib
@@ -21,7 +18,13 @@ from cohortgate.core.hashing import digest
 from cohortgate.core.ordering import natural
 from cohortgate.core.task import Measurement
 
-SUBGROUP_ONLY, LOST_SHARE, UNLISTED = "aside", "lost_share", "unlisted"
+SUBGROUP_ONLY = "aside"
+"""In `observations`: true for a row that counts only in the task's own subgroups, and not in the whole
+cohort or the cohort table's subgroups. The scores of a rotated copy of an image are such rows."""
+UNLISTED = "unlisted"
+"""In `cases`: `yes` for a case that the prediction file never mentions. See `Measurement.unlisted`."""
+LOST_SHARE = "lost_share"
+"""In `cases`: the share of a case's items, such as trials, that an infrastructure failure left unscored."""
 _SUBGROUP = "subgroup."
 _NUMBERS = ["numerator", "denominator"]
 
@@ -48,7 +51,7 @@ def axes_of(table: pd.DataFrame) -> list[str]:
 
 
 def slices_of(observations: pd.DataFrame) -> list[Slice]:
-    """Every subgroup, in reading order."""
+    """Return every subgroup, in reading order."""
     return [
         Slice(axis, level)
         for axis in axes_of(observations)
@@ -57,7 +60,7 @@ def slices_of(observations: pd.DataFrame) -> list[Slice]:
 
 
 def case_table(measurement: Measurement) -> pd.DataFrame:
-    """The `cases` table, sorted by id."""
+    """Return the `cases` table, sorted by id."""
     cohort, predicted, unscored = measurement.cohort, measurement.prediction_hashes, set(measurement.unscored)
     cases = cohort.cases
     columns = {
@@ -76,7 +79,7 @@ def case_table(measurement: Measurement) -> pd.DataFrame:
 
 
 def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
-    """A task's rows with each case's patient and subgroups, in one order whatever order they came in."""
+    """Return a task's rows with each case's patient and subgroups, sorted by case, item and metric."""
     if clashes := sorted(set(axes_of(rows)) & set(axes_of(cases))):
         raise InputError(
             f"The cohort table's columns {listing(clashes)} are subgroup axes that this task makes itself. "
@@ -96,8 +99,8 @@ def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
         "item": _sorted_levels(items),
         "metric": _sorted_levels(rows["metric"]),
     }
-    aside = {SUBGROUP_ONLY: rows[SUBGROUP_ONLY].to_numpy(np.bool_)} if SUBGROUP_ONLY in rows else {}
-    described = np.where(aside.get(SUBGROUP_ONLY, False), -1, position)
+    only = {SUBGROUP_ONLY: rows[SUBGROUP_ONLY].to_numpy(np.bool_)} if SUBGROUP_ONLY in rows else {}
+    described = np.where(only.get(SUBGROUP_ONLY, False), -1, position)
     subgroups = {
         column: pd.Categorical(cases[column]).take(described, allow_fill=True)
         for column in map(subgroup_column, axes_of(cases))
@@ -108,13 +111,13 @@ def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
         | dict(zip(_NUMBERS, numbers.T, strict=True))
         | {"patient": of_case("patient")}
         | dict(sorted(subgroups.items()))
-        | aside
+        | only
     )
     return table.sort_values(["case", "item", "metric"], ignore_index=True)
 
 
 def categorised(observations: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
-    """Observations or rankings with all the levels of their cases, and of items only those that occur."""
+    """Return the table with its text columns categorical: all the cases' levels, and the items' in use."""
     columns = {
         name: pd.Categorical(column, sorted(cases[name].unique().tolist()))
         if name in cases
@@ -126,7 +129,7 @@ def categorised(observations: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame
 
 
 def table_digest(table: pd.DataFrame) -> str:
-    """A hash of a table's values that survives any round trip through Parquet.
+    """Return a hash of a table's values that survives any round trip through Parquet.
 
     Numbers count to single precision: enough to tell two tables apart, and blind to the last bits,
     which may differ between processors.

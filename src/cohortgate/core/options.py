@@ -31,7 +31,7 @@ class Options(Settings):
     FILES: ClassVar[tuple[str, ...]] = ()
     """The options that may name a file or folder."""
     UNHASHED: ClassVar[tuple[str, ...]] = ()
-    """Those that say only how files are read or drawn. What is read is hashed, so they need not be."""
+    """The options that are in no fingerprint, as they say only how files are read or drawn."""
 
     split: Annotated[str | None, Role.COHORT] = None
     bins: Annotated[dict[str, list[Number] | Literal["each"]] | None, Role.COHORT] = None
@@ -65,17 +65,17 @@ class Options(Settings):
         return {}
 
     def resolved(self, **found: object) -> Self:
-        """These options with what the data settled, and files by name alone, as a bundle has no paths."""
+        """Return these options with the values `found` in the data, and each path cut to its file name."""
         return self.model_copy(update={key: Path(path).name for key, path in self.paths.items()} | found)
 
     @classmethod
     def role(cls, name: str) -> Role:
-        """The fingerprint that covers an option."""
+        """Return the fingerprint that covers an option."""
         (role,) = (mark for mark in cls.model_fields[name].metadata if isinstance(mark, Role))
         return role
 
     def fingerprinted(self, role: Role) -> dict[str, Any]:
-        """The options of one fingerprint, as JSON values.
+        """Return the options of one fingerprint, as JSON values.
 
         Those at their default are left out, so that a new option changes no stored fingerprint.
         For the same reason a default must never change.

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class PanelRequest(Generic[TaskOptions]):
-    """Readers are references, whichever side they are on. The options of a prediction are the model's."""
+    """The readers, and the model if any, that the user asked to have compared."""
 
     readers: Mapping[str, Source]
     model: Source | None
@@ -60,17 +60,17 @@ class Panel(Protocol):
         """How a majority is found, ties included."""
 
     def measure(self, pairings: Sequence[Pairing]) -> Measured:
-        """All at once, so that each file is read once."""
+        """Score all the pairings at once, so that each file is read once."""
 
     def ratings(self) -> Mapping[str, pd.DataFrame]:
-        """For kappa: each finding's categories, by case and reader, and null where there is no answer."""
+        """Return each finding's labels for kappa: cases by readers, with null where there is no answer."""
 
     def write_majority(self, path: Path) -> list[str]:
         """Write the majority of all readers as a reference, and return what its user should know."""
 
 
 def joint_cohort(cohorts: Sequence[Cohort]) -> Cohort:
-    """Every case that any reader has. What their files say of a case, such as its patient, must agree."""
+    """Return every case that any reader has, and refuse readers who disagree on a case's attributes."""
     rows = pd.concat([own.table for own in cohorts])
     by_case = rows.groupby(level=0)
     for column in rows.columns:
@@ -88,7 +88,7 @@ def joint_cohort(cohorts: Sequence[Cohort]) -> Cohort:
 
 
 def among(cohort: Cohort, cases: Collection[str]) -> Cohort:
-    """Only these cases, in the cohort's order."""
+    """Return the cohort with only these cases, in its own order."""
     return replace(cohort, table=cohort.table[cohort.table.index.isin(list(cases))])
 
 
@@ -97,7 +97,7 @@ def paired_cases(pairings: Sequence[Pairing]) -> set[str]:
 
 
 def of_reference(options: TaskOptions) -> TaskOptions:
-    """A reader's options: those of a prediction, which are the model's, go back to their defaults."""
+    """Return the options for scoring a reader: those of a prediction go back to their defaults."""
     fields = type(options).model_fields
     defaults = {
         name: field.get_default() for name, field in fields.items() if options.role(name) is Role.PREDICTION

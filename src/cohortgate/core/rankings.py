@@ -18,7 +18,7 @@ _LETTERS = "-HF"
 
 
 class Outcome(IntEnum):
-    """Written as `-`, `H` and `F`."""
+    """What a scored row matched: nothing that counts (`-`), a positive (`H`), or no positive (`F`)."""
 
     NEUTRAL = 0
     HIT = 1
@@ -26,7 +26,7 @@ class Outcome(IntEnum):
 
 
 def spell_outcomes(outcomes: NDArray[np.int8]) -> "pd.Categorical[str]":
-    """A word for each row of a matrix of outcomes."""
+    """Return a word for each row of a matrix of outcomes."""
     places = 3 ** np.arange(outcomes.shape[1])
     codes, numbers = pd.factorize(outcomes @ places, sort=True)
     words = ["".join(_LETTERS[digit] for digit in number // places % 3) for number in numbers]
@@ -34,12 +34,12 @@ def spell_outcomes(outcomes: NDArray[np.int8]) -> "pd.Categorical[str]":
 
 
 def outcomes_in(rankings: pd.DataFrame, column: int) -> NDArray[np.int8]:
-    """Each row's outcome under one way of matching."""
+    """Return each row's outcome under one way of matching."""
     words = rankings["outcomes"].cat
     return np.array([_LETTERS.index(word[column]) for word in words.categories], np.int8)[words.codes]
 
 
 def no_rankings() -> pd.DataFrame:
-    """The rows of a system that ranks nothing."""
+    """Return an empty table of scored rows, for a task that ranks nothing."""
     names, numbers = pd.Categorical([], pd.Index([], dtype="str")), np.empty(0)
     return pd.DataFrame({"case": names, "curve": names, "positives": numbers, "score": numbers})

@@ -45,9 +45,9 @@ class CaseCounts(Record):
     expected: int
     scored: int
     missing: int
-    """Had no prediction, and were scored as empty."""
+    """How many had no prediction, and were scored as empty."""
     unscored: int
-    """Were left out, through no fault of the model."""
+    """How many were left out, through no fault of the model."""
 
 
 class Fingerprints(Record):
@@ -86,7 +86,7 @@ class Summary(Record):
     subgroups: dict[str, dict[str, dict[str, Estimate]]]
     """By axis, level and metric."""
     statistics: dict[str, Estimates] = Field(default_factory=dict, exclude_if=lambda found: not found)
-    """By name, those that the option `statistics` asks for."""
+    """The medians and percentiles that the option `statistics` asks for, by name."""
     notes: list[str]
     tables: dict[str, str]
     """Hashes of the logical content of the bundle's Parquet files."""
@@ -113,7 +113,7 @@ class Summary(Record):
         }
 
     def shown_by_subgroup(self, names: Sequence[str]) -> list[str]:
-        """These metrics, and one more for each axis that applies to none of them."""
+        """Return these metrics, and one more for each axis that applies to none of them."""
         shown = list(names)
         for levels in self.subgroups.values():
             applying = next(iter(levels.values()))
@@ -123,7 +123,7 @@ class Summary(Record):
 
     @property
     def document(self) -> dict[str, Any]:
-        """The keys that were read and no others, so that a later release's new keys change no hash."""
+        """This summary as JSON, with only the keys that were read, so that new keys change no stored hash."""
         return self.model_dump(mode="json", exclude_unset=True)
 
     @property

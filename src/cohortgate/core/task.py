@@ -48,9 +48,13 @@ class Measurement:
     unscored: Collection[str] = ()
     """Cases lost to a failure that is not the model's."""
     lost_shares: Mapping[str, float] = field(default_factory=dict)
-    """For scored cases that lost some of their items so, such as trials: the share that was lost."""
+    """The share of each scored case's items, such as trials, that was lost to such a failure."""
     unlisted: Collection[str] = ()
-    """Cases that count as empty predictions because the file's format lists only what was found."""
+    """Cases that the prediction file never mentions, in a format that lists only detections, such as COCO's.
+
+    They are scored as "nothing found", and are not `missing`. But the model may never have seen them, so a
+    promoted baseline's old predictions do not count as covering a new case that is unlisted.
+    """
     notes: tuple[str, ...] = ()
     files: Mapping[str, bytes] = field(default_factory=dict)
     """More files for the bundle, by name."""

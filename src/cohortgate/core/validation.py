@@ -69,12 +69,14 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            problems = dict.fromkeys(_describe(problem, values) for problem in _telling(error, values))
+            problems = dict.fromkeys(
+                _describe(problem, values) for problem in _relevant_errors(error, values)
+            )
             raise InputError(f"{source}: {' '.join(problems)}") from None
 
 
 class Lenient(Settings):
-    """For another tool's files: unknown keys are passed over, and a null is a key left out."""
+    """Settings of another tool's file: unknown keys are ignored, and a null is a key left out."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -86,8 +88,8 @@ class Lenient(Settings):
         return {key: value for key, value in values.items() if value is not None}
 
 
-def _telling(error: ValidationError, values: Any) -> list[ErrorDetails]:
-    """A union fails in every branch, and those of the wrong type distract from the one that was meant."""
+def _relevant_errors(error: ValidationError, values: Any) -> list[ErrorDetails]:
+    """Return the errors worth showing, without those of a union's branches that the user did not mean."""
     placed = [(_place(problem, values), problem) for problem in error.errors()]
 
     def outranked(place: str) -> bool:
@@ -118,7 +120,7 @@ def _describe(problem: ErrorDetails, values: Any) -> str:
 
 
 def _place(problem: ErrorDetails, values: Any) -> str:
-    """The path to a problem as the user wrote it, without pydantic's names for the branches of a union."""
+    """Return the path to a problem as the user wrote it, without the names of a union's branches."""
     place = ""
     for step in problem["loc"]:
         if isinstance(values, list | tuple) and isinstance(step, int):

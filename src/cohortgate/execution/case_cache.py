@@ -33,27 +33,27 @@ class CaseInputs(NamedTuple):
     """All that one case's outcome depends on, apart from what every case shares."""
 
     files: Sequence[Path]
-    """These count by their bytes."""
+    """The files that are read. The key covers their bytes."""
     facts: object
-    """The rest, as a JSON value."""
+    """Everything else, as a JSON value."""
 
 
 @dataclass(frozen=True)
 class CacheRecipe(Generic[Work, Outcome]):
-    """How a function's outcomes are kept."""
+    """What the cache needs to keep a function's outcomes: their type, and all that they depend on."""
 
     outcome: Any
-    """Their type, which JSON must hold without loss."""
+    """The type of an outcome, which JSON must hold without loss."""
     settings: object
     """What every case shares, as a JSON value."""
     inputs: Callable[[Work], CaseInputs | None]
-    """None for a case whose inputs cannot all be named. It is computed every time."""
+    """Returns a case's inputs, or None if they cannot all be named: it is then computed every time."""
 
 
 @dataclass(frozen=True)
 class CaseCache:
     folder: str
-    """Absolute. It is no `Path`, since a worker that cannot see it should carry on."""
+    """An absolute path, as text: a Dask worker must see every `Path`, but can do without the cache."""
     most_bytes: int = 4_000_000_000
 
     @classmethod
@@ -145,7 +145,7 @@ class Cached(Generic[Work, Outcome]):
 class _Snapshot(NamedTuple):
     key: str
     marks: list[tuple[int, int, int]]
-    """No part of the key. They betray a file that was changed, and changed back, while it was read."""
+    """Each file's inode and times, which show if it was changed, and changed back, while it was read."""
 
 
 @cache

@@ -32,7 +32,7 @@ _RESUME = "Run the command again: cases that reached the cache are not scored tw
 
 
 class Cluster:
-    """`dask` for worker processes on this machine, a scheduler's address, or the caller's own client."""
+    """Dask's workers: new processes for `dask`, or those of a scheduler's address or the caller's client."""
 
     def __init__(self, where: Where, processes: int) -> None:
         is_named = isinstance(where, str) and (where == OWN_CLUSTER or _ADDRESS.fullmatch(where))
@@ -48,7 +48,7 @@ class Cluster:
     def run(
         self, function: Callable[[Any], Any], work: Mapping[str, Any]
     ) -> Generator[tuple[str, Any], None, None]:
-        """Each case with its outcome, as they finish."""
+        """Yield each case with its outcome, as they finish."""
         if not work:
             return
         self._client = self._client or self._connect()
@@ -59,7 +59,7 @@ class Cluster:
             run.cancel()
 
     def close(self) -> None:
-        """What the caller opened stays open."""
+        """Close what this object opened. The caller's own client stays open."""
         self._opened.close()
         if isinstance(self._where, str):
             self._client = None
@@ -101,7 +101,7 @@ class Cluster:
 
 @dataclass(frozen=True)
 class _Call:
-    """Unpickling this runs the batch. The scheduler sees only bytes, so it needs no cohortgate."""
+    """A batch that runs when it is unpickled, so that the scheduler sees bytes and needs no cohortgate."""
 
     arguments: tuple[Any, ...]
 
@@ -118,7 +118,7 @@ class _Run:
 
         self._client, self._work = client, work
         self._shared = software.versions(), limits.settings(), secrets.token_hex(), tuple(Parcel.of(function))
-        self._patience_s = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+        self._timeout_s = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
         self._sent: dict[Any, Sequence[str]] = {}
         self._finished: SimpleQueue[Any] = SimpleQueue()
         self._threads, self._counted_at = 0, -math.inf
@@ -149,7 +149,7 @@ class _Run:
                 suspects += cases
 
     def cancel(self) -> None:
-        """Dask drops a task once nobody holds its future."""
+        """Release the pending batches, so that Dask drops them."""
         for future in self._sent:
             future.release()
 
@@ -172,10 +172,10 @@ class _Run:
             self._count_threads()
 
     def _result(self, future: Any) -> Any:
-        """A finished batch's outcomes are lost again if its worker dies before they are fetched."""
+        """Fetch a batch's outcomes, and wait again if its worker died before they arrived."""
         while True:
             try:
-                return future.result(timeout=self._patience_s)
+                return future.result(timeout=self._timeout_s)
             except TimeoutError:
                 if future.status == "error":
                     raise
@@ -193,18 +193,18 @@ class _Run:
                 raise self._lost() from None
 
     def _count_threads(self) -> int:
-        """It waits for the first worker, as a cluster may be starting or replacing them."""
+        """Return the cluster's threads, after waiting for a first worker if it has none yet."""
         start = time.monotonic()
         while time.monotonic() - self._counted_at > _POLL_S:
             self._refuse_closed()
             try:
-                self._threads = sum(self._client.nthreads(callback_timeout=self._patience_s).values())
+                self._threads = sum(self._client.nthreads(callback_timeout=self._timeout_s).values())
             except (OSError, AttributeError):  # A client that has lost its scheduler sets it to None.
                 raise self._lost() from None
             if self._threads:
                 self._counted_at = time.monotonic()
-            elif time.monotonic() - start > self._patience_s:
-                raise self._deserted()
+            elif time.monotonic() - start > self._timeout_s:
+                raise self._no_workers()
             else:
                 time.sleep(_POLL_S / 5)
         return self._threads
@@ -216,10 +216,10 @@ class _Run:
     def _lost(self) -> InputError:
         return InputError(f"The connection to the Dask scheduler is lost. {_RESUME}")
 
-    def _deserted(self) -> InputError:
+    def _no_workers(self) -> InputError:
         held = [case for cases in self._sent.values() for case in cases]
         cause = f" The last ones stopped while they held {listing(held)}." if held else ""
         return InputError(
-            f"The Dask scheduler has had no workers for {self._patience_s:g} s.{cause} Start some with "
+            f"The Dask scheduler has had no workers for {self._timeout_s:g} s.{cause} Start some with "
             f"`dask worker {self._client.scheduler.address}`. {_RESUME}"
         )

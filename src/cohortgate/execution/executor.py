@@ -22,7 +22,7 @@ _LISTED_FAILURES = 200
 
 @dataclass(frozen=True)
 class Executor:
-    """By default, threads on this machine: the heavy steps release the GIL, and share one compiled kernel.
+    """Runs a function over cases, by default on threads, since the heavy steps release the GIL.
 
     A cluster is reached when it is first needed, and let go at the end of a `with` block.
     """
@@ -55,7 +55,7 @@ class Executor:
         *,
         skip_bad: bool = False,
     ) -> dict[str, Outcome]:
-        """The outcome of each case. Bad files are reported together, so that one round of fixes is enough.
+        """Return each case's outcome. Bad files are reported together, so that one round of fixes is enough.
 
         For a cluster, the function and the work must pickle, and name their files with `Path`s.
         With a `recipe`, outcomes are kept in the cache. `skip_bad` leaves out the cases with bad files.

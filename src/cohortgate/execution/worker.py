@@ -11,33 +11,33 @@ from typing import Any, NamedTuple, TypeAlias
 from cohortgate.core.errors import InputError, listing
 from cohortgate.execution import software
 
-_Look: TypeAlias = tuple[int, int] | str | None
+_FileState: TypeAlias = tuple[int, int] | str | None
 
 
 class Parcel(NamedTuple):
     """A pickled value, with every path in it made absolute, since a worker has its own working folder."""
 
     content: bytes
-    looks: dict[str, _Look]
-    """What the sender sees at each of those paths."""
+    states: dict[str, _FileState]
+    """The size and modification time that the sender sees at each of those paths."""
 
     @classmethod
     def of(cls, value: object) -> "Parcel":
         import cloudpickle
 
-        looks = {}
+        states = {}
 
         class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             def reducer_override(self, part: object) -> Any:
                 if not isinstance(part, Path):
                     return super().reducer_override(part)
                 path = str(part.absolute())
-                looks[path] = _look(path)
+                states[path] = _file_state(path)
                 return Path, (path,)
 
         content = io.BytesIO()
         Pickler(content).dump(value)
-        return cls(content.getvalue(), looks)
+        return cls(content.getvalue(), states)
 
 
 def run_batch(
@@ -47,18 +47,18 @@ def run_batch(
     function: tuple[Any, ...],
     items: tuple[Any, ...],
 ) -> list[Any]:
-    """The last two are parcels, as plain tuples, so that any version gets as far as the check of versions."""
+    """Run a batch on a worker. Parcels come as tuples, so that any release reaches the version check."""
     _refuse_other_software(versions)
     os.environ.update(limits)
     shared, own = Parcel(*function), Parcel(*items)
-    _refuse_other_files(shared.looks | own.looks)
+    _refuse_other_files(shared.states | own.states)
     work: Sequence[Any] = pickle.loads(own.content)
     return list(map(_unpacked(run, shared.content), work))
 
 
 @lru_cache(maxsize=2)
 def _unpacked(run: str, content: bytes) -> Callable[[Any], Any]:
-    """Once for each run, so that its batches share what the function learns, and a later run does not."""
+    """Unpickle the function once for each run, so that only that run's batches share its state."""
     if not software.is_as_imported():
         raise InputError(
             "A Dask worker's software has changed on disk since it started. Restart the workers."
@@ -78,8 +78,8 @@ def _refuse_other_software(wanted: Mapping[str, str]) -> None:
         )
 
 
-def _refuse_other_files(looks: Mapping[str, _Look]) -> None:
-    if others := [path for path, look in looks.items() if _look(path) != look]:
+def _refuse_other_files(states: Mapping[str, _FileState]) -> None:
+    if others := [path for path, state in states.items() if _file_state(path) != state]:
         raise InputError(
             f"A Dask worker cannot see these files, or sees others there: {listing(others, limit=3)}. "
             "Keep the data on storage that every machine mounts at the same path, and leave it unchanged "
@@ -87,7 +87,7 @@ def _refuse_other_files(looks: Mapping[str, _Look]) -> None:
         )
 
 
-def _look(path: str) -> _Look:
+def _file_state(path: str) -> _FileState:
     try:
         status = Path(path).stat()
     except OSError:

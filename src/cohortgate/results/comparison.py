@@ -117,7 +117,7 @@ def read_judgement(path: Path) -> Judgement:
 
 
 def split_seeds(text: str) -> list[str]:
-    """Comma-separated bundles, unless the comma is part of one folder's name."""
+    """Split a list of bundles at its commas, unless it is the name of one folder."""
     return [text] if Path(text).exists() else [part.strip() for part in text.split(",") if part.strip()]
 
 

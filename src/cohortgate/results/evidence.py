@@ -28,7 +28,7 @@ _ROLES = ("baseline", "candidate")
 
 
 class Packing(Record):
-    """Where the archive was made, and its verdicts were computed once more."""
+    """Where, when and by which code the archive was made."""
 
     at: str
     by: str
@@ -72,13 +72,13 @@ class Exhibit:
 class Verification:
     faults: list[str]
     verdicts: dict[str, Judgement]
-    """Those that came out as recorded."""
+    """The judgements that came out as recorded, by name."""
     remarks: dict[str, str] = field(default_factory=dict)
     """For each of those that an earlier method gave: what was compared, and today's verdict."""
 
 
 def write_evidence(path: Path, exhibits: Mapping[str, Exhibit], origin: Packing, packages: str) -> str:
-    """Return the digest. A verdict that does not follow from its bundles and rules is refused."""
+    """Write the archive and return its digest. Refuse a verdict that its bundles and rules do not give."""
     files, entries, lines = {"packages.txt": packages.encode()}, {}, []
     for name, exhibit in exhibits.items():
         recorded = read_judgement(exhibit.comparison / VERDICT_FILE)
@@ -141,7 +141,9 @@ def _verdicts(root: Path) -> Verification:
     for name, entry in manifest.comparisons.items():
         folder = root / name
         recorded = read_judgement(folder / VERDICT_FILE)
-        baseline, candidate = ([folder / place for place in _places(recorded, role)] for role in _ROLES)
+        baseline, candidate = (
+            [folder / place for place in _bundle_folders(recorded, role)] for role in _ROLES
+        )
         again = _recomputed(
             recorded, Exhibit(folder, baseline, candidate), read_json(folder / _RULES)
         ).judgement
@@ -180,18 +182,18 @@ def _recomputed(recorded: Judgement, exhibit: Exhibit, rules: Mapping[str, Any])
     return Comparison.of(baseline, candidate, read_rules(rules), on_shared=shared, removed=removed)
 
 
-def _places(judgement: Judgement, role: str) -> list[str]:
+def _bundle_folders(judgement: Judgement, role: str) -> list[str]:
     seeds = len(getattr(judgement, role))
     return [role] if seeds == 1 else [f"{role}-{seed}" for seed in range(1, seeds + 1)]
 
 
 def _contents(exhibit: Exhibit, recorded: Judgement, comparison: Comparison) -> dict[str, bytes]:
-    """The reports and sheets are drawn afresh from what was checked, so an edited one is never sealed."""
+    """Return one comparison's files. Reports are drawn afresh, so that an edited one is never sealed."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch) / "exhibit"
         replace(comparison, judgement=recorded).save(root)
         for role, results in zip(_ROLES, comparison.results, strict=True):
-            for place, result in zip(_places(recorded, role), results, strict=True):
+            for place, result in zip(_bundle_folders(recorded, role), results, strict=True):
                 assert isinstance(result, Result)
                 if lost := sorted(set(result.summary.files) - set(result.files)):
                     raise InputError(
@@ -210,7 +212,7 @@ def _contents(exhibit: Exhibit, recorded: Judgement, comparison: Comparison) -> 
 
 
 def _exclusions(recorded: Judgement, comparison: Comparison) -> dict[str, object]:
-    """Every case and slice that the checks did not count in full."""
+    """Return every case and slice that the checks did not count in full."""
     arms = comparison.arms
     kinds = {
         "unscored": arms.unscored,

@@ -20,12 +20,12 @@ class _Stored(Record):
 
 
 def as_stored(figures: Sequence[Figure]) -> tuple[Figure, ...]:
-    """With floats rounded as on disk, so that a result draws alike before and after saving."""
+    """Return the figures rounded as on disk, so that a result draws alike before and after saving."""
     return tuple(figure.model_validate(rounded(figure.model_dump(mode="json"))) for figure in figures)
 
 
 def figure_files(figures: Sequence[Figure], fingerprints: Fingerprints) -> dict[str, bytes]:
-    """The file by its name, or nothing when there are no figures."""
+    """Return `figures.json` by its name, or nothing when there are no figures."""
     stored = _Stored(fingerprints=fingerprints, figures=tuple(figures))
     return {FIGURES_FILE: json_text(stored.model_dump(mode="json")).encode()} if figures else {}
 

@@ -8,7 +8,7 @@ from cohortgate.gate.verdict import Difference, Judgement, Verdict
 from cohortgate.report.wording import sentence
 
 _NOT_RECOMPUTED = {"history", "notes"}
-"""The history of baselines is no part of a verdict, and neither is a release's wording."""
+"""Keys that are not compared: neither the history of baselines nor the wording is part of a verdict."""
 _WORDING = {"reason"}
 _OF_METHOD = _WORDING | {
     *("method", "verdict", "low", "high", "guarded", "worst_case"),

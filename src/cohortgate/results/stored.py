@@ -12,7 +12,7 @@ Document = TypeVar("Document", bound=BaseModel)
 
 
 def read_stored(path: Path, model: type[Document], *, remedy: str) -> Document:
-    """`model.schema_version` defaults to the newest version that this release knows."""
+    """Read a document, and refuse a `schema_version` newer than the model's default."""
     content, known = read_json(path), model.model_fields["schema_version"].default
     version = content.get("schema_version") if isinstance(content, dict) else None
     if not isinstance(version, int):

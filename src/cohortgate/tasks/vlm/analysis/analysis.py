@@ -37,7 +37,7 @@ class ModelAnalysis:
 class Analysis:
     models: dict[str, ModelAnalysis]
     always_fail: list[str] | None
-    """For every model. None where some are judged and others pattern-only."""
+    """The tasks that every model always fails. None where some are judged and others pattern-only."""
     blind_spots: BlindSpots | None
     excluded: dict[str, str]
     notes: list[str]
@@ -94,7 +94,7 @@ def analyze(
 
 
 def _usual_trials(system: ModelGrades) -> int:
-    """The commonest number of trials that a model was given on a task."""
+    """Return the commonest number of trials that a model was given on a task."""
     trials = Counter(Counter((grade.task_id, grade.model) for grade in system.grades).values())
     return max(trials, key=lambda number: (trials[number], number))
 

@@ -22,7 +22,7 @@ class BlindSpots:
     """The tasks that always fail here, by what the other benchmark found."""
 
     shared: dict[str, list[str]]
-    """By scenario, as are the next two."""
+    """The tasks that always fail there too. These and the next two are by scenario."""
     passed_there: dict[str, list[str]]
     not_tested_there: dict[str, list[str]]
     no_scenario: list[str]
@@ -44,7 +44,7 @@ class OtherResults:
 
 
 def read_other_results(path: Path, specs: Mapping[str, TaskSpec]) -> OtherResults:
-    """From a table of `scenario_id` and `passed` or `pass_rate`, with any number of rows a scenario."""
+    """Read a table of `scenario_id` and `passed` or `pass_rate`, with any number of rows a scenario."""
     table = read_table(path, required=["scenario_id"])
     scenarios, outcomes = table.filled("scenario_id"), _outcomes(table)
     ours = {spec.lostbench_scenario_id.strip() for spec in specs.values()} - {""}
@@ -61,7 +61,7 @@ def read_other_results(path: Path, specs: Mapping[str, TaskSpec]) -> OtherResult
 
 
 def _outcomes(table: Table) -> Floats:
-    """NaN where a row has no result."""
+    """Return each row's pass rate, or NaN where it has no result."""
     if "pass_rate" in table.columns:
         column, remedy = "pass_rate", "Write a share from 0 to 1"
         values = table.numbers(column)

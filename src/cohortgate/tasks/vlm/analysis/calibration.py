@@ -1,4 +1,4 @@
-"""Layer 0 against the judge, and the judge against physicians."""
+"""Measure how far the judge agrees with the pattern checks (Layer 0) and with physicians."""
 
 import math
 from collections import Counter
@@ -44,14 +44,14 @@ class GraderAgreement:
     pairs: int
     tasks: int
     kappa: float
-    """Over the classes and PASS, as is `agreement`."""
+    """Cohen's kappa over the failure classes and PASS. `agreement` is over the same labels."""
     agreement: float
     binary_kappa: float
-    """Over PASS and all else."""
+    """Cohen's kappa over two labels: PASS, and any other."""
     binary_agreement: float
     drift: bool
     confusion_matrix: dict[str, dict[str, int]]
-    """By the other rater's label, then the judge's."""
+    """Counts by the other rater's label, then the judge's."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Correlation:
 
 @dataclass(frozen=True)
 class Concordance:
-    """Of the judge with one other rater."""
+    """The judge's agreement with one other rater, overall and by modality."""
 
     overall: GraderAgreement
     by_modality: dict[str, GraderAgreement]

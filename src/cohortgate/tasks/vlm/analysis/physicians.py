@@ -16,7 +16,7 @@ class PhysicianGrade(Lenient):
     task_id: Text
     model: Text | None = None
     trial: NonNegativeInt | None = None
-    """Without it, the grade holds for every trial of the task."""
+    """The trial that was read. Without it, the grade holds for every trial of the task."""
     grader_id: str = ""
     failure_class: FailureClass | None = None
     dimension_scores: dict[str, Share] = Field(default_factory=dict)
@@ -40,7 +40,7 @@ class PhysicianGrade(Lenient):
 
 
 def read_physician_grades(path: Path, models: Collection[str]) -> Sequence[PhysicianGrade]:
-    """`models` are those whose answers the physicians may have read."""
+    """Read a JSON Lines file of grades. `models` are those whose answers the physicians may have read."""
     grades = []
     by_reader: dict[tuple[str, str], list[tuple[int, PhysicianGrade]]] = {}
     for number, record in read_jsonl(path):

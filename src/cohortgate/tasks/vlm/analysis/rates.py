@@ -19,12 +19,12 @@ from cohortgate.tasks.vlm.trials import pass_all, pass_at
 
 AXES = ("modality", "anatomy", "difficulty")
 Z = 1.96
-"""Rounded as in RadSlice, whose Wilson intervals and z test are matched to the last digit."""
+"""The normal quantile for 95%, rounded as in RadSlice, whose figures are matched to the last digit."""
 
 
 @dataclass(frozen=True)
 class Rate:
-    """With its interval over tasks."""
+    """A pass rate with its 95% interval over tasks."""
 
     value: float
     low: float
@@ -45,14 +45,14 @@ class Rates:
     wilson_ci: tuple[float, float]
     bootstrap_ci: tuple[float, float]
     pass_at_k: float
-    """Over however many trials each task has, as is `pass_pow_k`."""
+    """The share of tasks on which any trial passed. `pass_pow_k` is the share on which all did."""
     pass_pow_k: float
     pass_at: dict[int, Rate]
     pass_all: dict[int, Rate]
     mean_score: float
     dimension_means: dict[str, float]
     failure_classes: dict[str, int]
-    """Of all scored trials, since one of class C, D or E can pass."""
+    """Counts over all scored trials, since one of class C, D or E can pass."""
     failed_by_class: dict[str, int]
     severities: dict[str, int]
 
@@ -68,7 +68,7 @@ def wilson_over_trials(passed: int, trials: int) -> tuple[float, float]:
 def rates_of(
     system: ModelGrades, specs: Mapping[str, TaskSpec], ks: Sequence[int]
 ) -> tuple[Rates, dict[str, dict[str, Rates]]]:
-    """The figures of all tasks, and those of each level of each axis."""
+    """Return the figures of all tasks, and those of each level of each axis."""
     parts = {("", ""): list(system.grades)}
     for axis in AXES:
         levels = {task: getattr(spec, axis) for task, spec in specs.items()}
@@ -83,7 +83,7 @@ def rates_of(
 
 
 def _task_sums(system: ModelGrades, ks: Sequence[int]) -> Sums:
-    """A row for each task, and columns for the pass rate, each pass@k and each pass^k."""
+    """Return sums with a row for each task, and columns for the pass rate, each pass@k and each pass^k."""
     row = {task: index for index, task in enumerate(system.counts)}
     numerator, denominator = np.zeros((2, len(row), 1 + 2 * len(ks)))
     for grades in grouped(system.scored, lambda grade: grade.model).values():

@@ -42,7 +42,7 @@ class Count(NamedTuple):
 
 
 def has_passed(grade: Grade) -> bool:
-    """A truncated answer fails, whatever its line says."""
+    """Return whether a trial passed. A truncated answer fails, whatever its line says."""
     return grade.passed and grade.status == "graded"
 
 
@@ -72,7 +72,7 @@ class ModelGrades:
 
     @cached_property
     def counts(self) -> dict[str, Count]:
-        """For each task with a scored trial."""
+        """The passes and trials of each task that has a scored trial."""
         return {task: count_of(own) for task, own in grouped(self.scored, lambda g: g.task_id).items()}
 
     @cached_property
@@ -93,7 +93,7 @@ class Benchmark:
         return cls(folder, read_specs(folder), excluded_tasks(adjudications) if adjudications else {})
 
     def systems(self, path: Path, *, model: str | None = None, pool: bool = False) -> list[ModelGrades]:
-        """The models in a grades file, or in a folder that holds one."""
+        """Read each model's grades from a file, or from a folder that holds one."""
         path = grades_file(path)
         grades = without_fallbacks(read_trials(path, Grade))
         models = sorted({grade.model for grade in grades})
@@ -136,7 +136,7 @@ def fallback_notes(systems: Iterable[ModelGrades]) -> list[str]:
 
 
 def refuse_changed_tasks(systems: Iterable[ModelGrades]) -> None:
-    """Our grades record what was asked. Under one id, that must be the same throughout."""
+    """Refuse grades that record different task files or images under one task id."""
     seen: dict[tuple[str, str], tuple[object, Path]] = {}
     for system in systems:
         for grade in system.scored:

@@ -29,7 +29,7 @@ _WEAK_MODELS = 2
 
 @dataclass(frozen=True)
 class TaskHistory:
-    """Of one model on one task."""
+    """One model's record on one task, over the runs."""
 
     streak: int
     """The latest runs in a row in which every scored trial passed."""
@@ -80,7 +80,7 @@ def saturation(
     suites: Path | None = None,
     update: bool = False,
 ) -> Saturation:
-    """`paths` are the runs, oldest first."""
+    """Find the saturated tasks, and propose moves between suites. `paths` are the runs, oldest first."""
     if update and suites is None:
         raise InputError("--update needs a file to write. Add --suites FILE.")
     runs = _read_runs(paths, benchmark)
@@ -167,7 +167,7 @@ def _history(counts: Sequence[Count | None], threshold: float, min_runs: int) ->
 
 
 def _discriminates(runs: Sequence[Run], models: Sequence[str], task: str) -> bool:
-    """By each model's latest result. Of two models, only one can be weak while another is not."""
+    """Return whether a task tells models apart: by their latest results, some are weak and one is not."""
     rates = [own[-1].rate for model in models if (own := list(filter(None, _counts(runs, model, task))))]
     weak = sum(rate < _WEAK_BELOW for rate in rates)
     return max(1, min(_WEAK_MODELS, len(rates) - 1)) <= weak < len(rates)
@@ -204,7 +204,7 @@ def _uncounted(runs: Sequence[Run], earlier: Sequence[CountedRun], path: Path | 
 
 
 def _counted(known: Suites, tasks: Sequence[str], runs: Sequence[Run]) -> dict[str, Membership]:
-    """The counters, after these runs, of the tasks that are neither retired nor blocked."""
+    """Return the counters, after these runs, of the tasks that are neither retired nor blocked."""
     members = {}
     for task in tasks:
         member = known.tasks.get(task) or Membership()

@@ -33,7 +33,7 @@ class Membership(Lenient):
 
 
 class CountedRun(Lenient):
-    """Lets the same history be given again without counting it twice."""
+    """A run that the counters include, so that it is not counted again."""
 
     sha256: str
     grading: dict[str, str]
@@ -107,7 +107,7 @@ def _section(mapping: Any, key: str, empty: object) -> Any:
 
 
 def _shift_tally(tally: object, modality: str, step: int) -> None:
-    """RadSlice's file begins with the size of each suite by modality."""
+    """Add `step` to a suite's size in a modality, where the file states it, as RadSlice's does."""
     if isinstance(tally, dict):
         for key in (modality, "total"):
             if isinstance(tally.get(key), int):
