@@ -4,22 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import pandas as pd
-
-from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
-from cohortgate.core.metric import Metric
-from cohortgate.core.options import Options
-from cohortgate.core.task import Measurement
 from cohortgate.gate.verdict import Verdict
 from cohortgate.results.comparison import compare
-from cohortgate.results.result import Result
-from cohortgate.results.scoring import summarise
-from cohortgate.tasks.vlm.analysis.rates import Z
+from cohortgate.tasks.vlm.analysis.rates import Z, as_result
 from cohortgate.tasks.vlm.analysis.runs import Count, ModelGrades, grouped
 from cohortgate.tasks.vlm.graders import REGRADE, Grading
 from cohortgate.tasks.vlm.specs import TaskSpec
-from cohortgate.tasks.vlm.task import TASK
 
 WHOLE = "all"
 _CATEGORIES = {
@@ -141,25 +132,12 @@ def _shared_tasks(
     return sorted(scored), alone | {"unscored_in_either": sorted((before & now) - scored)}
 
 
-def _result(run: ModelGrades, modalities: Mapping[str, str]) -> Result:
-    """Return a run's pass rate on these tasks as a result that the gate can judge."""
-    table = pd.DataFrame({"modality": modalities})
-    rows = [(task, "pass_rate", *run.counts[task]) for task in modalities]
-    measurement = Measurement(
-        options=Options(),
-        # A modality that holds every task is no second test.
-        cohort=Cohort(table.loc[:, table.nunique() > 1], str(run.path)),
-        declarations={"pass_rate": Metric.share(headline=True)},
-        rows=pd.DataFrame(rows, columns=["case", "metric", "numerator", "denominator"]),
-        reference_hashes=modalities,
-        prediction_hashes={task: str(run.counts[task]) for task in modalities},
-    )
-    return summarise(TASK, measurement)
-
-
 def _changes(prior: ModelGrades, current: ModelGrades, modalities: Mapping[str, str]) -> dict[str, Change]:
     """Return the change over all tasks and in each modality, as `cohortgate compare` judges it."""
-    judgement = compare(_result(prior, modalities), _result(current, modalities)).judgement
+    # A modality that holds every task is no second test.
+    axes = {"modality": modalities} if len(set(modalities.values())) > 1 else {}
+    old, new = (as_result(run, list(modalities), axes) for run in (prior, current))
+    judgement = compare(old, new).judgement
     checks = {check.level: check for check in judgement.checks if check.rule == "watch"}
     differences = {own.level: own for own in [*judgement.untested, *checks.values()]}
     changes = {}

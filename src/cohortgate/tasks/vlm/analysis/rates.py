@@ -4,17 +4,22 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from statistics import fmean
 
-import numpy as np
+import pandas as pd
 
+from cohortgate.core.cohort import Cohort
 from cohortgate.core.metric import Metric
-from cohortgate.stats.bootstrap import Group, resampled_ratios
-from cohortgate.stats.estimators.ratio import sample_of
-from cohortgate.stats.sums import Floats, Sums
+from cohortgate.core.options import Options
+from cohortgate.core.scorecard import Estimate
+from cohortgate.core.task import Measurement
+from cohortgate.results.result import Result
+from cohortgate.results.scoring import summarise
 from cohortgate.tasks.vlm.analysis.runs import ModelGrades, count_of, grouped, has_passed
 from cohortgate.tasks.vlm.records import DIMENSIONS, Grade
 from cohortgate.tasks.vlm.specs import TaskSpec
+from cohortgate.tasks.vlm.task import TASK
 from cohortgate.tasks.vlm.trials import pass_all, pass_at
 
 AXES = ("modality", "anatomy", "difficulty")
@@ -26,9 +31,9 @@ Z = 1.96
 class Rate:
     """A pass rate with its 95% interval over tasks."""
 
-    value: float
-    low: float
-    high: float
+    value: float | None
+    low: float | None
+    high: float | None
     tasks: int
 
 
@@ -41,9 +46,9 @@ class Rates:
     truncated: int
     truncated_rate: float
     passed: int
-    pass_rate: float
+    pass_rate: float | None
     wilson_ci: tuple[float, float]
-    bootstrap_ci: tuple[float, float]
+    bootstrap_ci: tuple[float | None, float | None]
     pass_at_k: float
     """The share of tasks on which any trial passed. `pass_pow_k` is the share on which all did."""
     pass_pow_k: float
@@ -65,62 +70,53 @@ def wilson_over_trials(passed: int, trials: int) -> tuple[float, float]:
     return (centre - reach) / scale if passed else 0.0, (centre + reach) / scale if passed < trials else 1.0
 
 
+def as_result(
+    run: ModelGrades, tasks: Sequence[str], axes: Mapping[str, Mapping[str, str]], ks: Sequence[int] = ()
+) -> Result:
+    """Return a run's pass rates on these scored tasks as a result. `axes` gives each task's subgroups."""
+    rows = [(task, "pass_rate", *run.counts[task]) for task in tasks]
+    by_model = grouped(run.scored, lambda grade: grade.model).values() if ks else ()
+    for grades, k, chance in product(by_model, ks, (pass_at, pass_all)):
+        for task, count in ModelGrades("", run.path, grades).counts.items():
+            value = float(chance(*count, k)) if count.trials >= k else 0
+            rows.append((task, f"{chance.__name__}_{k}", value, int(count.trials >= k)))
+    table = pd.DataFrame(rows, columns=["case", "metric", "numerator", "denominator"])
+    measurement = Measurement(
+        options=Options(),
+        cohort=Cohort(pd.DataFrame(axes, index=pd.Index(tasks)), str(run.path)),
+        declarations={name: Metric.share(headline=True) for _, name, *_ in rows},
+        rows=table.groupby(["case", "metric"], as_index=False).sum(),  # Pooled models add up.
+        reference_hashes=dict.fromkeys(tasks, ""),
+        prediction_hashes={task: str(run.counts[task]) for task in tasks},
+    )
+    return summarise(TASK, measurement)
+
+
 def rates_of(
     system: ModelGrades, specs: Mapping[str, TaskSpec], ks: Sequence[int]
 ) -> tuple[Rates, dict[str, dict[str, Rates]]]:
     """Return the figures of all tasks, and those of each level of each axis."""
-    parts = {("", ""): list(system.grades)}
-    for axis in AXES:
-        levels = {task: getattr(spec, axis) for task, spec in specs.items()}
-        for grade in sorted(system.grades, key=lambda grade: levels[grade.task_id]):
-            parts.setdefault((axis, levels[grade.task_id]), []).append(grade)
-    estimates = _estimates(system, list(parts.values()), ks)
-    found = {
-        part: _rates(grades, own, ks) for (part, grades), own in zip(parts.items(), estimates, strict=True)
+    axes = {axis: {task: getattr(spec, axis) for task, spec in specs.items()} for axis in AXES}
+    result = as_result(system, list(system.counts), axes, ks) if system.scored else None
+
+    def by_level(axis: str) -> dict[str, Rates]:
+        found = result.subgroups[axis] if result else {}
+        parts = grouped(system.grades, lambda grade: axes[axis][grade.task_id])
+        return {level: _rates(grades, found.get(level, {}), ks) for level, grades in parts.items()}
+
+    return _rates(system.grades, result.metrics if result else {}, ks), {
+        axis: by_level(axis) for axis in AXES
     }
-    by_axis = {axis: {level: rates for (on, level), rates in found.items() if on == axis} for axis in AXES}
-    return found["", ""], by_axis
 
 
-def _task_sums(system: ModelGrades, ks: Sequence[int]) -> Sums:
-    """Return sums with a row for each task, and columns for the pass rate, each pass@k and each pass^k."""
-    row = {task: index for index, task in enumerate(system.counts)}
-    numerator, denominator = np.zeros((2, len(row), 1 + 2 * len(ks)))
-    for grades in grouped(system.scored, lambda grade: grade.model).values():
-        counts = ModelGrades("", system.path, grades).counts
-        rows, (passed, trials) = [row[task] for task in counts], np.array(list(counts.values())).T
-        chances = np.array([estimator(passed, trials, k) for estimator in (pass_at, pass_all) for k in ks])
-        numerator[rows] += np.vstack([passed, np.nan_to_num(chances)]).T
-        denominator[rows] += np.vstack([trials, ~np.isnan(chances)]).T
-    return Sums(numerator, denominator)
+def _rate(found: Estimate | None) -> Rate:
+    return Rate(found.value, found.low, found.high, found.patients) if found else Rate(None, None, None, 0)
 
 
-def _estimates(system: ModelGrades, parts: Sequence[Sequence[Grade]], ks: Sequence[int]) -> list[list[Rate]]:
-    columns = range(1 + 2 * len(ks))
-    undefined = [Rate(math.nan, math.nan, math.nan, 0)] * len(columns)
-    if not system.scored:
-        return [undefined] * len(parts)
-    sums, groups = _task_sums(system, ks), {}
-    for index, grades in enumerate(parts):
-        if (inside := np.isin(list(system.counts), [grade.task_id for grade in grades])).any():
-            groups[index] = Group(np.flatnonzero(inside), sums.rows(inside))
-    resampled = resampled_ratios(list(groups.values()), len(system.counts))
-    found = {
-        index: [_rate(group.sums.columns([column]), ratios[:, column]) for column in columns]
-        for (index, group), ratios in zip(groups.items(), resampled, strict=True)
-    }
-    return [found.get(index, undefined) for index in range(len(parts))]
-
-
-def _rate(sums: Sums, resampled: Floats) -> Rate:
-    sample = sample_of(Metric.share(), sums.numerator, sums.denominator)
-    return Rate(sample.value, *sample.estimator.interval(sample, resampled), sample.informative)
-
-
-def _rates(grades: Sequence[Grade], estimates: Sequence[Rate], ks: Sequence[int]) -> Rates:
+def _rates(grades: Sequence[Grade], estimates: Mapping[str, Estimate], ks: Sequence[int]) -> Rates:
     scored = [grade for grade in grades if not grade.is_lost]
     complete = [grade for grade in scored if grade.status == "graded"]
-    total, rate = count_of(scored), estimates[0]
+    total, rate = count_of(scored), _rate(estimates.get("pass_rate"))
     counts = [count_of(own) for own in grouped(scored, lambda g: repr((g.task_id, g.model))).values()]
     return Rates(
         tasks=rate.tasks,
@@ -134,8 +130,8 @@ def _rates(grades: Sequence[Grade], estimates: Sequence[Rate], ks: Sequence[int]
         bootstrap_ci=(rate.low, rate.high),
         pass_at_k=_mean(count.passed > 0 for count in counts),
         pass_pow_k=_mean(count.is_perfect for count in counts),
-        pass_at=dict(zip(ks, estimates[1 : 1 + len(ks)], strict=True)),
-        pass_all=dict(zip(ks, estimates[1 + len(ks) :], strict=True)),
+        pass_at={k: _rate(estimates.get(f"pass_at_{k}")) for k in ks},
+        pass_all={k: _rate(estimates.get(f"pass_all_{k}")) for k in ks},
         mean_score=_mean(grade.weighted_score * (grade.status == "graded") for grade in scored),
         dimension_means={
             name: _mean([*scores, *[0.0] * (len(scored) - len(complete))])
