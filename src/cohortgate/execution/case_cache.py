@@ -117,16 +117,17 @@ class Cached(Generic[Work, Outcome]):
         if (before := self._snapshot(item)) is None:
             return self._function(item), False
         codec = _codec(self._recipe.outcome)
-        if (stored := self._store.read(before.key)) is not None:
+        if (stored := self._store.read(before[0])) is not None:
             with suppress(ValidationError):
                 return codec.validate_json(stored)[0], True
         outcome = self._function(item)
         if self._snapshot(item) == before:
             with suppress(ValueError):  # A name that is not valid Unicode has no JSON.
-                self._store.write(before.key, codec.dump_json([outcome]))
+                self._store.write(before[0], codec.dump_json([outcome]))
         return outcome, False
 
-    def _snapshot(self, item: Work) -> "_Snapshot | None":
+    def _snapshot(self, item: Work) -> tuple[str, object] | None:
+        """Return a case's key, and its files' times, which show a change that was undone meanwhile."""
         try:
             if (inputs := self._recipe.inputs(item)) is None:
                 return None
@@ -139,13 +140,7 @@ class Cached(Generic[Work, Outcome]):
         except (OSError, InputError):
             return None  # The function itself says what is wrong with the file.
         marks = [(own.st_ino, own.st_mtime_ns, own.st_ctime_ns) for own in statuses]
-        return _Snapshot(digest([self._shared, inputs.facts, contents]), marks)
-
-
-class _Snapshot(NamedTuple):
-    key: str
-    marks: list[tuple[int, int, int]]
-    """Each file's inode and times, which show if it was changed, and changed back, while it was read."""
+        return digest([self._shared, inputs.facts, contents]), marks
 
 
 @cache

@@ -13,18 +13,23 @@ from cohortgate.core.figures import Figure
 from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import categorised, table_digest
 from cohortgate.core.options import Role
-from cohortgate.core.scorecard import Fingerprints, Scorecard, Summary
+from cohortgate.core.scorecard import Fingerprints, Record, Scorecard, Summary
 from cohortgate.formats.documents import read_json
 from cohortgate.formats.limits import FILE_BYTES
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder, steady
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.report.case_sheet import case_sheet
 from cohortgate.report.html import REPORT_FILE, result_report
-from cohortgate.results.figure_file import FIGURES_FILE, figure_files, read_figures
 from cohortgate.results.stored import read_stored
 
-RESULT_FILE = "result.json"
+RESULT_FILE, FIGURES_FILE = "result.json", "figures.json"
 _REMEDY = "Score again, or restore the bundle."
+
+
+class _StoredFigures(Record):
+    schema_version: int = 1
+    fingerprints: Fingerprints
+    figures: tuple[Figure, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,11 +50,13 @@ class Result(Scorecard):
                 self.rankings.to_parquet(draft / "rankings.parquet")
             contents = {
                 **self.files,
-                **figure_files(self.figures, self.fingerprints),
                 "cases.csv": csv_bytes(case_sheet(self)),
                 REPORT_FILE: result_report(self, self.figures),
                 RESULT_FILE: json_text(self.summary.document).encode(),
             }
+            if self.figures:
+                stored = _StoredFigures(fingerprints=self.fingerprints, figures=self.figures)
+                contents[FIGURES_FILE] = json_text(stored.model_dump(mode="json")).encode()
             for name, content in contents.items():
                 (draft / name).write_bytes(content)
 
@@ -73,7 +80,7 @@ class Result(Scorecard):
                 f"{path / RESULT_FILE} disagrees with itself or its tables, so it was edited. {_REMEDY}"
             )
         files = {entry.name: entry.read_bytes() for entry in path.iterdir() if entry.name in summary.files}
-        figures = read_figures(path, summary.fingerprints, remedy=_REMEDY)
+        figures = _read_figures(path / FIGURES_FILE, summary)
         ranks = "rankings" in summary.tables
         rankings = categorised(_read_table(path, "rankings", summary), cases) if ranks else None
         return cls(summary, categorised(observations, cases), cases, files, figures, rankings=rankings)
@@ -95,6 +102,15 @@ def check_bundle_folder(folder: Path) -> None:
 
 def read_summary(folder: Path) -> Summary:
     return read_stored(folder / RESULT_FILE, Summary, remedy=_REMEDY)
+
+
+def _read_figures(path: Path, summary: Summary) -> tuple[Figure, ...]:
+    if not path.is_file():
+        return ()
+    stored = read_stored(path, _StoredFigures, remedy=_REMEDY)
+    if stored.fingerprints != summary.fingerprints:
+        raise InputError(f"{path} belongs to another result. {_REMEDY}")
+    return stored.figures
 
 
 def _read_table(folder: Path, name: str, summary: Summary) -> pd.DataFrame:

@@ -29,7 +29,6 @@ from cohortgate.execution.plugins import find_plugin
 from cohortgate.formats.tables import column_key
 from cohortgate.formats.tables.cohort_table import read_cohort
 from cohortgate.results.faults import check_measurement
-from cohortgate.results.figure_file import as_stored
 from cohortgate.results.registry import NAMES, load_task
 from cohortgate.results.result import Result
 from cohortgate.stats.estimates import estimate_result
@@ -148,13 +147,13 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
         files=sorted(measurement.files),
         model=None if getattr(measurement.options, "model", None) else measurement.model,
     )
-    # As if read from disk, so that a result has one hash before and after saving.
+    # As if read from disk, so that a result has one hash, and draws alike, before and after saving.
     return Result(
         Summary.model_validate(summary.model_dump(mode="json")),
         tables["observations"],
         cases,
         measurement.files,
-        as_stored(measurement.figures),
+        tuple(own.model_validate(rounded(own.model_dump(mode="json"))) for own in measurement.figures),
         rankings=tables.get("rankings"),
     )
 
