@@ -9,10 +9,10 @@ from importlib.metadata import EntryPoint
 from typing import Any, Self, TypeVar
 
 from cohortgate.core.errors import InputError, counted
-from cohortgate.core.progress import track
 from cohortgate.execution import plugins, software
 from cohortgate.execution.case_cache import Cached, CacheRecipe, CaseCache
 from cohortgate.execution.cluster import Cluster
+from cohortgate.execution.progress import track
 
 Work = TypeVar("Work")
 Outcome = TypeVar("Outcome")

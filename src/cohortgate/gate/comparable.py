@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cohortgate.core.coverage import SAY_UNDEFINED, Coverage, ranks_cases
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import axes_of, subgroup_column
 from cohortgate.core.options import Role
 from cohortgate.core.scorecard import Scorecard
 from cohortgate.gate.overlap import Overlap, differences, predicts_alike
+from cohortgate.stats.coverage import SAY_UNDEFINED, Coverage, ranks_cases
 
 _DEFINING = ("direction", "estimator", "unit", "ranking", "inputs", "parameters")
 _SCORE_AGAIN = "Score both models again with the same reference and cohort table."

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.formats.case_files import expanded
 from cohortgate.formats.images.photos import image_files, read_rgb
 from cohortgate.models.dataset import Dataset

@@ -12,7 +12,7 @@ from nibabel.wrapstruct import WrapStructError
 from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.formats.volumes.slices import resized
 from cohortgate.models.dataset import Dataset
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.stats.packing import EXACT_UP_TO, Packed
 from cohortgate.stats.sums import Floats, Indices, Sums
 

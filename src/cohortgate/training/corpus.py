@@ -15,7 +15,7 @@ from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.hashing import digest
 from cohortgate.core.ids import look_alikes, unnamed_patient_notes
 from cohortgate.core.options import Options
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.formats.case_files import expanded
 from cohortgate.formats.documents import read_json
 from cohortgate.formats.tables import read_table

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.models.pytorch import torch
 from cohortgate.training.counts import DiceCounts
 from cohortgate.training.history import History

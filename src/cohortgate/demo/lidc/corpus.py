@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from cohortgate.core.progress import track
 from cohortgate.demo.lidc.boxes import write_box_tables
 from cohortgate.demo.lidc.database import find_database, read_scans
 from cohortgate.demo.lidc.findings import write_label_tables
 from cohortgate.demo.lidc.malignancy import write_malignancy_tables
 from cohortgate.demo.lidc.nodules import READERS_PER_SCAN, group_nodules
 from cohortgate.demo.lidc.segmentation import write_label_maps
+from cohortgate.execution.progress import track
 
 
 def build(out: Path) -> None:

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.progress import track
 from cohortgate.demo.lidc.database import IMAGE_SIDE, POSITION_TOLERANCE_MM, Scan
 from cohortgate.demo.lidc.nodules import Nodule, scan_subgroups
 from cohortgate.demo.lidc.voxels import Box, rasterise
+from cohortgate.execution.progress import track
 from cohortgate.formats.storage.atomic import write_file
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.formats.volumes.nifti import write_nifti

@@ -6,7 +6,7 @@ from typing import Any
 
 from cohortgate.core.errors import InputError, NothingScoredError, counted
 from cohortgate.core.hashing import digest
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.formats.storage.atomic import jsonl_text, write_file
 from cohortgate.formats.storage.journal import journal
 from cohortgate.models.agent.bench import Attempt, Bench, BenchSettings

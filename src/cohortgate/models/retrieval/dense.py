@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.models.retrieval.ranking import RankedDocuments
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

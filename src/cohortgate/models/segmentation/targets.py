@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.options import Options
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.formats.case_files import expanded
 from cohortgate.formats.storage.atomic import replace_folder, write_file
 from cohortgate.formats.tables.cohort_table import read_cohort

@@ -8,7 +8,7 @@ from typing import Any
 
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.hashing import digest
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.formats.images.rendering import render
 from cohortgate.formats.storage.journal import journal
 from cohortgate.llm.asking import ask_all

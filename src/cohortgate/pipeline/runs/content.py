@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest, file_digest
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.formats.case_files import expanded
 
 PLACEHOLDER = re.compile(r"(\{\w+\}|\*+)")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cohortgate.core.errors import InputError, listing
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.tasks.vlm import patterns, rubric
 from cohortgate.tasks.vlm.judge import ask_judge
 from cohortgate.tasks.vlm.options import VlmOptions

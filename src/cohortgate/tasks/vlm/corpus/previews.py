@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.formats.documents import read_json
 from cohortgate.formats.images.rendering import render
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cohortgate.core.errors import InputError, counted, listing, suggestion
-from cohortgate.core.progress import track
+from cohortgate.execution.progress import track
 from cohortgate.formats.dicom.identity import identity_warnings
 from cohortgate.formats.documents import read_yaml
 from cohortgate.formats.images.rendering import PRESETS, is_dicom, render
