@@ -68,8 +68,9 @@ def executor_for(
 
 
 def for_task(executor: Executor, name: str) -> Executor:
-    """Return the executor, told whose code it runs if the task is a plug-in's."""
-    return executor if name in NAMES else replace(executor, plugin=find_plugin(name))
+    """Return the executor, with a plug-in's entry point where the cache or a cluster must know its code."""
+    matters = name not in NAMES and (executor.cache or executor.cluster)
+    return replace(executor, plugin=find_plugin(name)) if matters else executor
 
 
 def score_with(

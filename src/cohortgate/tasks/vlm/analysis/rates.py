@@ -74,7 +74,7 @@ def as_result(
     run: ModelGrades, tasks: Sequence[str], axes: Mapping[str, Mapping[str, str]], ks: Sequence[int] = ()
 ) -> Result:
     """Return a run's pass rates on these scored tasks as a result. `axes` gives each task's subgroups."""
-    rows = [(task, "pass_rate", *run.counts[task]) for task in tasks]
+    rows: list[tuple[str, str, float, int]] = [(task, "pass_rate", *run.counts[task]) for task in tasks]
     by_model = grouped(run.scored, lambda grade: grade.model).values() if ks else ()
     for grades, k, chance in product(by_model, ks, (pass_at, pass_all)):
         for task, count in ModelGrades("", run.path, grades).counts.items():
