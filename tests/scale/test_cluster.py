@@ -150,7 +150,7 @@ def test_dicom_objects_splits_and_readers_travel_too(cli, address):
 )
 def test_a_worker_that_does_not_see_the_clients_file_is_refused(client, monkeypatch, replace):
     write_cohort(1)
-    look = worker._look
+    look = worker._file_state
 
     def then_replaced(path):
         found = look(path)
@@ -158,7 +158,7 @@ def test_a_worker_that_does_not_see_the_clients_file_is_refused(client, monkeypa
             replace(Path(path))
         return found
 
-    monkeypatch.setattr(worker, "_look", then_replaced)
+    monkeypatch.setattr(worker, "_file_state", then_replaced)
     with pytest.raises(InputError, match=r"worker cannot see these files.*pred/c000.nii"):
         score("ref", "pred", executor=client)
 
