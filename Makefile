@@ -1,5 +1,6 @@
 PYTHON ?= python3
 INSTALLED := .venv/.installed
+PYTEST := .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
@@ -8,7 +9,7 @@ export DO_NOT_TRACK := 1
 # Every stage is a new process, and would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo setup test lock
+.PHONY: demo setup lint check test lock
 
 # Score the demo's runs, and show their verdicts.
 demo: $(INSTALLED)
@@ -19,12 +20,18 @@ demo: $(INSTALLED)
 
 setup: $(INSTALLED)
 
-test: $(INSTALLED)
+lint: $(INSTALLED)
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+# The quick loop: all but the tests that need DVC, a server, a browser or the public data.
+check: lint
+	$(PYTEST) -m 'not slow and not browser and not realdata'
+
+test: lint
+	$(PYTEST)
 
 # Pin the newest versions that pyproject.toml allows.
 lock:

@@ -33,18 +33,18 @@ def lopsided(rng: Generator, patients: int) -> Contrast:
     return cohorts.changed_by(-cohorts.NOISES["lognormal"](rng, patients), np.ones(patients, np.intp))
 
 
+_LOPSIDED = "Most lose a little, a few gain much"
 _COIN = partial(cohorts.clustered, outcomes=cohorts.binary(0.15, 0.15), correlation=0.5)
 EQUAL: dict[str, Draw] = {
     "Normal differences": partial(cohorts.continuous, shift=0),
     "Normal, 1 or 10 cases": partial(cohorts.continuous, shift=0, sizes="1 or 10 cases", correlation=0.5),
     "Lognormal on both sides": skewed,
-    "Most lose a little, a few gain much": lopsided,
+    _LOPSIDED: lopsided,
     "One binary outcome": partial(_COIN, sizes="1 case"),
     "Binary, 1-4 cases": partial(_COIN, sizes="1-4 cases"),
     "A macro mean with a rare organ": partial(cohorts.organs, loss=0, rarest=0.2),
     "Three seeds a side": partial(cohorts.retrained, shift=0, seeds=3, spread=0.2),
     "AUROC": auroc.Scenario(margin=0, prevalence=0.5).contrast,
-    "Median": partial(cohorts.distances, loss=0, statistic="median"),
 }
 
 
@@ -83,15 +83,14 @@ def _by_t(whole: Contrast, groups: list[np.ndarray]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=2_000)
+    parser.add_argument("--trials", type=int, default=1_000)
     trials = parser.parse_args().trials
     headings = " | ".join(f"{patients} patients, by {patients // levels}" for patients, levels in LAYOUTS)
     print(f"| Fails / blocks (t tests) | {headings} |\n|---|{'--:|' * len(LAYOUTS)}")
     rows = [(name, draw, 0) for name, draw in EQUAL.items()]
-    rows += [(f"Power: {name}", EQUAL[name], 1) for name in ("Normal differences", "Lognormal on both sides")]
-    rows += [("Power: most lose a little, a few gain much", lopsided, 1)]
+    rows += [(f"Power: {name}", EQUAL[name], 1) for name in ("Normal differences", _LOPSIDED)]
     for name, draw, loss in rows:
-        own = trials // 10 if name == "Median" else trials  # Each of its tests is a bootstrap.
+        own = trials // 2 if loss or name in ("Three seeds a side", "AUROC") else trials
         cells = ("{:.1%} / {:.1%} ({:.1%})".format(*rates(draw, *layout, own, loss)) for layout in LAYOUTS)
         print(f"| {name} | {' | '.join(cells).replace(' (nan%)', '')} |", flush=True)
 

@@ -68,6 +68,7 @@ def test_an_equally_good_model_does_pass():
     assert worst_case > 0.75
 
 
+@pytest.mark.realdata
 def test_on_real_films_the_intervals_are_a_patient_bootstraps(real_data):
     study, models = nih.Study(real_data / "classification/nih"), nih.MODELS[:2]
     results = {model: study.result(model) for model in models}
