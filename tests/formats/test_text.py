@@ -18,16 +18,33 @@ def test_every_encoding_and_line_end_gives_the_same_text(tmp_path, encoding, lin
     assert read_text(path) == TEXT
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("heading", ["BMI", "MZ", "ID3", "PAR1"])
+def test_a_first_heading_is_not_taken_for_a_file_signature(heading, encoding):
+    assert decode(f"{heading},{TEXT}".encode(encoding), source="cohort.csv") == f"{heading},{TEXT}"
+
+
+def test_the_whole_file_decides_the_encoding():
+    text = "a,b\n" * 500_000 + TEXT
+    for encoding in ("utf-8", "cp1252"):
+        assert decode(text.encode(encoding), source="cohort.csv") == text
+
+
+@pytest.mark.parametrize(("data", "text"), [(b"", ""), (b"case\r\n\x1a", "case\n")])
+def test_an_empty_file_and_the_end_mark_of_dos(data, text):
+    assert decode(data, source="cohort.csv") == text
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "binary"),
-        (b"case\na\x00b\n", "line 2: binary"),
-        ("site\nZürich\n".encode() + "Genève\n".encode("cp1252"), "line 3: not readable"),
-        ("site\n\u041a\u0438\u0457\u0432\n".encode("cp1251"), "line 2: not readable"),
+        (b"case\na\x00b\n", "binary"),
+        (b"case\na\x00b\n" + b"c\n" * 100, "line 2: binary"),
+        ("site\n\u6771\u4eac\u3000\n".encode("cp932"), "line 2: not readable"),
         (codecs.BOM_UTF16_LE + b"a\x00b", "not readable"),
     ],
-    ids=["image", "zero byte", "mixed encodings", "other code page", "truncated"],
+    ids=["image", "zero byte", "zero byte in a long file", "other code page", "truncated"],
 )
 def test_what_would_be_garbled_is_refused(data, message):
     with pytest.raises(InputError, match=message):

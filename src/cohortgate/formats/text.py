@@ -1,24 +1,16 @@
 """Text files, in the encodings that editors and spreadsheets save."""
 
-import codecs
 import os
 import re
 from pathlib import Path
 
+import chardet
+
 from cohortgate.core.errors import InputError
 from cohortgate.formats.limits import FILE_BYTES
 
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32-LE",
-    codecs.BOM_UTF32_BE: "UTF-32-BE",
-    codecs.BOM_UTF16_LE: "UTF-16-LE",
-    codecs.BOM_UTF16_BE: "UTF-16-BE",
-    codecs.BOM_UTF8: "UTF-8",
-}
-_BINARY = re.compile(r"[\x00-\x06]")
-# Western words have an accent here and there; other scripts' code pages give runs of high bytes.
-_OTHER_SCRIPT = re.compile(rb"[\x80-\x9f\xa1-\xff]{4}")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x06]")
 
 
 def read_text(path: Path) -> str:
@@ -45,41 +37,22 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, *, source: str) -> str:
-    """As `read_text`, for bytes that are already in memory."""
-    encoding = _encoding(data)
+    """Return the text of bytes that are already in memory, as `read_text` does."""
+    # In capitals, a first heading such as BMI is the signature of a bitmap to chardet. 1A is DOS's end mark.
+    content = data.lower().removesuffix(b"\x1a")
+    encoding = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(data) or 1)["encoding"]
+    if encoding is None:
+        raise InputError(f"{source}: binary data where text is expected. Save it as UTF-8 text.")
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        text = data[: error.start].decode(encoding)
-        if not _BINARY.search(text):
-            line = text.count("\n") + 1
-            raise InputError(
-                f"{source}, line {line}: not readable as text; the file is binary, damaged, "
-                "or in a mixed or unknown encoding. Save it as UTF-8 text."
-            ) from None
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{source}, line {line}: not readable as text; the file is binary, damaged, "
+            "or in an unknown encoding. Save it as UTF-8 text."
+        ) from None
     text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    if binary := _BINARY.search(text):
-        line = text.count("\n", 0, binary.start()) + 1
+    if control := _CONTROL_CHARACTER.search(text):
+        line = text.count("\n", 0, control.start()) + 1
         raise InputError(f"{source}, line {line}: binary data where text is expected. Save it as UTF-8 text.")
     return text
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return encoding
-
-    # In UTF-16, one byte of every digit, separator and Latin letter is zero.
-    even, odd = data[0:4096:2], data[1:4096:2]
-    for high, low, encoding in ((odd, even, "UTF-16-LE"), (even, odd, "UTF-16-BE")):
-        if high.count(0) > max(len(high) / 4, 4 * low.count(0)):
-            return encoding
-
-    if data.isascii():
-        return "UTF-8"
-    lenient = data.decode("utf-8", errors="ignore")
-    stray_bytes = len(data) - len(lenient.encode())
-    multibyte_characters = len(lenient) - len(lenient.encode("ascii", errors="ignore"))
-    # Windows-1252 decodes nearly anything, so it would garble damaged UTF-8 and other code pages unnoticed.
-    is_western = stray_bytes > multibyte_characters and not _OTHER_SCRIPT.search(data)
-    return "Windows-1252" if is_western else "UTF-8"
