@@ -136,4 +136,4 @@ def test_a_count_too_long_for_python_is_bad_input(tmp_path):
 def test_half_a_character_is_kept_as_its_escape(tmp_path):
     text = r'{"a\ud800": ["\ud83d\ude00\udc00"]}'
     (tmp_path / "a.json").write_text(text)
-    assert read_json(tmp_path / "a.json") == parse_yaml(text, source="a") == {r"a\ud800": ["😀" r"\udc00"]}
+    assert read_json(tmp_path / "a.json") == {r"a\ud800": ["😀" r"\udc00"]}

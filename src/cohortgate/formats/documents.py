@@ -4,25 +4,21 @@ import gc
 import json
 import math
 import re
-import warnings
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+import yaml
+from yaml import MappingNode, MarkedYAMLError, Node, ScalarNode, SequenceNode
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.limits import ALIASED, NESTING
 from cohortgate.formats.text import read_bytes, read_text
 
-_JSON_TOKEN = re.compile(
-    r'(?P<string>"[^"\\]*(?:\\.[^"\\]*)*")(?P<colon>\s*:)?'
-    r"|(?P<open>[\[{])|(?P<close>[\]}])"
-    r"|(?P<number>NaN|-?Infinity|-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)"
-)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 _YAML_TAG = "tag:yaml.org,2002:"
@@ -34,10 +30,21 @@ _YAML_FLOAT = re.compile(
 )
 # Text pasted from a web page has non-breaking spaces, which YAML would make part of a key or value.
 _YAML_LAYOUT = re.compile(r"^[ \xa0]*(?:-[ \xa0]+)*|:[ \xa0]+", re.MULTILINE)
-_YAML_OPENINGS = re.compile(r"[\[{][^\]}\n]*")
-# ruamel.yaml lets the last three out for impossible escapes and version directives.
-_YAML_FAULTS = (YAMLError, ValueError, OverflowError, AssertionError)
-_TOO_DEEP = "nested too deeply"
+
+
+class _YamlLoader(yaml.composer.Composer, yaml.CSafeLoader):
+    """libyaml's parser under PyYAML's own composer, which raises on deep nesting where the C one crashes.
+
+    The pure Python parser would refuse JSON that is indented with tabs, and a `?` inside brackets.
+    """
+
+    def __init__(self, text: str) -> None:
+        yaml.CSafeLoader.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
+
+
+# Every unquoted scalar gets a tag other than `str`, so that `_yaml_scalar` decides what it is.
+_YamlLoader.add_implicit_resolver(_YAML_TAG + "value", re.compile(""), None)
 
 
 def read_json(
@@ -68,7 +75,7 @@ def read_yaml(path: Path) -> Any:
 
 
 def parse_yaml(text: str, *, source: str) -> Any:
-    """The value of one YAML 1.2 document, or None if it is empty.
+    """The value of one YAML document, or None if it is empty.
 
     Repeated keys are errors. `007`, `1_000`, `0x1F`, `1e3` and `2024-01-01` stay strings, since they may be
     case ids. Ordinary decimals, such as `0.10` and `1e-3`, are floats.
@@ -78,34 +85,21 @@ def parse_yaml(text: str, *, source: str) -> Any:
         root = _composed(text, source)
         return None if root is None else _built(root)
     except MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
+        mark: Any = error.problem_mark
         where = f"{source}, line {mark.line + 1}, column {mark.column + 1}"
         problem = ", ".join(filter(None, [error.context, error.problem]))
         if text[mark.index : mark.index + 1] == "\t":
             problem = "found a tab where YAML needs spaces"
-    except RecursionError:
-        raise _too_deep(source) from None
-    except InputError:
-        raise
-    except _YAML_FAULTS as error:
+    except (yaml.YAMLError, UnicodeError) as error:
         where, problem = source, str(error).partition("\n")[0]
     raise InputError(f"{where}: not valid YAML: {problem}.")
 
 
 def check_yaml_limits(path: Path) -> None:
     """For a file that another library will read. Its other faults are left for that library to report."""
-    if not path.is_file():
-        return
-    text = read_bytes(path).decode(errors="replace")
-    if "*" in text or sum(map(text.count, "[{:?-")) > NESTING.most:
-        try:
-            _composed(text, str(path))
-        except RecursionError:
-            raise _too_deep(path) from None
-        except InputError:
-            raise
-        except _YAML_FAULTS:
-            return
+    if path.is_file():
+        with suppress(yaml.YAMLError):
+            _composed(read_bytes(path).decode(errors="replace"), str(path))
 
 
 def _too_deep(where: object) -> InputError:
@@ -121,20 +115,18 @@ def _parse_json(
     private: bool = False,
     keep_halves: bool = False,
 ) -> Any:
-    deepest = NESTING.most
+    decoder, deepest = _NAN_DECODER if allow_nan else _JSON_DECODER, NESTING.most
     try:
-        value = (_NAN_DECODER if allow_nan else _JSON_DECODER).decode(text)
-        if text.count("[") + text.count("{") <= deepest or not _is_deeper(value, deepest):
-            return value if keep_halves or not _SURROGATE.search(text) else _encodable(value)
-        fault = _locate_fault(text, allow_nan=allow_nan, private=private)
-    except json.JSONDecodeError as error:
-        fault = error
-    except (ValueError, RecursionError):
-        fault = _locate_fault(text, allow_nan=allow_nan, private=private)
-    where = f"{path}, line {first_line + fault.lineno - 1}, column {fault.colno}"
-    if fault.msg == _TOO_DEEP:
-        raise _too_deep(where)
-    raise InputError(f"{where}: not valid JSON: {_explain(fault)}.")
+        value = decoder.decode(text)
+    except RecursionError:
+        raise _too_deep(f"{path}, line {first_line}") from None
+    except ValueError as error:
+        fault = error if isinstance(error, json.JSONDecodeError) else _located(error, decoder, text, private)
+        where = f"{path}, line {first_line + fault.lineno - 1}, column {fault.colno}"
+        raise InputError(f"{where}: not valid JSON: {_explain(fault)}.") from None
+    if text.count("[") + text.count("{") > deepest and _is_deeper(value, deepest):
+        raise _too_deep(f"{path}, line {first_line}")
+    return value if keep_halves or not _SURROGATE.search(text) else _encodable(value)
 
 
 def _encodable(value: Any) -> Any:
@@ -149,10 +141,14 @@ def _encodable(value: Any) -> Any:
     return paired.encode(errors="backslashreplace").decode()
 
 
+class _RepeatedKeyError(ValueError):
+    """An object has a key twice. The argument is the key."""
+
+
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
-        raise ValueError("repeated key")
+        raise _RepeatedKeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
     return mapping
 
 
@@ -175,27 +171,24 @@ def _is_deeper(value: Any, levels: int) -> bool:
     return any(isinstance(member, dict | list) for member in level)
 
 
-def _locate_fault(text: str, *, allow_nan: bool, private: bool) -> json.JSONDecodeError:
-    """Find what was refused in well-formed JSON, since the decoder gives its hooks no position."""
-    open_keys: list[set[str]] = []
-    for token in _JSON_TOKEN.finditer(text):
-        problem = None
-        if token["open"]:
-            open_keys.append(set())
-            if len(open_keys) > NESTING.most:
-                problem = _TOO_DEEP
-        elif token["close"]:
-            open_keys.pop()
-        elif token["colon"]:
-            key = json.loads(token["string"])
-            if key in open_keys[-1]:
-                problem = f"{'this key' if private else f'the key {key!r}'} appears twice. Keep one"
-            open_keys[-1].add(key)
-        elif token["number"] and not allow_nan and not math.isfinite(float(token[0])):
-            problem = f"{'this' if private else token[0][:20]} is not a finite number. Write a number or null"
-        if problem:
-            return json.JSONDecodeError(problem, text, token.start())
-    return json.JSONDecodeError(_TOO_DEEP, text, 0)
+def _located(error: ValueError, decoder: json.JSONDecoder, text: str, private: bool) -> json.JSONDecodeError:
+    """Place a hook's error, which has no position, at the end of the shortest prefix that raises it too."""
+
+    def raises(length: int) -> bool:
+        try:
+            decoder.decode(text[:length])
+        except ValueError as other:
+            return not isinstance(other, json.JSONDecodeError)
+        return False
+
+    end = bisect_left(range(len(text)), True, key=raises)
+    if isinstance(error, _RepeatedKeyError):
+        key = "a key" if private else f"the key {error.args[0]!r}"
+        problem = f"{key} appears twice in the object that ends here. Keep one"
+        return json.JSONDecodeError(problem, text, end - 1)
+    start = len(text[:end].rstrip("+-.0123456789EINaefinty"))
+    number = "this" if private else text[start:end][:20]
+    return json.JSONDecodeError(f"{number} is not a finite number. Write a number or null", text, start)
 
 
 def _explain(fault: json.JSONDecodeError) -> str:
@@ -215,18 +208,16 @@ def _explain(fault: json.JSONDecodeError) -> str:
 
 def _composed(text: str, source: str) -> Node | None:
     """The document's nodes. An alias is one more reference to its node, so nothing has multiplied yet."""
-    # The scanner takes seconds over a long run of opening brackets, since each may begin a key.
-    if any(run.count("[") + run.count("{") > NESTING.most for run in _YAML_OPENINGS.findall(text)):
+    try:
+        root: Node | None = yaml.compose(text, _YamlLoader)
+        characters, levels = (0, 0) if root is None else _extent(root, {})
+    except RecursionError:
+        raise _too_deep(source) from None
+    if levels > NESTING.most:
         raise _too_deep(source)
-    with warnings.catch_warnings(action="ignore"):
-        root: Node | None = YAML(typ="safe", pure=True).compose(text)
-    if root is not None:
-        characters, levels = _extent(root, {})
-        if levels > NESTING.most:
-            raise _too_deep(source)
-        # A character can stand for two values, as `?` does for an empty key and its empty value.
-        if characters > 2 * len(text) + ALIASED.most:
-            raise ALIASED.refusal(f"{source}: its aliases expand to too many values")
+    # A character can stand for two values, as `?` does for an empty key and its empty value.
+    if characters > 2 * len(text) + ALIASED.most:
+        raise ALIASED.refusal(f"{source}: its aliases expand to too many values")
     return root
 
 
@@ -250,7 +241,7 @@ def _built(node: Node) -> Any:
     if isinstance(node, ScalarNode) and kind == "null":
         return None
     if isinstance(node, ScalarNode) and kind in _YAML_TEXT_TAGS:
-        return _encodable(node.value) if kind == "str" else _yaml_scalar(node.value)
+        return node.value if kind == "str" else _yaml_scalar(node.value)
     raise _yaml_fault(node, f"the tag {kind!r} is not supported. Remove it, or quote the value")
 
 

@@ -158,7 +158,7 @@ def test_reports_may_hold_nan_and_be_named_in_other_ways(tmp_path):
     [
         ('{"patient": {"name": "NAME"', "valid JSON"),
         ('{"patient": {"name": NAME}}', "valid JSON"),
-        ('{"patient": {"NAME": 1, "NAME": 2}, "findings": []}', "this key appears twice"),
+        ('{"patient": {"NAME": 1, "NAME": 2}, "findings": []}', "a key appears twice"),
         ('[{"patient": "NAME"}]', "report must be an object"),
         ('{"patient": "NAME"}', "`findings` must be a list"),
         ('{"findings": [{"name": {"patient": "NAME"}}]}', "`name` must be"),
