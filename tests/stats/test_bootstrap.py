@@ -4,7 +4,6 @@ from scipy import stats
 
 from cohortgate.stats import bootstrap
 from cohortgate.stats.bootstrap import Group, percentiles, resample_counts, resampled_ratios
-from cohortgate.stats.counting import Counter
 from cohortgate.stats.sums import Sums
 
 
@@ -51,18 +50,10 @@ def test_the_bounds_on_memory_change_nothing(monkeypatch):
     np.testing.assert_allclose(intervals(groups, 7), expected, rtol=1e-12)
 
 
-@pytest.mark.parametrize("patients", [1, 7, 100_003, 3 * 2**29])
-def test_the_draws_are_numpys_even_where_it_rejects_many(patients):
-    draws = bootstrap._Draws(patients)
-    found = np.concatenate([draws.take(count) for count in (1, 4, 333, 2, 200_001)])
-    np.testing.assert_array_equal(found, np.random.default_rng(0).integers(0, patients, len(found)))
-
-
-@pytest.mark.parametrize("patients", [1, 7, 5_000, 100_003])
-@pytest.mark.parametrize("counter", [Counter, bootstrap._Draws])
-def test_both_ways_of_counting_give_numpys_resamples(counter, patients):
-    found, fill = np.empty((40, patients)), counter(patients).fill
-    for block in np.split(found, [3]):
-        fill(block)
-    draws = np.random.default_rng(0).integers(0, patients, found.shape)
+@pytest.mark.parametrize("patients", [1, 7, 5_001, 100_003])
+def test_the_resamples_are_numpys(patients, monkeypatch):
+    monkeypatch.setattr(bootstrap, "RESAMPLES", 60)
+    monkeypatch.setattr(bootstrap, "_BLOCK_RESAMPLES", 33)
+    found = np.concatenate([counts for _, counts in resample_counts(patients)])
+    draws = np.random.default_rng(0).integers(0, patients, (60, patients))
     np.testing.assert_array_equal(found, [np.bincount(row, minlength=patients) for row in draws])

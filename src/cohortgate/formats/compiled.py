@@ -37,7 +37,6 @@ if TYPE_CHECKING:
     def count_ones(word: np.uint64) -> int: ...
     def trailing_zeros(word: np.uint64) -> int: ...
     def leading_zeros(word: np.uint64) -> int: ...
-    def high_product(one: np.uint64, other: np.uint64) -> np.uint64: ...
     def word_at(array: Words, byte: int) -> np.uint64: ...
     def unequal_bytes(array: NDArray[np.uint8], byte: int, other_byte: int) -> np.uint64: ...
 
@@ -57,17 +56,6 @@ else:
     def leading_zeros(_, word):
         """The number of clear bits above the highest set one; 64 if none is set."""
         return types.int64(types.uint64), lambda _, builder, __, args: builder.ctlz(args[0], _FALSE)
-
-    @intrinsic
-    def high_product(_, one, other):
-        """The upper 64 bits of a 128-bit product."""
-
-        def generate(_, builder, __, args):
-            wide = ir.IntType(128)
-            product = builder.mul(*(builder.zext(factor, wide) for factor in args))
-            return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
-
-        return types.uint64(types.uint64, types.uint64), generate
 
     @intrinsic
     def word_at(_, array, byte):

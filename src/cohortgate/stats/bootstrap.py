@@ -5,12 +5,10 @@ table of per-patient sums gives every metric's numerator and denominator in ever
 The draws are those of `default_rng(0).integers(0, n, (10_000, n))`, which SciPy's bootstrap also uses.
 """
 
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from cohortgate.execution.progress import track
@@ -21,8 +19,6 @@ RESAMPLES = 10_000
 _BLOCK_CELLS = 2**21
 _CACHED_CELLS = 2**17
 """How many draws are made and counted at once, so that they stay in the processor's cache."""
-_COMPILED_FROM = 20_000
-"""With fewer patients, loading numba just for the counting takes longer than it saves."""
 _PACKED_FROM = 20_000
 """With fewer patients the product is quick as it is."""
 _FEWEST_RESAMPLES = 48
@@ -62,17 +58,12 @@ def resampled_ratios(groups: Sequence[Group], patients: int) -> Iterator[Floats]
 
 def resample_counts(patients: int) -> Iterator[tuple[slice, Floats]]:
     """Blocks of resamples, each as its place among all resamples and how often it draws each patient."""
-    if patients >= _COMPILED_FROM or "numba" in sys.modules:
-        from cohortgate.stats.counting import Counter
-
-        fill = Counter(patients).fill
-    else:
-        fill = _Draws(patients).fill
+    generator = np.random.default_rng(0)
     size = min(_BLOCK_RESAMPLES, max(_FEWEST_RESAMPLES, _BLOCK_CELLS // patients))
     for start in track(range(0, RESAMPLES, size), "Resampling patients"):
         block = slice(start, min(start + size, RESAMPLES))
         counts = np.empty((block.stop - start, patients))
-        fill(counts)
+        _count_draws(generator, counts)
         yield block, counts
 
 
@@ -83,41 +74,15 @@ def percentiles(values: Floats) -> tuple[float, float]:
     return low, high
 
 
-class _Draws:
-    """The stream of `default_rng(0).integers(0, patients)`, made an array at a time.
-
-    NumPy uses Lemire's method: the high half of a random 32-bit word times `patients`, unless the low
-    half falls in the sliver that would bias it.
-    """
-
-    def __init__(self, patients: int) -> None:
-        self._source = np.random.PCG64(0)
-        self._patients = patients
-        self._spare = np.empty(0, np.int64)
-
-    def fill(self, counts: Floats) -> None:
-        """Write the next resamples, one in each row."""
-        step = min(len(counts), max(1, _CACHED_CELLS // self._patients))
-        ones, edges = np.ones(step * self._patients), self._patients * np.arange(step + 1)
-        for rows in np.split(counts, range(step, len(counts), step)):
-            # Making a sparse matrix dense adds up its repeated entries, faster than `bincount` does.
-            entries = ones[: rows.size], self.take(rows.size), edges[: len(rows) + 1]
-            sparse.csr_array(entries, shape=rows.shape).toarray(out=rows)
-
-    def take(self, count: int) -> NDArray[np.int64]:
-        draws = self._spare
-        while len(draws) < count:
-            words = (
-                self._source.random_raw((count - len(draws) + 1) // 2).astype("<u8", copy=False).view("<u4")
-            )
-            low, sliver = words * np.uint32(self._patients), 2**32 % self._patients
-            fresh = np.multiply(
-                words if low.min() >= sliver else words[low >= sliver], np.int64(self._patients)
-            )
-            fresh >>= 32
-            draws = np.concatenate([draws, fresh]) if len(draws) else fresh
-        self._spare = draws[count:]
-        return draws[:count]
+def _count_draws(generator: np.random.Generator, counts: Floats) -> None:
+    """Fill each row of `counts` with how often the next resample draws each patient."""
+    patients = counts.shape[1]
+    step = min(len(counts), max(1, _CACHED_CELLS // patients))
+    ones, edges = np.ones(step * patients), patients * np.arange(step + 1, dtype=np.int32)
+    for rows in np.split(counts, range(step, len(counts), step)):
+        draws = generator.integers(0, patients, rows.size, dtype=np.int32)
+        # Making a sparse matrix dense adds up its repeated entries, faster than `bincount` does.
+        sparse.csr_array((ones[: rows.size], draws, edges[: len(rows) + 1]), rows.shape).toarray(out=rows)
 
 
 def _side_by_side(
