@@ -12,13 +12,13 @@ KEPT = Path(__file__).parents[1] / "compatibility/v1"
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The faults are made with Linux's calls")
 
 
-@pytest.fixture(params=["exchange", "renames"])
-def outcomes(request, tmp_path):
+@pytest.fixture
+def outcomes(tmp_path):
     """The writers' exit codes, each with what it left. The two bundles have different files."""
 
     def run(fault):
         bundles = [KEPT / "segmentation", KEPT / "table", tmp_path / "out"]
-        command = [sys.executable, "-m", "tests.faults.writers", fault, request.param, *bundles]
+        command = [sys.executable, "-m", "tests.faults.writers", fault, *bundles]
         printed = subprocess.check_output(command, text=True, cwd=KEPT.parents[2])
         assert [path.name for path in tmp_path.iterdir()] == ["out"]
         return {(int(code), left) for code, left in map(str.split, printed.splitlines())}

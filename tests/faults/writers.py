@@ -1,6 +1,6 @@
 """Replace one bundle by another under a fault, in processes of their own, and print what is left.
 
-Usage: python -m tests.faults.writers FAULT SWAP OLD NEW OUT
+Usage: python -m tests.faults.writers FAULT OLD NEW OUT
 """
 
 import errno
@@ -13,9 +13,8 @@ import sys
 from pathlib import Path
 
 from cohortgate import InputError, Result
-from cohortgate.formats.storage import atomic
 
-FILE_EVENTS = ("open", "os.", "shutil.", "fcntl.", "ctypes.dlsym")
+FILE_EVENTS = ("open", "os.", "shutil.", "fcntl.")
 REFUSED = 2
 
 
@@ -64,9 +63,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def main(fault, swap, old, new, out):
-    if swap == "renames":
-        atomic._exchange = lambda *_: False
+def main(fault, old, new, out):
     out, results, whole = Path(out), {"old": Result.load(old), "new": Result.load(new)}, {}
     for name, result in results.items():
         shutil.rmtree(out, ignore_errors=True)

@@ -7,17 +7,14 @@ import pytest
 from cohortgate import InputError
 from cohortgate.formats.storage import atomic
 from cohortgate.formats.storage.atomic import check_replaceable, replace_folder, steady, write_file
-from cohortgate.formats.storage.folder_lock import locked
 
 
 def tree(folder):
     return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.fixture(params=["exchange", "two renames"])
-def out(request, tmp_path, monkeypatch):
-    if request.param == "two renames":
-        monkeypatch.setattr(atomic, "_exchange", lambda *_: False)
+@pytest.fixture
+def out(tmp_path):
     for name in ("a", "stale", "mine/b"):
         write_file(tmp_path / "out" / name, "old")
     return tmp_path / "out"
@@ -92,7 +89,8 @@ def test_an_output_within_an_output_waits_for_no_lock(out, monkeypatch, place):
 
 def test_a_writer_never_swaps_past_anothers_lock(out, monkeypatch):
     before = tree(out.parent)
-    monkeypatch.setattr(atomic, "locked", partial(locked, patience_s=0))
+    locked = partial(atomic._locked, timeout_s=0)
+    monkeypatch.setattr(atomic, "_locked", locked)
     with locked(out.parent), pytest.raises(InputError, match="another process keeps"), replace_folder(out):
         pass
     assert tree(out.parent) == before

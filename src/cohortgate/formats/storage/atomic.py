@@ -1,23 +1,22 @@
 """The one writer: a reader sees the old file or folder, or the new one, and never a mixture."""
 
-import ctypes
 import glob
 import json
 import os
 import platform
 import secrets
 import shutil
-import sys
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from filelock import lock_descriptor, unlock_descriptor
+
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
-from cohortgate.formats.storage.folder_lock import locked
 
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
-_DRAFT, _ASIDE = "draft", "replaced"
+_DRAFT, _OLD = "draft", "replaced"
 _MACHINE = digest(platform.node())[:6]
 
 
@@ -32,13 +31,13 @@ def jsonl_text(values: Iterable[object]) -> str:
 def write_file(path: Path, content: str | bytes) -> None:
     """Replace one file, creating its folder if need be."""
     data = content.encode() if isinstance(content, str) else content
-    with _explained(path):
+    with _as_input_error(path):
         if path.exists() and not path.is_file():
             path.write_bytes(data)  # A pipe or device, such as /dev/stdout, cannot be replaced.
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = _sibling(target)
+        draft = _temporary_beside(target)
         try:
             draft.write_bytes(data)
             _flush(draft)
@@ -49,7 +48,7 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 def check_replaceable(folder: Path, marker: str) -> None:
     """Refuse a folder that holds other things than an earlier output, which `marker` identifies."""
-    with _explained(folder):
+    with _as_input_error(folder), steady(folder):
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file. Name a folder for the output.")
         if Path.cwd().is_relative_to(folder.resolve()):
@@ -74,26 +73,26 @@ def replace_folder(
     `outdated` names the entries of the old folder that go with it; the user put the others there,
     and they are kept. Without it everything goes.
     """
-    with _explained(folder), ExitStack() as stack:
+    with _as_input_error(folder), ExitStack() as stack:
         target = folder.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        # The claim is two levels up, since an output in the draft, or in its place, locks those below.
-        claim = _sibling(target)
-        draft = claim / _DRAFT / target.name
-        with locked(target.parent):
-            _put_back(target)
-            _clear_up(target)
-            stack.callback(shutil.rmtree, claim, ignore_errors=True)
+        # The lock is two levels up, since an output in the draft, or in its place, locks those below.
+        scratch = _temporary_beside(target)
+        draft = scratch / _DRAFT / target.name
+        with _locked(target.parent):
+            _undo_killed_swap(target)
+            _remove_abandoned_drafts(target)
+            stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             draft.mkdir(parents=True)
-            stack.enter_context(locked(claim, shared=True))
+            stack.enter_context(_locked(scratch))
         yield draft
         for path in draft.iterdir():
             _flush(path)
         # Another writer's files must not be taken for the user's.
-        with locked(target.parent, insist=True):
-            _put_back(target)
+        with _locked(target.parent, required=True):
+            _undo_killed_swap(target)
             if outdated and target.is_dir():
-                _carry_over(target, draft, outdated(target))
+                _copy_users_files(target, draft, outdated(target))
             _swap_in(draft, target)
 
 
@@ -101,29 +100,29 @@ def replace_folder(
 def steady(folder: Path) -> Iterator[None]:
     """Keep writers from replacing a folder while the block reads it."""
     target = folder.resolve()
-    with locked(target.parent, shared=True):
+    with _locked(target.parent):
         with suppress(OSError):
-            _put_back(target)
+            _undo_killed_swap(target)
         yield
 
 
-def _clear_up(target: Path) -> None:
+def _remove_abandoned_drafts(target: Path) -> None:
     """Remove the drafts of this machine's writers that were killed. A live one holds its draft's lock."""
     for draft in target.parent.glob(f".{glob.escape(target.name)}.{_MACHINE}-*.tmp"):
-        with locked(draft, patience_s=0) as abandoned:
+        with _locked(draft, timeout_s=0) as abandoned:
             if abandoned:
                 shutil.rmtree(draft, ignore_errors=True)
 
 
-def _put_back(target: Path) -> None:
-    """Undo a swap that was killed between its two renames, and so left both folders in its claim."""
-    for aside in () if target.exists() else target.parent.glob(f".{glob.escape(target.name)}.*.tmp/{_ASIDE}"):
-        if (aside.parent / _DRAFT / target.name).exists():
-            aside.rename(target)
+def _undo_killed_swap(target: Path) -> None:
+    """Undo a swap that was killed between its two renames, and so left both folders in its scratch."""
+    for old in () if target.exists() else target.parent.glob(f".{glob.escape(target.name)}.*.tmp/{_OLD}"):
+        if (old.parent / _DRAFT / target.name).exists():
+            old.rename(target)
             return
 
 
-def _carry_over(old: Path, new: Path, outdated: Collection[str]) -> None:
+def _copy_users_files(old: Path, new: Path, outdated: Collection[str]) -> None:
     for entry in old.iterdir():
         if entry.name in outdated or (new / entry.name).exists():
             continue
@@ -134,32 +133,43 @@ def _carry_over(old: Path, new: Path, outdated: Collection[str]) -> None:
 
 
 def _swap_in(draft: Path, target: Path) -> None:
-    """Move `draft` to `target`, leaving what was there, if anything, in the draft's claim."""
+    """Move `draft` to `target`, leaving what was there, if anything, in the draft's scratch."""
     try:
         draft.rename(target)
         return
     except OSError:
         if not target.is_dir():
             raise
-    if _exchange(draft, target):
-        return
-    aside = target.rename(draft.parents[1] / _ASIDE)
+    old = target.rename(draft.parents[1] / _OLD)
     try:
         draft.rename(target)
     except OSError:
-        aside.rename(target)
+        old.rename(target)
         raise
 
 
-def _exchange(first: Path, second: Path) -> bool:
-    """Swap two folders in one step, where the system and the file system can."""
-    rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
-    if rename is None:
-        return False
-    return bool(rename(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0)
+@contextmanager
+def _locked(folder: Path, *, timeout_s: float = 20, required: bool = False) -> Iterator[bool]:
+    """Lock a folder itself, so that no lock file is left in it, and yield whether the lock is held.
+
+    Windows and some network file systems cannot lock one. A timeout is an error if the lock is `required`.
+    """
+    held, timed_out, deadline = False, False, time.monotonic() + timeout_s
+    with ExitStack() as stack:
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            while not (held := lock_descriptor(descriptor, blocking=False)) and time.monotonic() < deadline:
+                time.sleep(0.01)
+            timed_out = not held
+        if held:  # A process forked meanwhile has the descriptor too, so closing it would not unlock it.
+            stack.callback(unlock_descriptor, descriptor)
+        if timed_out and required:
+            raise OSError(f"another process keeps {folder} locked")
+        yield held
 
 
-def _sibling(path: Path) -> Path:
+def _temporary_beside(path: Path) -> Path:
     return path.with_name(f".{path.name}.{_MACHINE}-{secrets.token_hex(4)}.tmp")
 
 
@@ -170,7 +180,7 @@ def _flush(path: Path) -> None:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _as_input_error(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
