@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from io import BufferedIOBase, BufferedReader
+from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
@@ -68,8 +68,7 @@ def write_nifti(path: Path, labels: NDArray[Any], affine: NDArray[np.float64]) -
 def _opened(path: Path) -> Iterator[BufferedIOBase]:
     with path.open("rb") as file:
         if file.peek(2).startswith(_GZIP_MAGIC):
-            # GzipFile wraps this reader, but copies every slab once more, and holds the GIL to do so.
-            with BufferedReader(zlib_ng._GzipReader(file)) as inflated:  # type: ignore[type-var]
+            with gzip_ng.GzipNGFile(fileobj=file) as inflated:
                 yield inflated
         else:
             yield file
