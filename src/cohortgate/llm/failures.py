@@ -26,7 +26,7 @@ _BLOCKED = re.compile(
 
 class Cause(Enum):
     UNREACHABLE = auto()
-    PASSING = auto()
+    TRANSIENT = auto()
     """A timeout, an overload or a garbled reply."""
     RATE = auto()
     QUOTA = auto()
@@ -61,12 +61,12 @@ def http_failure(status: int, body: object, headers: Mapping[str, str]) -> CallE
 
 def network_failure(error: BaseException) -> CallError:
     if "Timeout" in type(error).__name__ and "Connect" not in type(error).__name__:
-        return CallError(Cause.PASSING, "no reply came within timeout_s")
+        return CallError(Cause.TRANSIENT, "no reply came within timeout_s")
     return CallError(Cause.UNREACHABLE, f"the connection failed: {error}")
 
 
 def unfinished(reason: object) -> CallError:
-    return CallError(Cause.PASSING, f"the reply ended with no answer (finish reason {reason})")
+    return CallError(Cause.TRANSIENT, f"the reply ended with no answer (finish reason {reason})")
 
 
 @contextmanager
@@ -76,7 +76,7 @@ def garbled_as_failure() -> Iterator[None]:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         message = f"the reply is not in the provider's format ({type(error).__name__})"
-        raise CallError(Cause.PASSING, message) from None
+        raise CallError(Cause.TRANSIENT, message) from None
 
 
 def _cause(status: int, text: str) -> Cause:
@@ -87,7 +87,7 @@ def _cause(status: int, text: str) -> Cause:
     if status == 429:
         return Cause.RATE
     if status >= 500 or status in (408, 409):
-        return Cause.PASSING
+        return Cause.TRANSIENT
     if status == 404 or _BAD_MODEL.search(text) or status < 400:
         return Cause.MODEL
     if status in (401, 403) or _BAD_KEY.search(text):

@@ -1,9 +1,11 @@
 """Calls to one model from many threads: when to wait, when to try again, and when all must stop."""
 
 import json
-import random
 import threading
 import time
+from typing import Any
+
+import tenacity
 
 from cohortgate.core.errors import InputError
 from cohortgate.llm.clients import Client
@@ -48,33 +50,33 @@ class Caller:
         self._lock = threading.Lock()
         self._paused_until = 0.0
         self._unreachable = 0
-        self._jitter = random.Random()
+        self._backoff = tenacity.wait_exponential_jitter(FIRST_WAIT_S, max=64, jitter=FIRST_WAIT_S)
 
     def ask(self, question: Question) -> Reply:
-        retries = 0
-        while True:
-            while (pause_s := self._paused_until - time.monotonic()) > 0:
-                self._halt.check(wait_s=pause_s)
-            self._halt.check()
-            try:
-                return self._call(question)
-            except CallError as failure:
-                error = self._final_error(failure, spent=retries == self._spec.max_retries)
-                asked_s = failure.retry_after_s
-            if error:
-                raise error  # Outside the handler, so that the server's words are not attached to it.
-            if asked_s is None:
-                backoff_s = FIRST_WAIT_S * 2 ** min(retries, 6)
-                self._halt.check(wait_s=backoff_s * self._jitter.uniform(1, 1.25))
-            else:
-                with self._lock:  # The limit is the account's, so every thread waits.
-                    self._paused_until = max(self._paused_until, time.monotonic() + asked_s)
-            retries += 1
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(_is_retryable),
+            stop=tenacity.stop_after_attempt(self._spec.max_retries + 1),
+            wait=self._wait_s,
+            sleep=lambda wait_s: self._halt.check(wait_s=wait_s),
+            reraise=True,
+        )
+        try:
+            return retrying(self._call, question)
+        except CallError as failure:
+            error = self._final_error(failure)
+        raise error  # Outside the handler, so that the server's words are not attached to it.
 
     def close(self) -> None:
         self._client.close()
 
+    def _wait_s(self, state: Any) -> float:
+        """Return the backoff, or 0 if the server named a wait, which `_call` makes every thread keep."""
+        return self._backoff(state) if state.outcome.exception().retry_after_s is None else 0
+
     def _call(self, question: Question) -> Reply:
+        while (pause_s := self._paused_until - time.monotonic()) > 0:
+            self._halt.check(wait_s=pause_s)
+        self._halt.check()
         start = time.perf_counter()
         try:
             reply = self._client.ask(question)
@@ -84,6 +86,9 @@ class Caller:
             elif failure.cause is Cause.MALFORMED and question.tools:
                 reply = Reply(text="", turn=Turn())
             else:
+                if failure.retry_after_s and _is_retryable(failure):
+                    with self._lock:  # The limit is the account's, so every thread waits.
+                        self._paused_until = max(self._paused_until, time.monotonic() + failure.retry_after_s)
                 raise
         latency_ms = round((time.perf_counter() - start) * 1000, 1)
         with self._lock:
@@ -98,8 +103,8 @@ class Caller:
         # JSON can carry half of a surrogate pair, which no UTF-8 file can.
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
-    def _final_error(self, failure: CallError, *, spent: bool) -> Exception | None:
-        """What to raise for a failure, or None to try again. Halts the others if it concerns them too."""
+    def _final_error(self, failure: CallError) -> Exception:
+        """Return the error for a question's last failure, and halt the other threads if it concerns them."""
         cause = failure.cause
         words = " ".join(without_key(str(failure), self._key).split())[:_LONGEST_MESSAGE].rstrip(".")
         found = f"{self._spec.model_id}: {words}."
@@ -109,10 +114,8 @@ class Caller:
             return ProviderError(found)
         if (asked_s := failure.retry_after_s or 0) > LONGEST_WAIT_S:
             return self._halt.set(QuotaError(f"{found} Run again in {asked_s:,.0f} s, as the server asks."))
-        if cause is Cause.QUOTA or (cause is Cause.RATE and spent):
+        if cause in (Cause.QUOTA, Cause.RATE):
             return self._halt.set(QuotaError(f"{found} Run again when the quota allows."))
-        if not spent:
-            return None
         with self._lock:
             self._unreachable = self._unreachable + 1 if cause is Cause.UNREACHABLE else 0
             if self._unreachable >= UNREACHABLE_LIMIT:
@@ -129,3 +132,11 @@ class Caller:
         if cause is Cause.SETTING:
             return "Change the model's settings."
         return None
+
+
+def _is_retryable(error: BaseException) -> bool:
+    return (
+        isinstance(error, CallError)
+        and error.cause in (Cause.UNREACHABLE, Cause.TRANSIENT, Cause.RATE)
+        and (error.retry_after_s or 0) <= LONGEST_WAIT_S
+    )
