@@ -88,7 +88,7 @@ def test_tables_saved_by_hand_are_used_when_a_login_is_needed(download, server, 
 def test_a_damaged_image_is_not_kept(download, server, tmp_path, body):
     server.files[f"{IMAGES}1_F.dcm.png"] = body
     assert download("--images", 1).code == 2
-    assert not list((tmp_path / "images").iterdir())
+    assert not list(tmp_path.glob("images/*"))
 
 
 def test_unknown_ids_and_names_with_folders_are_refused(download, server):

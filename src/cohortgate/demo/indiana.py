@@ -3,10 +3,11 @@
 Open-i's own archives do not say which image is the frontal one, so this reads the copy on Kaggle that does.
 """
 
-import shutil
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,7 +15,9 @@ import httpx
 from PIL import Image
 
 from cohortgate.core.errors import InputError, listing
-from cohortgate.formats.tables import read_table
+from cohortgate.formats.storage.atomic import write_file
+from cohortgate.formats.tables.delimited import read_delimited
+from cohortgate.formats.text import decode
 from cohortgate.tasks.retrieval.reports import (
     INDIANA_TABLES,
     REPORTS,
@@ -70,31 +73,21 @@ def _file_names(reports: Sequence[Report], first: int, ids: Sequence[str]) -> li
 
 
 def _fetch(client: httpx.Client, url: str, target: Path) -> None:
-    """A file gets its name only once it has been read, since the source publishes no checksums."""
-    sent, unpacked = (target.with_name(f".{target.name}.{stage}") for stage in ("sent", "unpacked"))
+    """Download a file, and save it only if it can be read, since the source publishes no checksums."""
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        web.fetch(client, url, sent, sha256="")
-        # Kaggle zips its larger files.
-        if zipfile.is_zipfile(sent):
-            with zipfile.ZipFile(sent) as archive:
-                (member,) = (name for name in archive.namelist() if Path(name).name == target.name)
-                with archive.open(member) as source, unpacked.open("wb") as file:
-                    shutil.copyfileobj(source, file)
-            unpacked.replace(sent)
+        content = web.fetch(client, url)
+        if zipfile.is_zipfile(BytesIO(content)):  # Kaggle zips its larger files.
+            archive = zipfile.ZipFile(BytesIO(content))
+            (member,) = (name for name in archive.namelist() if Path(name).name == target.name)
+            content = archive.read(member)
         if target.suffix == ".png":
-            with Image.open(sent) as image:
-                image.verify()
+            Image.open(BytesIO(content)).verify()
         else:
-            read_table(sent, required=["uid"])
-        sent.replace(target)
+            read_delimited(decode(content, source="what was sent"), "what was sent", ["uid"])
     except (ValueError, OSError, SyntaxError, zipfile.BadZipFile, zlib.error) as error:
-        cause = str(error).replace(str(sent), "what was sent").rstrip(".")
+        cause = re.sub(r"<_io.BytesIO .*>", "that was sent", str(error)).rstrip(".")
         raise InputError(
             f"{target} was not fetched: {cause}. You can also get it from {_PAGE}, save it there, and run "
             "the command again."
         ) from None
-    finally:
-        for path in (sent, unpacked):
-            if path.is_file():
-                path.unlink()
+    write_file(target, content)

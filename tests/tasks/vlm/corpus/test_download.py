@@ -11,21 +11,15 @@ IMAGE = picture()
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        server, asked = self.server, self.headers["Range"]
-        server.ranges.append(asked)
+        server = self.server
+        server.asked.append(self.path)
         body, status, headers = server.body, 200, {}
-        if server.etag:
-            headers["ETag"] = f'"{sha256(body)}"'
         if self.path == "/moved":
             body, status, headers = b"", 302, {"Location": "/image"}
         elif self.path == "/login":
             body, headers = b"<html>", {"Content-Type": "text/html"}
         elif self.path != "/image":
             body, status = b"", int(self.path[1:4])
-        elif asked and server.resumes and self.headers["If-Range"] in (None, headers.get("ETag")):
-            start = int(asked[6:-1])
-            headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
-            body, status = body[start:], 206 if start < len(body) else 416
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(body)}).items():
             self.send_header(name, value)
@@ -40,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.body, server.cut, server.etag, server.resumes, server.ranges = IMAGE, None, False, True, []
+        server.body, server.cut, server.asked = IMAGE, None, []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -65,12 +59,12 @@ def test_a_file_is_fetched_once(download, server, target):
     assert download(route="/moved").code == 0
     assert (target.read_bytes(), list(target.parent.iterdir())) == (IMAGE, [target])
     assert download().out == "1 image: 1 present.\n"
-    assert len(server.ranges) == 2
+    assert len(server.asked) == 2
 
 
 def test_a_dry_run_contacts_and_writes_nothing(download, server, target):
     assert "1 to fetch" in download("--dry-run").out
-    assert not server.ranges
+    assert not server.asked
     assert not target.parents[1].exists()
 
 
@@ -88,27 +82,17 @@ def test_a_file_that_differs_is_never_overwritten(download, target):
 
 
 @pytest.mark.parametrize(
-    ("checksum", "etag", "resumes", "then", "ranges"),
-    [
-        (sha256(IMAGE), False, True, IMAGE, ["bytes=300-"]),
-        (sha256(IMAGE), False, False, IMAGE, ["bytes=300-"]),
-        (sha256(picture(1)), False, True, picture(1), ["bytes=300-", None]),
-        (sha256(b"short"), False, True, b"short", ["bytes=300-", None]),
-        (None, True, True, IMAGE, ["bytes=300-"]),
-        (None, True, True, picture(1), ["bytes=300-"]),
-        (None, False, True, picture(1), [None]),
-    ],
-    ids=["resumed", "no ranges", "stale start", "shorter", "by etag", "changed etag", "nothing to check by"],
+    ("checksum", "then"),
+    [(sha256(IMAGE), IMAGE), (sha256(b"short"), b"short"), (None, IMAGE), (None, picture(1))],
+    ids=["same", "shorter", "no checksum", "changed"],
 )
-def test_an_interrupted_transfer_ends_in_the_right_file(
-    download, server, target, checksum, etag, resumes, then, ranges
-):
-    server.cut, server.etag = 100, etag
+def test_an_interrupted_transfer_ends_in_the_right_file(download, server, target, checksum, then):
+    server.cut = 100
     assert download(sha256=checksum).code == 2
-    assert not target.exists()
-    server.cut, server.resumes, server.body, server.ranges = None, resumes, then, []
+    assert (len(server.asked), list(target.parent.iterdir())) == (3, [])
+    server.cut, server.body = None, then
     done = download(sha256=checksum)
-    assert (done.code, target.read_bytes(), server.ranges) == (0, then, ranges)
+    assert (done.code, target.read_bytes()) == (0, then)
     assert list(target.parent.iterdir()) == [target]
     assert checksum or sha256(then) in done.out
 
@@ -145,14 +129,3 @@ def test_nothing_is_written_through_a_link(download, tmp_path, link):
     done = download()
     assert (done.code, list(outside.iterdir())) == (2, [])
     assert "link" in done.out
-
-
-@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
-def test_a_linked_partial_file_is_not_written_through(download, server, tmp_path, target, link):
-    server.cut = 100
-    download()
-    [part] = target.parent.iterdir()
-    outside = part.rename(tmp_path / "outside")
-    getattr(part, link)(outside)
-    server.cut = None
-    assert (download().code, target.read_bytes(), outside.read_bytes()) == (0, IMAGE, IMAGE[:300])

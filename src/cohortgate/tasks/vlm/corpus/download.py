@@ -1,5 +1,6 @@
 """Bring each listed image into the corpus. A file gets its name only once it is whole and verified."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Literal, TypeAlias
 import httpx
 
 from cohortgate.core.errors import InputError
+from cohortgate.formats.storage.atomic import write_file
 from cohortgate.tasks.vlm.corpus import idc, web
 from cohortgate.tasks.vlm.corpus.images import SOURCE_LIST, Corpus, ImageSource, file_hash
 from cohortgate.tasks.vlm.corpus.selection import selected
@@ -64,10 +66,15 @@ def _obtain(client: httpx.Client, corpus: Corpus, ref: str, *, dry_run: bool) ->
 
 
 def _fetch(client: httpx.Client, entry: ImageSource, target: Path) -> None:
-    if entry.url:
-        web.fetch(client, entry.url, target, sha256=entry.sha256)
-    else:
+    if not entry.url:
         idc.fetch(entry.series_uid, target, sha256=entry.sha256)
+        return
+    content = web.fetch(client, entry.url)
+    if entry.sha256 and hashlib.sha256(content).hexdigest() != entry.sha256:
+        raise InputError(
+            "what the server sent has the wrong checksum, and was discarded. Check the url and sha256."
+        )
+    write_file(target, content)
 
 
 def _check_inside(target: Path, folder: Path) -> None:
