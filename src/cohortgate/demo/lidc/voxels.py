@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortgate.demo.lidc.database import Outline
+from cohortgate.formats.dicom.rtstruct import inside_polygon
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,23 +38,11 @@ def rasterise(outline: Outline, box: Box) -> NDArray[np.bool_]:
     for contour in outline.contours:
         polygon = contour.points - box.start[:2]
         z = contour.slice_index - box.start[2]
-        (included if contour.inclusion else excluded)[:, :, z] |= _enclosed(polygon, included.shape[:2])
+        inside = inside_polygon(polygon.astype(np.float64), included.shape[:2])
+        (included if contour.inclusion else excluded)[:, :, z] |= inside
         x, y = _border(polygon).T
         excluded[x, y, z] = True
     return included & ~excluded
-
-
-def _enclosed(polygon: NDArray[np.int64], shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    """Pixels with an odd number of edges to their left. Those on an edge may fall either way."""
-    following = np.roll(polygon, -1, axis=0)
-    rows = np.arange(shape[1])
-    edge, y = np.nonzero((polygon[:, 1:] <= rows) != (following[:, 1:] <= rows))
-    x0, y0 = polygon[edge].T
-    dx, dy = (following - polygon)[edge].T
-    first_x_past_edge = x0 - (y0 - y) * dx // dy
-    crossings = np.zeros(shape, dtype=np.bool_)
-    np.logical_xor.at(crossings, (first_x_past_edge, y), True)
-    return np.logical_xor.accumulate(crossings, axis=0)
 
 
 def _border(polygon: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -68,11 +68,11 @@ def _filled(name: str, contours: Sequence[Floats], grid: Grid) -> LabelMap:
                 "was drawn on beside it, or name that with images=."
             )
         sheet = np.moveaxis(window, axis, 0)[index - start[axis]]
-        sheet ^= _inside(points[:, plane] - start[plane], sheet.shape)
+        sheet ^= inside_polygon(points[:, plane] - start[plane], sheet.shape)
     return LabelMap.of_window(grid, window.view(np.uint8), start.tolist())
 
 
-def _inside(polygon: Floats, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+def inside_polygon(polygon: Floats, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     """The centres that have an odd number of edges at or before them on the first axis."""
     # Tools that trace pixel centres leave every vertex within rounding of one, on either side.
     polygon = np.where(np.abs(polygon - np.rint(polygon)) < 0.01, np.rint(polygon), polygon)
