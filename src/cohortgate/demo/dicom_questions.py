@@ -61,7 +61,7 @@ def build(out: Path) -> None:
     for name in _FILES:
         image = out / "corpus" / IMAGES / f"{name}.dcm"
         image.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(_installed(image.name), image)
+        shutil.copyfile(_sample_file(image.name), image)
         sources[image.name] = {
             "source": "pydicom-data",
             "license": "MIT",
@@ -76,8 +76,8 @@ def build(out: Path) -> None:
     write_file(out / MARKER, _ABOUT)
 
 
-def _installed(name: str) -> Path:
-    """Not through pydicom, which would download a file that is absent."""
+def _sample_file(name: str) -> Path:
+    """Return the path of an installed sample file. pydicom's own lookup would download an absent one."""
     try:
         return Path(
             str(importlib.metadata.distribution("pydicom-data").locate_file(f"data_store/data/{name}"))
@@ -103,7 +103,7 @@ def _tasks(image: Path) -> Iterator[dict[str, Any]]:
 def _task(
     image: Path, topic: str, asks: str, words: Mapping[str, tuple[str, str]], right: str
 ) -> dict[str, Any]:
-    """One check, which an answer that names several choices does not pass."""
+    """Return a multiple-choice task, whose one check fails an answer that names several choices."""
     *choices, last = (choice for choice, _ in words.values())
     answer, pattern = words[right]
     others = "|".join(other for key, (_, other) in words.items() if key != right)

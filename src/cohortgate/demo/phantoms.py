@@ -37,7 +37,7 @@ def build(out: Path) -> None:
 
 
 def phantom(generator: np.random.Generator, noise_hu: float) -> tuple[NDArray[np.int16], NDArray[np.uint8]]:
-    """Hounsfield units and labels. The axes point right, anterior and superior, and run from -1 to 1."""
+    """Return a phantom's Hounsfield units and labels, on RAS axes that run from -1 to 1."""
     x, y, z = np.meshgrid(*(np.linspace(-1, 1, length) for length in SHAPE), indexing="ij")
     x, y = ((axis - generator.uniform(-0.05, 0.05)) / generator.uniform(0.88, 1.05) for axis in (x, y))
     image, labels = np.full(SHAPE, -1000.0), np.zeros(SHAPE, np.uint8)
@@ -50,7 +50,7 @@ def phantom(generator: np.random.Generator, noise_hu: float) -> tuple[NDArray[np
         label: int = 0,
         stray: float = 0.025,
     ) -> None:
-        """An ellipsoid, or a tube where the last radius is large, that winds a little."""
+        """Paint an ellipsoid that winds a little. A large last radius makes it a tube."""
         size, phase = 1 + 5 * generator.uniform(-stray, stray), generator.uniform(0, 2 * np.pi)
         across = x - centre[0] - generator.uniform(-stray, stray) - stray * np.sin(2 * z + phase)
         forward = y - centre[1] - generator.uniform(-stray, stray)

@@ -27,7 +27,7 @@ Found: TypeAlias = list[tuple[str, list[CaseFile]]]
 
 
 def find_case_files(source: Path | str, suffixes: Sequence[str]) -> Found:
-    """Each case's id and files. Outside a pattern, the id is a file's or a folder's name, less any suffix."""
+    """Return each case's id and files. Outside a pattern, the id is a name without its suffix."""
     try:
         found = _find(source, suffixes)
     except OSError as error:
@@ -41,18 +41,18 @@ def find_case_files(source: Path | str, suffixes: Sequence[str]) -> Found:
 
 
 def expanded(source: Path | str) -> Path:
-    """A path with `~` filled in, which the shell leaves alone inside a quoted pattern."""
+    """Return the path with `~` filled in, which the shell leaves alone inside a quoted pattern."""
     return Path(os.path.expanduser(source))  # noqa: PTH111 (Path's method raises on an unknown user)
 
 
 def is_one_case(source: Path | str) -> bool:
-    """Whether this is a file, or a pattern with no `{case}`."""
+    """Return whether this is a file, or a pattern with no `{case}`."""
     path = expanded(source)
     return os.path.isfile(path) or (_is_pattern(path) and PLACEHOLDER not in str(path))  # noqa: PTH113 (never raises)
 
 
 def passed_over(source: Path | str, other_suffixes: Sequence[str]) -> list[str]:
-    """What looks like a case: such a file or a folder of them, or a folder where a pattern has `{case}`."""
+    """Return unread entries that look like cases: files with these suffixes, or `{case}` folders."""
     path = expanded(source)
     if PLACEHOLDER not in str(path):
         if not os.path.isdir(path):  # noqa: PTH112 (never raises)
@@ -68,7 +68,7 @@ def passed_over(source: Path | str, other_suffixes: Sequence[str]) -> list[str]:
 
 
 def match_pattern(pattern: Path) -> Found:
-    """What fits `{case}`, `{class}` and `*`, by case."""
+    """Return the files that fit a pattern of `{case}`, `{class}` and `*`, by case."""
     lone = next((p.name for p in pattern.parents if p.name and not _is_pattern(p)), "case")
     cases: dict[str, list[CaseFile]] = {}
     for path, fields in _matches(pattern, _TOKEN):
@@ -77,7 +77,7 @@ def match_pattern(pattern: Path) -> Found:
 
 
 def _matches(pattern: Path, tokens: re.Pattern[str]) -> list[tuple[Path, dict[str, str]]]:
-    """Each path that fits, with its placeholders' text. One that appears twice is the same text each time."""
+    """Return each path that fits, with its placeholders' text. A repeated placeholder must match alike."""
     parts, exact, seen = tokens.split(pattern.as_posix()), "", set()
     for index, part in enumerate(parts):
         name = part.strip("{}")
@@ -94,7 +94,7 @@ def _matches(pattern: Path, tokens: re.Pattern[str]) -> list[tuple[Path, dict[st
 
 
 def raters_in(pattern: Path) -> set[str]:
-    """Every text that `{rater}` stands for. Elsewhere it is no placeholder, or readers would be merged."""
+    """Return every text that `{rater}` stands for. Elsewhere it is literal, or readers would be merged."""
     return {fields["rater"] for _, fields in _matches(pattern, _TOKEN_OR_RATER)}
 
 

@@ -44,22 +44,22 @@ else:
 
     @intrinsic
     def count_ones(_, word):
-        """The number of set bits."""
+        """Return the number of set bits."""
         return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 
     @intrinsic
     def trailing_zeros(_, word):
-        """The number of clear bits below the lowest set one; 64 if none is set."""
+        """Return the number of clear bits below the lowest set one; 64 if none is set."""
         return types.int64(types.uint64), lambda _, builder, __, args: builder.cttz(args[0], _FALSE)
 
     @intrinsic
     def leading_zeros(_, word):
-        """The number of clear bits above the highest set one; 64 if none is set."""
+        """Return the number of clear bits above the highest set one; 64 if none is set."""
         return types.int64(types.uint64), lambda _, builder, __, args: builder.ctlz(args[0], _FALSE)
 
     @intrinsic
     def word_at(_, array, byte):
-        """The 64 bits that start at any byte of a contiguous array. Bounds are not checked."""
+        """Return the 64 bits that start at any byte of a contiguous array. Bounds are not checked."""
 
         def generate(context, builder, _, args):
             data = context.make_array(array)(context, builder, args[0]).data

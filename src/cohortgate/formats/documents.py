@@ -33,7 +33,7 @@ _YAML_LAYOUT = re.compile(r"^[ \xa0]*(?:-[ \xa0]+)*|:[ \xa0]+", re.MULTILINE)
 
 
 class _YamlLoader(yaml.composer.Composer, yaml.CSafeLoader):
-    """libyaml's parser under PyYAML's own composer, which raises on deep nesting where the C one crashes.
+    """A loader with libyaml's parser and PyYAML's composer, since the C composer crashes on deep nesting.
 
     The pure Python parser would refuse JSON that is indented with tabs, and a `?` inside brackets.
     """
@@ -50,7 +50,7 @@ _YamlLoader.add_implicit_resolver(_YAML_TAG + "value", re.compile(""), None)
 def read_json(
     path: Path, *, allow_nan: bool = False, private: bool = False, keep_halves: bool = False
 ) -> Any:
-    """The value in a JSON file. Repeated keys are errors, and so by default are NaN and infinity.
+    """Return the value in a JSON file. Repeated keys are errors, and so by default are NaN and infinity.
 
     Errors quote nothing from a `private` file, which may identify a patient. `keep_halves` leaves lone
     surrogates in strings, for a caller that refuses them itself.
@@ -61,7 +61,7 @@ def read_json(
 
 
 def read_jsonl(path: Path, *, allow_nan: bool = False) -> Iterator[tuple[int, Any]]:
-    """The line number and value of each line of a JSON Lines file that is not blank."""
+    """Yield the line number and value of each line of a JSON Lines file that is not blank."""
     # Not `splitlines`, which also splits at characters that a JSON string may hold.
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         # Files that were joined end to end keep their byte-order marks.
@@ -70,20 +70,20 @@ def read_jsonl(path: Path, *, allow_nan: bool = False) -> Iterator[tuple[int, An
 
 
 def read_yaml(path: Path) -> Any:
-    """The value in a YAML file; see `parse_yaml`."""
+    """Return the value in a YAML file; see `parse_yaml`."""
     return parse_yaml(read_text(path), source=str(path))
 
 
 def parse_yaml(text: str, *, source: str) -> Any:
-    """The value of one YAML document, or None if it is empty.
+    """Return the value of one YAML document, or None if it is empty.
 
     Repeated keys are errors. `007`, `1_000`, `0x1F`, `1e3` and `2024-01-01` stay strings, since they may be
     case ids. Ordinary decimals, such as `0.10` and `1e-3`, are floats.
     """
     text = _YAML_LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text)
     try:
-        root = _composed(text, source)
-        return None if root is None else _built(root)
+        root = _compose(text, source)
+        return None if root is None else _construct(root)
     except MarkedYAMLError as error:
         mark: Any = error.problem_mark
         where = f"{source}, line {mark.line + 1}, column {mark.column + 1}"
@@ -96,10 +96,10 @@ def parse_yaml(text: str, *, source: str) -> Any:
 
 
 def check_yaml_limits(path: Path) -> None:
-    """For a file that another library will read. Its other faults are left for that library to report."""
+    """Refuse YAML past the limits on nesting and aliases, before another library reads it."""
     if path.is_file():
         with suppress(yaml.YAMLError):
-            _composed(read_bytes(path).decode(errors="replace"), str(path))
+            _compose(read_bytes(path).decode(errors="replace"), str(path))
 
 
 def _too_deep(where: object) -> InputError:
@@ -121,20 +121,20 @@ def _parse_json(
     except RecursionError:
         raise _too_deep(f"{path}, line {first_line}") from None
     except ValueError as error:
-        fault = error if isinstance(error, json.JSONDecodeError) else _located(error, decoder, text, private)
+        fault = error if isinstance(error, json.JSONDecodeError) else _locate(error, decoder, text, private)
         where = f"{path}, line {first_line + fault.lineno - 1}, column {fault.colno}"
         raise InputError(f"{where}: not valid JSON: {_explain(fault)}.") from None
     if text.count("[") + text.count("{") > deepest and _is_deeper(value, deepest):
         raise _too_deep(f"{path}, line {first_line}")
-    return value if keep_halves or not _SURROGATE.search(text) else _encodable(value)
+    return value if keep_halves or not _SURROGATE.search(text) else _escape_surrogates(value)
 
 
-def _encodable(value: Any) -> Any:
-    """An escape can spell half of a character, which UTF-8 cannot hold. It is kept as the escape's text."""
+def _escape_surrogates(value: Any) -> Any:
+    """Replace each lone surrogate in a JSON value by the text of its escape, since UTF-8 cannot hold one."""
     if isinstance(value, dict):
-        return {_encodable(key): _encodable(item) for key, item in value.items()}
+        return {_escape_surrogates(key): _escape_surrogates(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_encodable, value))
+        return list(map(_escape_surrogates, value))
     if not isinstance(value, str) or value.isascii():
         return value
     paired = value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
@@ -171,7 +171,7 @@ def _is_deeper(value: Any, levels: int) -> bool:
     return any(isinstance(member, dict | list) for member in level)
 
 
-def _located(error: ValueError, decoder: json.JSONDecoder, text: str, private: bool) -> json.JSONDecodeError:
+def _locate(error: ValueError, decoder: json.JSONDecoder, text: str, private: bool) -> json.JSONDecodeError:
     """Place a hook's error, which has no position, at the end of the shortest prefix that raises it too."""
 
     def raises(length: int) -> bool:
@@ -206,13 +206,15 @@ def _explain(fault: json.JSONDecodeError) -> str:
     return fault.msg.removesuffix(" at").removesuffix(" starting")
 
 
-def _composed(text: str, source: str) -> Node | None:
-    """The document's nodes. An alias is one more reference to its node, so nothing has multiplied yet."""
+def _compose(text: str, source: str) -> Node | None:
+    """Return the document's nodes, checked against the limits before any alias is expanded."""
     try:
         root: Node | None = yaml.compose(text, _YamlLoader)
-        characters, levels = (0, 0) if root is None else _extent(root, {})
-    except RecursionError:
-        raise _too_deep(source) from None
+        characters, levels = (0, 0) if root is None else _expanded_size(root, {})
+    except (RecursionError, yaml.scanner.ScannerError) as error:
+        if isinstance(error, RecursionError) or "nesting depth" in str(error):  # libyaml has its own limit.
+            raise _too_deep(source) from None
+        raise
     if levels > NESTING.most:
         raise _too_deep(source)
     # A character can stand for two values, as `?` does for an empty key and its empty value.
@@ -221,23 +223,23 @@ def _composed(text: str, source: str) -> Node | None:
     return root
 
 
-def _extent(node: Node, known: dict[int, tuple[int, int]]) -> tuple[int, int]:
-    """How many characters and levels a node has with its aliases written out. Each is visited once."""
+def _expanded_size(node: Node, known: dict[int, tuple[int, int]]) -> tuple[int, int]:
+    """Return how many characters and levels a node has with its aliases written out."""
     if isinstance(node, ScalarNode):
         return len(node.value) or 1, 0
     if id(node) not in known:
         members = chain.from_iterable(node.value) if isinstance(node, MappingNode) else node.value
-        sizes, depths = zip((1, 0), *(_extent(member, known) for member in members), strict=True)
+        sizes, depths = zip((1, 0), *(_expanded_size(member, known) for member in members), strict=True)
         known[id(node)] = sum(sizes), max(depths) + 1
     return known[id(node)]
 
 
-def _built(node: Node) -> Any:
+def _construct(node: Node) -> Any:
     kind = str(node.tag).removeprefix(_YAML_TAG)
     if isinstance(node, MappingNode) and kind == "map":
-        return _built_mapping(node)
+        return _construct_mapping(node)
     if isinstance(node, SequenceNode) and kind == "seq":
-        return [_built(item) for item in node.value]
+        return [_construct(item) for item in node.value]
     if isinstance(node, ScalarNode) and kind == "null":
         return None
     if isinstance(node, ScalarNode) and kind in _YAML_TEXT_TAGS:
@@ -245,13 +247,13 @@ def _built(node: Node) -> Any:
     raise _yaml_fault(node, f"the tag {kind!r} is not supported. Remove it, or quote the value")
 
 
-def _built_mapping(node: MappingNode) -> dict[Any, Any]:
+def _construct_mapping(node: MappingNode) -> dict[Any, Any]:
     mapping: dict[Any, Any] = {}
     seen = set()
     for key_node, value_node in node.value:
         if not isinstance(key_node, ScalarNode):
             raise _yaml_fault(key_node, "a list or mapping is used as a key. Quote it if it is text")
-        key, value = _built(key_node), _built(value_node)
+        key, value = _construct(key_node), _construct(value_node)
         if key in seen:
             raise _yaml_fault(key_node, f"the key {key!r} appears twice. Keep one")
         seen.add(key)

@@ -24,7 +24,7 @@ class Limit:
 
     @property
     def most(self) -> int:
-        """The environment is read each time, so that a notebook or a worker can change it."""
+        """Return the limit in force. The environment is read each time, so that a notebook can change it."""
         if not (given := os.environ.get(self.variable, "").strip()):
             return self.default
         if not _WHOLE.fullmatch(digits := given.replace("_", "")):
@@ -32,7 +32,7 @@ class Limit:
         return int(digits)
 
     def check(self, found: int, what: str) -> None:
-        """`what` leads up to the number, as in `it unpacks to`. The caller names the file."""
+        """Refuse a number past the limit. `what` leads up to it in the message, as in `it unpacks to`."""
         if found > self.most:
             raise self.refusal(f"{what} {found:,} {self.unit}")
 
@@ -59,5 +59,5 @@ LIMITS = (VOXELS, PIXELS, FILE_BYTES, SURPLUS_BYTES, CELLS, NESTING, ALIASED)
 
 
 def settings() -> dict[str, str]:
-    """The limits in force, as environment variables for another process."""
+    """Return the limits in force, as environment variables for another process."""
     return {limit.variable: str(limit.most) for limit in LIMITS}

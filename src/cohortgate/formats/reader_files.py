@@ -31,10 +31,10 @@ _CASE_BESIDE_RATER = re.compile(r"\{case\}([-_. ]+)\{rater\}|\{rater\}([-_. ]+)\
 
 
 def name_readers(sources: Sequence[Path | str]) -> dict[str, str]:
-    """Each reader's own file, folder or pattern."""
-    texts = [_spelled(source) for source in sources]
+    """Return each reader's own file, folder or pattern."""
+    texts = [_pattern_text(source) for source in sources]
     if not any(RATER in text for text in texts):
-        return dict(zip(_telling_parts(texts), texts, strict=True))
+        return dict(zip(_names_from_paths(texts), texts, strict=True))
     if len(texts) > 1:
         raise InputError(f"{listing(texts)}: give one pattern with {RATER}, or one path for each reader.")
     names = raters_in(expanded(texts[0]))
@@ -46,10 +46,10 @@ def name_readers(sources: Sequence[Path | str]) -> dict[str, str]:
 
 
 def could_match(source: Path | str, majority: Path) -> bool:
-    """Whether a pattern with `{rater}` could take a majority, which is not yet written, for a reader."""
-    if RATER not in _spelled(source):
+    """Return whether a `{rater}` pattern would take the majority's file, once written, for a reader's."""
+    if RATER not in _pattern_text(source):
         return False
-    wanted, parts = (Path(os.path.realpath(own)).parts for own in (expanded(_spelled(source)), majority))
+    wanted, parts = (Path(os.path.realpath(own)).parts for own in (expanded(_pattern_text(source)), majority))
     if len(parts) < len(wanted) and majority.suffix.lower() == ".csv":  # Only a folder has more below it.
         return False
     shapes = (".*".join(map(re.escape, _WILDCARD.split(part))) for part in wanted)
@@ -57,7 +57,7 @@ def could_match(source: Path | str, majority: Path) -> bool:
 
 
 def refuse_shared_files(files: Mapping[str, Iterable[Path]]) -> None:
-    """`files` are by owner, such as `reader a`. Patterns that differ can still find the same files."""
+    """Refuse a file that two owners share. The keys of `files` name the owners, such as `reader a`."""
     entries = {who: {path.parent.resolve() / path.name for path in own} for who, own in files.items()}
     targets = {who: {path.resolve() for path in own} for who, own in entries.items()}
     for one, other in combinations(files, 2):
@@ -71,8 +71,8 @@ def refuse_shared_files(files: Mapping[str, Iterable[Path]]) -> None:
 
 
 def find_reader_files(source: Path | str, suffixes: Sequence[str]) -> Found:
-    """As `find_case_files`, but a `*` never merges cases: without `{case}`, its folder is the case."""
-    pattern, folders = _with_case(source)
+    """Return a reader's files by case. Without `{case}`, the folder that `*` matches is the case."""
+    pattern, folders = _case_pattern(source)
     if found := [
         (case, own) for case, own in find_case_files(pattern, suffixes) if fnmatchcase(case, folders)
     ]:
@@ -81,19 +81,20 @@ def find_reader_files(source: Path | str, suffixes: Sequence[str]) -> Found:
 
 
 def unread_cases(source: Path | str, other_suffixes: Sequence[str]) -> set[str]:
-    """What looks like a case, and has no file of this reader."""
-    pattern, folders = _with_case(source)
+    """Return the names that look like cases, but have no file of this reader."""
+    pattern, folders = _case_pattern(source)
     return {case for case in passed_over(pattern, other_suffixes) if fnmatchcase(case, folders)}
 
 
-def _spelled(source: Path | str) -> str:
+def _pattern_text(source: Path | str) -> str:
     return str(source).replace("<rater>", RATER)
 
 
 def _refuse_split_names(pattern: str, readers: Mapping[str, str]) -> None:
-    """`c1_dr_lee` and `c1_res_lee` fit `{case}_{rater}` as two cases of one reader.
+    """Refuse a pattern that takes part of a reader's name for part of the case.
 
-    So do `p1_left_lee` and `p1_right_lee`, and rightly. The sign is a word that another reader never has.
+    `c1_dr_lee` and `c1_res_lee` fit `{case}_{rater}` as two cases of one reader. So do `p1_left_lee` and
+    `p1_right_lee`, and rightly. The sign is a word that another reader never has.
     """
     if not (beside := _CASE_BESIDE_RATER.search(pattern)):
         return
@@ -113,8 +114,8 @@ def _refuse_split_names(pattern: str, readers: Mapping[str, str]) -> None:
                 )
 
 
-def _with_case(source: Path | str) -> tuple[Path | str, str]:
-    """The source with `{case}` for a folder such as `case_*`, and what a case's id must then fit."""
+def _case_pattern(source: Path | str) -> tuple[Path | str, str]:
+    """Return the source with `{case}` for a folder such as `case_*`, and the glob that ids must fit."""
     path = expanded(source)
     if PLACEHOLDER in str(path) or "*" not in str(path):
         return source, "*"
@@ -125,8 +126,8 @@ def _with_case(source: Path | str) -> tuple[Path | str, str]:
     return Path(*parts[:index], PLACEHOLDER, *parts[index + 1 :]), parts[index]
 
 
-def _telling_parts(texts: Sequence[str]) -> list[str]:
-    """The parts in which the paths differ, or else numbers."""
+def _names_from_paths(texts: Sequence[str]) -> list[str]:
+    """Return a name for each path: the parts in which it differs from the others, or else a number."""
     paths = [Path(os.path.abspath(expanded(text))) for text in texts]  # noqa: PTH100 (links keep their names)
     parts = [
         (*path.parent.parts, path.stem.removesuffix(".nii") if path.is_file() else path.name)
@@ -138,7 +139,7 @@ def _telling_parts(texts: Sequence[str]) -> list[str]:
 
 
 def write_reference_table(path: Path, cohort: Cohort, columns: Mapping[str, Sequence[object]]) -> None:
-    """A wide CSV table of labels, with the cases' patients, splits and subgroups where they are known."""
+    """Write a wide CSV table of labels, with the cases' patients, splits and subgroups where known."""
     if path.suffix.lower() != ".csv":
         raise InputError(f"{path}: the majority of tables is a CSV file. Give a name that ends in .csv.")
     known = {name: list(cohort.table[name]) for name in (*NOT_AXES, "subgroup") if name in cohort.table}

@@ -14,12 +14,12 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x06]")
 
 
 def read_text(path: Path) -> str:
-    """The text of a UTF-8, UTF-16 or Windows-1252 file, with every line end as a line feed."""
+    """Return the text of a UTF-8, UTF-16 or Windows-1252 file, with every line end as a line feed."""
     return decode(read_bytes(path), source=str(path))
 
 
 def read_bytes(path: Path) -> bytes:
-    """The content of a file, or an `InputError` that says why it cannot be had."""
+    """Return the content of a file, or raise an `InputError` that says why it cannot be read."""
     try:
         with path.open("rb") as file:
             FILE_BYTES.check(os.fstat(file.fileno()).st_size, f"{path}: it has")

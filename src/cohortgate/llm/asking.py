@@ -79,7 +79,7 @@ class _Asker:
         self._entry_locks: dict[Path, threading.Lock] = {}
 
     def outcome(self, source: Question | Callable[[], Question]) -> Reply | ProviderError | None:
-        """None if another question's exception is about to end the run."""
+        """Return the reply or its error, or None if another question's exception is ending the run."""
         try:
             reply = self._reply(source if isinstance(source, Question) else source())
         except ProviderError as error:

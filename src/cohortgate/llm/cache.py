@@ -35,7 +35,7 @@ class ReplyCache:
         return self._folder / digest[:2] / f"{digest}.json"
 
     def read(self, entry: Path) -> Reply | None:
-        """The stored reply. A damaged entry counts as none, and is replaced."""
+        """Return the stored reply. A damaged entry counts as none, and is replaced."""
         try:
             return Reply.model_validate_json(entry.read_bytes()).model_copy(update={"cached": True})
         except (FileNotFoundError, NotADirectoryError, ValidationError):
@@ -47,7 +47,7 @@ class ReplyCache:
         write_file(entry, reply.model_dump_json(exclude={"cached", "cost_usd"}))
 
     def check_writable(self) -> None:
-        """Fail before an answer is paid for that could not be kept."""
+        """Refuse a folder that cannot be written, before an answer is paid for that could not be kept."""
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self._folder).close()

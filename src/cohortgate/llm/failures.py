@@ -1,4 +1,4 @@
-"""What a failed call means, whichever SDK made it."""
+"""Classify a failed call, whichever SDK made it."""
 
 import json
 import re
@@ -71,7 +71,7 @@ def unfinished(reason: object) -> CallError:
 
 @contextmanager
 def garbled_as_failure() -> Iterator[None]:
-    """The SDKs hand on whatever comes with status 200, such as a proxy's login page."""
+    """Turn a reply that cannot be parsed, such as a proxy's login page with status 200, into a CallError."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -104,7 +104,7 @@ def _message_in(body: object) -> str | None:
 
 
 def _retry_after_s(headers: Mapping[str, str], text: str) -> float | None:
-    """From the header, in seconds or as a date, or from the body, where Gemini puts it."""
+    """Return the wait that the server asks for, from its header or, for Gemini, from its body."""
     header = headers.get("retry-after", "").strip()
     if re.fullmatch(r"\d+(\.\d+)?", header):
         return float(header)

@@ -24,7 +24,7 @@ Judge = Annotated[ModelSpec, BeforeValidator(_settings)]
 
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
-    """Each outermost object, whatever prose, fences or invisible characters are around it."""
+    """Yield each outermost JSON object, whatever prose, fences or invisible characters are around it."""
     visible = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
     decoder, end = json.JSONDecoder(strict=False), 0
     while (start := visible.find("{", end)) >= 0:

@@ -20,7 +20,7 @@ _DEFAULT_VARIABLES = {
 
 
 def key_variables(spec: ModelSpec) -> tuple[str, ...]:
-    """Where the key may be. A provider's own key goes to no other server unless it is named."""
+    """Return the variables that may hold the key. A `base_url` gets none unless one is named."""
     if spec.api_key_env:
         return (spec.api_key_env,)
     return () if spec.base_url else _DEFAULT_VARIABLES.get(spec.provider, ())

@@ -43,7 +43,7 @@ class Reply(Record):
 
     @model_serializer(mode="wrap")
     def _turn_only_if_set(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """So that the stored form of a plain reply says nothing of tools."""
+        """Leave out `turn` unless it is set, so that a plain reply's stored form says nothing of tools."""
         return {key: value for key, value in dump(self).items() if key != "turn" or value is not None}
 
 

@@ -1,4 +1,8 @@
-"""Calls to one model from many threads: when to wait, when to try again, and when all must stop."""
+"""Retry calls to one model from many threads.
+
+tenacity does the backoff. The SDKs' own retries know of one call only, so they would neither pause the other
+threads at a rate limit nor stop them when the quota is spent.
+"""
 
 import json
 import threading
@@ -93,11 +97,11 @@ class Caller:
         latency_ms = round((time.perf_counter() - start) * 1000, 1)
         with self._lock:
             self._unreachable = 0
-        turn = reply.turn and Turn(**json.loads(self._storable(as_text(reply.turn.model_dump()))))
-        text = self._storable(reply.text)
+        turn = reply.turn and Turn(**json.loads(self._sanitise(as_text(reply.turn.model_dump()))))
+        text = self._sanitise(reply.text)
         return reply.model_copy(update={"text": text, "turn": turn, "latency_ms": latency_ms})
 
-    def _storable(self, text: str) -> str:
+    def _sanitise(self, text: str) -> str:
         # A stand-in key, such as "none", may be a word of the answer.
         text = without_key(text, self._key) if len(self._key) >= _SHORTEST_REAL_KEY else text
         # JSON can carry half of a surrogate pair, which no UTF-8 file can.

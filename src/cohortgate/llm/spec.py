@@ -106,7 +106,7 @@ class ModelSpec(Settings):
 
     @property
     def maker(self) -> str | None:
-        """Who made the model, in lower case, where that is stated or plain."""
+        """Return who made the model, in lower case, if the settings or its name show it."""
         if self.vendor:
             vendor = self.vendor.strip().lower()
             return _ORGANISATIONS.get(vendor, vendor)

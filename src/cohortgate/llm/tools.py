@@ -42,5 +42,5 @@ class Round(Record):
 
 
 def as_text(value: object) -> str:
-    """Without escapes for letters, which a model would copy into its quotes."""
+    """Return a value as JSON without escapes for letters, which a model would copy into its quotes."""
     return json.dumps(value, ensure_ascii=False)

@@ -8,7 +8,7 @@ from cohortgate.core.hashing import file_digest
 
 
 def folder_version(model_id: str) -> str | None:
-    """A hash of the folder's files, or None if `model_id` names no folder."""
+    """Return a hash of the folder's files, or None if `model_id` names no folder."""
     folder = Path(model_id).expanduser()
     if not folder.is_dir():
         return None

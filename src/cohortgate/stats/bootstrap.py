@@ -57,7 +57,7 @@ def resampled_ratios(groups: Sequence[Group], patients: int) -> Iterator[Floats]
 
 
 def resample_counts(patients: int) -> Iterator[tuple[slice, Floats]]:
-    """Blocks of resamples, each as its place among all resamples and how often it draws each patient."""
+    """Yield blocks of resamples: their place among all, and how often each draws each patient."""
     generator = np.random.default_rng(0)
     size = min(_BLOCK_RESAMPLES, max(_FEWEST_RESAMPLES, _BLOCK_CELLS // patients))
     for start in track(range(0, RESAMPLES, size), "Resampling patients"):
@@ -88,7 +88,7 @@ def _count_draws(generator: np.random.Generator, counts: Floats) -> None:
 def _side_by_side(
     groups: Sequence[Group], tables: Sequence[Floats], patients: int
 ) -> tuple[Floats, list[slice | None]]:
-    """The large groups' tables as one, with zeros for the other patients, and the columns of each."""
+    """Return the large groups' tables as one, with zeros for other patients, and the columns of each."""
     places: list[slice | None] = []
     width = 0
     for table in tables:

@@ -25,7 +25,7 @@ class Packed:
 
     @classmethod
     def of(cls, sums: Sums, draws: int, capacity: int = EXACT_UP_TO) -> "Packed":
-        """For totals of `draws` rows. No shared float passes `capacity`."""
+        """Pack the sums, with room for totals of `draws` rows. No shared float passes `capacity`."""
         first: dict[bytes, int] = {}
         twins = [first.setdefault(column.tobytes(), index) for index, column in enumerate(sums.denominator.T)]
         distinct, places = np.unique(np.array(twins, np.intp), return_inverse=True)
@@ -51,7 +51,7 @@ class Packed:
         return cls(table, homes.astype(np.intp), units, radices)
 
     def ratios(self, totals: Floats) -> Floats:
-        """Each metric's value in each row of totals of `table`."""
+        """Return each metric's value in each row of totals of `table`."""
         own, digits = totals[:, self.homes], np.isfinite(self.radices)
         own[:, digits] = own[:, digits] // self.units[digits] % self.radices[digits]
         return ratio(*np.hsplit(own, 2))

@@ -36,14 +36,14 @@ def write_box_tables(by_scan: Sequence[Sequence[Nodule]], out: Path) -> None:
 
 
 def seated(nodule: Nodule) -> tuple[Outline | None, list[Outline]]:
-    """The outline of the held-out seat, if it has one, and those of the others."""
+    """Return the outline of the held-out seat, if it has one, and those of the others."""
     seat = int(np.random.default_rng(nodule.outlines[0].id).integers(READERS_PER_SCAN))
     held_out = nodule.outlines[seat] if seat < len(nodule.outlines) else None
     return held_out, [outline for outline in nodule.outlines if outline is not held_out]
 
 
 def corners_on(outline: Outline, slice_index: int) -> tuple[int, int, int, int] | None:
-    """The pixel edges around the nodule, which lies just inside the contour."""
+    """Return the corners of the nodule's box on a slice, in pixel edges just inside the contour."""
     contours = [c.points for c in outline.contours if c.inclusion and c.slice_index == slice_index]
     if not contours:
         return None
@@ -78,7 +78,7 @@ def _rows(nodules: Sequence[Nodule]) -> Iterator[tuple[str, _Row]]:
 
 
 def _widest_slice(nodule: Nodule) -> list[int]:
-    """Where all the readers' boxes add up to the most area, if any has a box."""
+    """Return the slice where the readers' boxes have the most area, as a list of one or none."""
     areas: Counter[int] = Counter()
     for outline in nodule.outlines:
         for index in sorted({contour.slice_index for contour in outline.contours}):

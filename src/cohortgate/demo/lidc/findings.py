@@ -35,12 +35,12 @@ def write_label_tables(nodules: Sequence[Nodule], out: Path) -> None:
 
 
 def consensus(panel: Iterable[Ratings]) -> Ratings:
-    """The median of each rating."""
+    """Return the median of each rating."""
     return Ratings(*map(median_low, zip(*panel, strict=True)))
 
 
 def labels(ratings: Ratings, spiculated_from: int = SPICULATED_FROM) -> dict[str, str]:
-    """Each finding's status, which is blank where it is absent."""
+    """Return each finding's status, which is blank where it is absent."""
     present = {
         "calcification": ratings.calcification != NOT_CALCIFIED,
         "indistinct_margin": ratings.margin <= 3,

@@ -28,18 +28,18 @@ class Nodule:
 
     @property
     def name(self) -> str:
-        """The patient and the first outline's id: unique, although some patients have two scans."""
+        """Return a unique name: the patient, who may have two scans, and the first outline's id."""
         return f"{self.scan.patient}_{self.outlines[0].id:04d}"
 
     @property
     def held_out(self) -> Outline:
-        """Of four readers, the one who plays the model."""
+        """Return the outline of the one reader of four who plays the model."""
         # Taking turns by scan is blind to the outlines, and favours no place in the database's order.
         return self.outlines[self.scan.id % READERS_PER_SCAN]
 
     @property
     def panel(self) -> list[Outline]:
-        """The other three, who make the reference."""
+        """Return the outlines of the other three readers, who make the reference."""
         return [outline for outline in self.outlines if outline is not self.held_out]
 
 
@@ -51,7 +51,7 @@ def scan_subgroups(scan: Scan) -> dict[str, str]:
 
 
 def group_nodules(scan: Scan) -> list[Nodule]:
-    """The scan's nodules, in order of their first outline. Each outline belongs to exactly one."""
+    """Return the scan's nodules, in order of their first outline. Each outline belongs to exactly one."""
     overlaps = _overlaps(scan)
     _, groups = connected_components(overlaps, directed=False)
     nodules = []
@@ -64,7 +64,7 @@ def group_nodules(scan: Scan) -> list[Nodule]:
 
 
 def _overlaps(scan: Scan) -> NDArray[np.bool_]:
-    """For each pair of outlines, whether they share a voxel."""
+    """Return whether each pair of outlines shares a voxel."""
     voxels = [_voxel_numbers(outline) for outline in scan.outlines]
     overlaps = np.eye(len(voxels), dtype=np.bool_)
     for first, second in combinations(range(len(voxels)), 2):

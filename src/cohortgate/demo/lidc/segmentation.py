@@ -37,7 +37,7 @@ class NoduleMasks:
 
     @property
     def diameter_mm(self) -> float:
-        """Of the sphere that has the reference's volume."""
+        """Return the diameter of the sphere that has the reference's volume."""
         volume_mm3 = np.count_nonzero(self.reference) * abs(np.linalg.det(self.affine))
         return math.cbrt(6 * volume_mm3 / math.pi)
 
@@ -70,7 +70,7 @@ def make_case(nodule: Nodule) -> NoduleMasks:
 
 
 def _crop(nodule: Nodule) -> Box:
-    """The outlines and some room, with even bounds in-plane so that halving the crop is halving the scan."""
+    """Return a box around the outlines, with even in-plane bounds so that halving it is halving the scan."""
     box = Box.around(nodule.outlines)
     start = np.maximum(box.start - ROOM_VOXELS, 0)
     stop = np.minimum(box.stop + ROOM_VOXELS, (IMAGE_SIDE, IMAGE_SIDE, len(nodule.scan.slice_positions_mm)))
@@ -80,7 +80,7 @@ def _crop(nodule: Nodule) -> Box:
 
 
 def _affine(scan: Scan, crop: Box) -> NDArray[np.float64]:
-    """Voxel indices to RAS millimetres. In-plane, zero is the scan's first pixel: its place is not stored."""
+    """Return the affine to RAS millimetres. In-plane, zero is the first pixel: its place is not stored."""
     positions_mm = scan.slice_positions_mm[crop.start[2] : crop.stop[2]]
     steps_mm = np.diff(positions_mm)
     if np.ptp(steps_mm) > POSITION_TOLERANCE_MM:

@@ -24,7 +24,7 @@ class Box:
 
     @classmethod
     def around(cls, outlines: Iterable[Outline]) -> Self:
-        """The smallest box that holds every contour."""
+        """Return the smallest box that holds every contour."""
         contours = [contour for outline in outlines for contour in outline.contours]
         points = np.concatenate([contour.points for contour in contours])
         slices = [contour.slice_index for contour in contours]
@@ -32,7 +32,7 @@ class Box:
 
 
 def rasterise(outline: Outline, box: Box) -> NDArray[np.bool_]:
-    """The nodule as this reader saw it, indexed [x, y, slice], in a box that holds the whole outline."""
+    """Return the nodule's voxels by x, y and slice, in a box that holds the whole outline."""
     included = np.zeros(box.stop - box.start, dtype=np.bool_)
     excluded = np.zeros_like(included)
     for contour in outline.contours:
@@ -46,7 +46,7 @@ def rasterise(outline: Outline, box: Box) -> NDArray[np.bool_]:
 
 
 def _border(polygon: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Pixels whose centre is on an edge. A few contours skip pixels, so the vertices are not enough."""
+    """Return the pixels whose centre is on an edge. Some contours skip pixels between their vertices."""
     edges = np.roll(polygon, -1, axis=0) - polygon
     strides = np.maximum(np.gcd(*edges.T), 1)[:, None]
     edge, stride = np.nonzero(np.arange(strides.max()) < strides)

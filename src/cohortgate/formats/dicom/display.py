@@ -12,7 +12,7 @@ from pydicom.pixels.utils import as_pixel_options
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.dicom.files import opened
-from cohortgate.formats.dicom.greyscale import Window, automatic_window, own_brightness, rescaled
+from cohortgate.formats.dicom.greyscale import Window, automatic_window, file_brightness, rescaled
 from cohortgate.formats.limits import PIXELS, VOXELS
 
 _PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
@@ -20,7 +20,7 @@ _CODECS = "pip install 'cohortgate[codecs]'"
 
 
 def displayed(path: Path, preset: Window | None) -> tuple[NDArray[np.uint8], str]:
-    """The middle frame, and which window it was given."""
+    """Return the middle frame in 8 bits, and the name of the window that it was given."""
     with opened(path) as dataset:
         if not any(dataset.get(tag) for tag in _PIXEL_TAGS):
             raise InputError("this DICOM file has no pixels: it is no image, or is cut short. Give an image.")
@@ -28,7 +28,7 @@ def displayed(path: Path, preset: Window | None) -> tuple[NDArray[np.uint8], str
         VOXELS.check_shape((*size, frames))
         PIXELS.check_shape(size)
         frame = frames // 2
-        stored, colours = _decoded(dataset, frame)
+        stored, colours = _decode_pixels(dataset, frame)
         if colours in ("MONOCHROME1", "MONOCHROME2") and stored.ndim == 2:
             return _grey(dataset, frame, stored, preset)
         if colours == "PALETTE COLOR" and stored.ndim == 2 and stored.dtype.str[1:] in ("u1", "u2"):
@@ -45,10 +45,10 @@ def _grey(
     values = rescaled(dataset, frame, stored)
     if preset:
         brightness, window = preset.brightness(values), "preset"
-    elif own := own_brightness(dataset, frame, values):
+    elif own := file_brightness(dataset, frame, values):
         brightness, window = own
     else:
-        frames = _decoded(dataset, None)[0] if frame else stored
+        frames = _decode_pixels(dataset, None)[0] if frame else stored
         automatic = automatic_window(dataset, frames.reshape(-1, *stored.shape))
         brightness, window = automatic.brightness(values), "automatic"
     grey = _eight_bit(brightness)
@@ -72,8 +72,8 @@ def _eight_bit(brightness: NDArray[np.floating]) -> NDArray[np.uint8]:
     return np.asarray(np.rint(np.clip(np.nan_to_num(brightness), 0, 1) * 255), dtype=np.uint8)
 
 
-def _decoded(dataset: Any, frame: int | None) -> tuple[NDArray[Any], str]:
-    """One frame or all, and their colour space. pydicom has turned YBR into RGB by then."""
+def _decode_pixels(dataset: Any, frame: int | None) -> tuple[NDArray[Any], str]:
+    """Return the pixels of one frame or all, and their colour space. pydicom turns YBR into RGB."""
     if not dataset.file_meta.get("TransferSyntaxUID"):
         dataset.file_meta.TransferSyntaxUID = _plain_syntax(*dataset.original_encoding)
     syntax = dataset.file_meta.TransferSyntaxUID

@@ -41,7 +41,7 @@ _FAULTS = (
 
 @contextmanager
 def opened(path: Path, **options: Any) -> Iterator[Any]:
-    """pydicom parses a value when it is first used, so faults can surface anywhere in the block."""
+    """Yield a DICOM dataset, and turn faults in the block into InputError: pydicom parses values lazily."""
     with about(path):
         try:
             _check_size(path)
@@ -62,7 +62,7 @@ def opened(path: Path, **options: Any) -> Iterator[Any]:
 
 
 def _check_size(path: Path) -> None:
-    """pydicom inflates a deflated file in one piece, so its size is found first, a little at a time."""
+    """Refuse a file past the size limit, packed or unpacked, before pydicom inflates it in one piece."""
     FILE_BYTES.check(path.stat().st_size, "it has")
     with path.open("rb") as file:
         read_preamble(file, force=True)

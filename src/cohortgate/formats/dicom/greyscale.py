@@ -20,7 +20,7 @@ class Window:
     function: str = "LINEAR"
 
     def brightness(self, values: Values) -> Values:
-        """From 0 to 1."""
+        """Return the brightness of each value, from 0 to 1."""
         offset = values - self.centre
         if self.function == "SIGMOID":
             return np.asarray((1 + np.tanh(2 * offset / self.width)) / 2)
@@ -33,25 +33,25 @@ class Window:
 
 
 def rescaled(dataset: Any, frame: int, stored: NDArray[Any]) -> Values:
-    """A frame in the modality's units."""
-    group = _group(dataset, frame, "PixelValueTransformationSequence")
+    """Return a frame in the modality's units."""
+    group = _frame_group(dataset, frame, "PixelValueTransformationSequence")
     values = stored.astype(np.float64)
     if group.get("ModalityLUTSequence"):
-        return _looked_up(dataset, group.ModalityLUTSequence[0], values, signed=stored.dtype.kind == "i")
+        return _apply_lut(dataset, group.ModalityLUTSequence[0], values, signed=stored.dtype.kind == "i")
     slope = _number(group, "RescaleSlope")
     if slope == 0:
         raise InputError("its RescaleSlope is 0, which makes every pixel the same. Export it again.")
     return values * (slope or 1) + (_number(group, "RescaleIntercept") or 0)
 
 
-def own_brightness(dataset: Any, frame: int, values: Values) -> tuple[Values, str] | None:
-    """By the file's first VOI table, or else its first window, with which of them it was."""
-    group = _group(dataset, frame, "FrameVOILUTSequence")
+def file_brightness(dataset: Any, frame: int, values: Values) -> tuple[Values, str] | None:
+    """Return the brightness by the file's first VOI table or else its first window, and which was used."""
+    group = _frame_group(dataset, frame, "FrameVOILUTSequence")
     if group.get("VOILUTSequence"):
         table = group.VOILUTSequence[0]
-        top = max(2 ** int(table.LUTDescriptor[2]) - 1, _entries(dataset, table).max())
+        top = max(2 ** int(table.LUTDescriptor[2]) - 1, _lut_entries(dataset, table).max())
         signed = dataset.get("PixelRepresentation") == 1 or bool(values.min() < 0)
-        return _looked_up(dataset, table, values, signed=signed) / top, "VOI table"
+        return _apply_lut(dataset, table, values, signed=signed) / top, "VOI table"
     centre, width = _number(group, "WindowCenter"), _number(group, "WindowWidth")
     if centre is None or width is None:
         return None
@@ -64,7 +64,7 @@ def own_brightness(dataset: Any, frame: int, values: Values) -> tuple[Values, st
 
 
 def automatic_window(dataset: Any, frames: NDArray[Any]) -> Window:
-    """From the 1st to the 99th percentile of all frames, without their padding."""
+    """Return a window from the 1st to the 99th percentile of all frames, without their padding."""
     shown = np.isfinite(frames) & ~_is_padding(dataset, frames)
     values = np.concatenate([rescaled(dataset, at, frame[shown[at]]) for at, frame in enumerate(frames)])
     if not values.size:
@@ -83,8 +83,8 @@ def _is_padding(dataset: Any, stored: NDArray[Any]) -> NDArray[np.bool_]:
     return (stored >= min(known)) & (stored <= max(known))
 
 
-def _group(dataset: Any, frame: int, name: str) -> Any:
-    """Where a frame's settings are: its own functional group, the shared one, or the top level."""
+def _frame_group(dataset: Any, frame: int, name: str) -> Any:
+    """Return the dataset with a frame's settings: its functional group, the shared one, or the top level."""
     own = dataset.get("PerFrameFunctionalGroupsSequence") or []
     if any(groups.get(name) for groups in own) and not (frame < len(own) and own[frame].get(name)):
         raise InputError(f"only some of its frames have a {name}. Export it again.")
@@ -95,7 +95,7 @@ def _group(dataset: Any, frame: int, name: str) -> Any:
 
 
 def _number(group: Any, name: str) -> float | None:
-    """The tag's first value, if it is filled in."""
+    """Return the tag's first value, if it is filled in."""
     value = group.get(name)
     if isinstance(value, MultiValue):
         value = value[0] if value else None
@@ -106,14 +106,14 @@ def _number(group: Any, name: str) -> float | None:
     return number
 
 
-def _looked_up(dataset: Any, table: Any, values: Values, *, signed: bool) -> Values:
-    """Values beyond a table's ends take its first or last entry."""
-    entries, first = _entries(dataset, table), int(table.LUTDescriptor[1])
+def _apply_lut(dataset: Any, table: Any, values: Values, *, signed: bool) -> Values:
+    """Apply a look-up table. Values beyond its ends take its first or last entry."""
+    entries, first = _lut_entries(dataset, table), int(table.LUTDescriptor[1])
     places = np.rint(np.nan_to_num(values)) - (_as_signed(first) if signed else first)
     return np.asarray(entries[np.clip(places, 0, len(entries) - 1).astype(np.intp)])
 
 
-def _entries(dataset: Any, table: Any) -> Values:
+def _lut_entries(dataset: Any, table: Any) -> Values:
     count, data = int(table.LUTDescriptor[0]) % 65536 or 65536, table.LUTData
     if isinstance(data, bytes):
         data = np.frombuffer(data, ">u2" if dataset.original_encoding[1] is False else "<u2")
@@ -126,5 +126,5 @@ def _entries(dataset: Any, table: Any) -> Values:
 
 
 def _as_signed(value: int) -> int:
-    """Files often store a negative 16-bit number with the unsigned type."""
+    """Return a 16-bit value as signed. Files often store a negative one with the unsigned type."""
     return value - 65536 if value > 32767 else value

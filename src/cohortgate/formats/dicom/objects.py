@@ -23,7 +23,7 @@ def structures_in(path: Path) -> list[Structure]:
 
 
 def read_object(path: Path, find: FindSeries, fallback: Grid | None, cut: Cut | None) -> Segments:
-    """Contours with no series at hand are drawn on `fallback`."""
+    """Read a SEG or RTSTRUCT. Contours whose series is not found are drawn on `fallback`."""
     with opened(path) as dataset:
         if _is_seg(dataset):
             grid = _grid_of(find(_series_id(dataset), dataset.get("FrameOfReferenceUID", "")))
@@ -57,7 +57,7 @@ def _series_id(dataset: Any) -> str | None:
 
 
 def _grid_of(series: ImageSeries | None) -> Grid | None:
-    """A SEG has a grid of its own, so a series that has none is no fault."""
+    """Return the series' grid, or None if it forms none. That is no fault, since a SEG has its own."""
     with suppress(InputError):
         return series.stacked()[0] if series else None
     return None

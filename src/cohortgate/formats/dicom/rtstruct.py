@@ -18,25 +18,27 @@ _OFF_SLICE = 0.25
 
 
 def structures_in(dataset: Any) -> list[Structure]:
-    """Those with closed contours. Their numbers say only in which order they were drawn."""
-    return [Structure(name) for name, _ in _contoured(dataset)]
+    """Return the structures that have closed contours, without numbers, which only give their order."""
+    return [Structure(name) for name, _ in _closed_contours(dataset)]
 
 
 def read_rtstruct(dataset: Any, grid: Grid) -> Segments:
     to_voxels, parts = np.linalg.solve(grid.affine, LPS_TO_RAS), []
-    for name, contours in _contoured(dataset):
+    for name, contours in _closed_contours(dataset):
         points = [np.array(contour.ContourData, np.float64).reshape(-1, 3) for contour in contours]
         if any(
             len(own) != contour.NumberOfContourPoints for own, contour in zip(points, contours, strict=True)
         ):
             raise EOFError
         parts.append(
-            Part(_filled(name, [own @ to_voxels[:3, :3].T + to_voxels[:3, 3] for own in points], grid), name)
+            Part(
+                _rasterise(name, [own @ to_voxels[:3, :3].T + to_voxels[:3, 3] for own in points], grid), name
+            )
         )
     return Segments(grid, parts, columns_first=True)
 
 
-def _contoured(dataset: Any) -> list[tuple[str, list[Any]]]:
+def _closed_contours(dataset: Any) -> list[tuple[str, list[Any]]]:
     names = {
         int(own.ROINumber): str(own.get("ROIName") or own.ROINumber)
         for own in dataset.StructureSetROISequence
@@ -51,8 +53,8 @@ def _contoured(dataset: Any) -> list[tuple[str, list[Any]]]:
     return [(name, contours) for name, contours in found if contours]
 
 
-def _filled(name: str, contours: Sequence[Floats], grid: Grid) -> LabelMap:
-    """`contours` are in voxels. One inside another is a hole."""
+def _rasterise(name: str, contours: Sequence[Floats], grid: Grid) -> LabelMap:
+    """Return the label map inside contours that are given in voxels. One inside another is a hole."""
     extents = np.sum([np.ptp(points, axis=0) for points in contours], axis=0)
     axis = 2 - int(extents[::-1].argmin())
     plane = [other for other in range(3) if other != axis]
@@ -73,7 +75,7 @@ def _filled(name: str, contours: Sequence[Floats], grid: Grid) -> LabelMap:
 
 
 def inside_polygon(polygon: Floats, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    """The centres that have an odd number of edges at or before them on the first axis."""
+    """Return which pixel centres lie inside a polygon, by the even-odd rule along the first axis."""
     # Tools that trace pixel centres leave every vertex within rounding of one, on either side.
     polygon = np.where(np.abs(polygon - np.rint(polygon)) < 0.01, np.rint(polygon), polygon)
     following, lines = np.roll(polygon, -1, axis=0), np.arange(shape[1])

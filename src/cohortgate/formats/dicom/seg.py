@@ -16,7 +16,7 @@ from cohortgate.formats.volumes.voxel_values import Cut, whole_labels
 
 
 def structures_in(dataset: Any) -> list[Structure]:
-    """A label map's segment 0 is its background."""
+    """Return the segments' names and numbers, without segment 0, a label map's background."""
     numbered = [(int(own.SegmentNumber), own.get("SegmentLabel")) for own in dataset.SegmentSequence]
     return [Structure(str(name or number), number) for number, name in numbered if number]
 
@@ -77,7 +77,7 @@ def read_seg(dataset: Any, cut: Cut | None, series: Grid | None) -> Segments:
 def _planes(
     dataset: Any, grid: Grid, placed: list[tuple[int, int]], cut: Cut | None
 ) -> Iterator[NDArray[Any]]:
-    """Every slice, flat, from the frames that lie on it."""
+    """Yield every slice, flattened, as the maximum of the frames that lie on it."""
     on_slice: dict[int, list[int]] = {}
     for index, frame in placed:
         on_slice.setdefault(index, []).append(frame)

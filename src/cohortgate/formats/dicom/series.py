@@ -51,7 +51,7 @@ class Plane:
         return (self.columns, self.rows) == (other.columns, other.rows) and bool(drift < TOLERANCE_VOXELS)
 
     def stack(self, positions: Floats, steps_mm: Sequence[float | None]) -> tuple[Grid, list[int]] | None:
-        """The grid through these positions, and each one's slice. None if no step fits them all.
+        """Return the grid through these positions, and each one's slice. None if no step fits them all.
 
         The steps are tried in turn. None stands for the least gap between two positions.
         """
@@ -89,7 +89,7 @@ class ImageSeries:
     slices: Sequence[_Slice]
 
     def stacked(self) -> tuple[Grid, list[Path]]:
-        """The grid, and the files in its order."""
+        """Return the grid, and the files in its order."""
         first = self.slices[0]
         found = first.plane.stack(np.array([own.position for own in self.slices]), [None, first.thickness_mm])
         if (
@@ -105,7 +105,7 @@ class ImageSeries:
 
 
 class SeriesFinder:
-    """Reads each folder's headers once, however many cases and threads ask."""
+    """A cache of DICOM headers that reads each folder once, however many cases and threads ask."""
 
     def __init__(self) -> None:
         self._folders: dict[Path, list[_Slice]] = {}
@@ -114,7 +114,7 @@ class SeriesFinder:
     def find(
         self, folder: Path, series: str | None = None, frame_of_reference: str | None = None
     ) -> ImageSeries | None:
-        """The series of that id under a folder, or else the only one in that frame of reference, if given."""
+        """Return the series of that id under a folder, or else the only one in that frame of reference."""
         with self._lock:
             if folder not in self._folders:
                 self._folders[folder] = _slices_under(folder)

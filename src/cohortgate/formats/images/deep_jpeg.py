@@ -22,7 +22,7 @@ def is_deep(path: Path) -> bool:
 
 
 def read(path: Path) -> NDArray[np.uint16]:
-    """The grey samples, upright."""
+    """Return the grey samples, upright."""
     try:
         libjpeg = import_module("libjpeg")
     except ImportError:
@@ -53,7 +53,7 @@ def read(path: Path) -> NDArray[np.uint16]:
 
 
 def _segments(data: bytes) -> list[tuple[int, bytes]]:
-    """The marker and content of each segment before the first scan; none if this is no JPEG."""
+    """Return the marker and content of each segment before the first scan; none if this is no JPEG."""
     segments, at = [], 2
     while data.startswith(b"\xff\xd8") and at + 4 <= len(data) and data[at] == 0xFF and data[at + 1] != 0xDA:
         end = at + 2 + int.from_bytes(data[at + 2 : at + 4])

@@ -20,7 +20,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def image_files(folder: Path) -> dict[str, Path]:
-    """Each image under a folder, by its path within it."""
+    """Return each image under a folder, by its path within it."""
     found = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
     images = {
         name: path
@@ -33,7 +33,7 @@ def image_files(folder: Path) -> dict[str, Path]:
 
 
 def upright_size(path: Path) -> tuple[int, int]:
-    """The width and height, without decoding the pixels."""
+    """Return the width and height, without decoding the pixels."""
     with opened(path) as image:
         turned = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
         # Pillow turns a TIFF's size by itself.
@@ -41,7 +41,7 @@ def upright_size(path: Path) -> tuple[int, int]:
 
 
 def read_rgb(path: Path) -> Image.Image:
-    """8-bit RGB. The whole range of 16-bit grey is scaled, where Pillow's own conversion would clip it."""
+    """Read an image as 8-bit RGB. 16-bit grey is scaled, where Pillow's own conversion would clip it."""
     with opened(path) as stored:
         image = ImageOps.exif_transpose(stored)
         if image.mode in ("I", "F"):

@@ -39,10 +39,10 @@ class Rendered:
 
 
 def render(path: Path, preset: str | None = None) -> Rendered:
-    """A preset is in Hounsfield units, which only grey DICOM has, so other images pass it over."""
+    """Render an image as an 8-bit PNG. A preset is in Hounsfield units, so it acts only on grey DICOM."""
     if preset is not None and preset not in PRESETS:
         raise InputError(f"{path}: there is no window preset {preset!r}. {suggestion(preset, PRESETS)}")
-    pixels, window = displayed(path, PRESETS.get(preset or "")) if is_dicom(path) else _picture(path)
+    pixels, window = displayed(path, PRESETS.get(preset or "")) if is_dicom(path) else _read_picture(path)
     image = Image.fromarray(pixels)
     if (longest := max(image.size)) > MAX_SIDE:
         width, height = (max(1, side * MAX_SIDE // longest) for side in image.size)
@@ -53,7 +53,7 @@ def render(path: Path, preset: str | None = None) -> Rendered:
 
 
 def is_dicom(path: Path) -> bool:
-    """By its magic bytes. Old files lack them, and then the suffix counts."""
+    """Return whether a file is DICOM, by its magic bytes or, since old files lack them, by its suffix."""
     try:
         with path.open("rb") as file:
             start = file.read(132)
@@ -64,14 +64,14 @@ def is_dicom(path: Path) -> bool:
     return path.suffix.lower() in _DICOM_SUFFIXES and not start.startswith(_PICTURE_MAGIC)
 
 
-def _picture(path: Path) -> tuple[NDArray[np.uint8], str]:
-    """Going through an array leaves behind the text, profile and EXIF that Pillow would save again."""
+def _read_picture(path: Path) -> tuple[NDArray[np.uint8], str]:
+    """Return a picture's pixels and window. An array drops the text, profile and EXIF that Pillow keeps."""
     if deep_jpeg.is_deep(path):
-        return _stretched(deep_jpeg.read(path))
+        return _stretch_to_8_bits(deep_jpeg.read(path))
     with opened(path) as stored:
         image = ImageOps.exif_transpose(stored)
         if image.mode.startswith("I;16"):
-            return _stretched(np.asarray(image))
+            return _stretch_to_8_bits(np.asarray(image))
         if image.mode in ("I", "F"):
             raise InputError(f"{path} has 32-bit pixels, whose range is unknown. Save it with 8 or 16 bits.")
         mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
@@ -80,8 +80,8 @@ def _picture(path: Path) -> tuple[NDArray[np.uint8], str]:
         return np.asarray(image.convert(mode)), "none"
 
 
-def _stretched(pixels: NDArray[np.integer]) -> tuple[NDArray[np.uint8], str]:
-    """Most 16-bit files hold 10 or 12 bits, and would be almost black on the scale of their type."""
+def _stretch_to_8_bits(pixels: NDArray[np.integer]) -> tuple[NDArray[np.uint8], str]:
+    """Stretch the pixels' own range to 8 bits. Most 16-bit files hold 10 or 12, and would look black."""
     low, high = float(pixels.min()), float(pixels.max())
     if low == high:
         low, high = 0, 65535

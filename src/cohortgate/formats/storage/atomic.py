@@ -1,4 +1,4 @@
-"""The one writer: a reader sees the old file or folder, or the new one, and never a mixture."""
+"""Write files and folders atomically: a reader sees the old one or the new one, and never a mixture."""
 
 import glob
 import json
@@ -115,7 +115,7 @@ def _remove_abandoned_drafts(target: Path) -> None:
 
 
 def _undo_killed_swap(target: Path) -> None:
-    """Undo a swap that was killed between its two renames, and so left both folders in its scratch."""
+    """Put back the old folder if a writer was killed between its two renames."""
     for old in () if target.exists() else target.parent.glob(f".{glob.escape(target.name)}.*.tmp/{_OLD}"):
         if (old.parent / _DRAFT / target.name).exists():
             old.rename(target)
@@ -133,7 +133,7 @@ def _copy_users_files(old: Path, new: Path, outdated: Collection[str]) -> None:
 
 
 def _swap_in(draft: Path, target: Path) -> None:
-    """Move `draft` to `target`, leaving what was there, if anything, in the draft's scratch."""
+    """Move `draft` to `target`, and what was there, if anything, into the draft's scratch folder."""
     try:
         draft.rename(target)
         return

@@ -9,13 +9,13 @@ from zlib_ng import zlib_ng
 from cohortgate.core.errors import InputError
 from cohortgate.formats.limits import FILE_BYTES
 
-BEST_RATIO = 1032
+MAX_DEFLATE_RATIO = 1032
 """No data is packed smaller than this many times."""
 _PIECE_BYTES = 1 << 18
 
 
 def unpacked_sizes(file: BinaryIO, *, raw: bool = False) -> Iterator[int]:
-    """The size so far, piece by piece. A stream that is not `raw` has a zlib or gzip wrapper."""
+    """Yield the unpacked size so far, piece by piece. Unless `raw`, the stream has a zlib or gzip wrapper."""
     inflater, size = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS if raw else 32 + zlib_ng.MAX_WBITS), 0
     while not inflater.eof:
         packed = inflater.unconsumed_tail or file.read(1 << 14)

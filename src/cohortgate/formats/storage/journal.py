@@ -13,7 +13,7 @@ from cohortgate.core.errors import InputError
 
 @contextmanager
 def journal(path: Path) -> Iterator[Callable[[str], None]]:
-    """For one writer: drop the half line that a kill may have left, and yield a function that appends."""
+    """Lock a journal, drop the half line that a kill may have left, and yield a function that appends."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_name(f".{path.name}.lock"), timeout=0), path.open("a+b") as file:

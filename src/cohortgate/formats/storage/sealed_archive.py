@@ -24,7 +24,7 @@ class Unpacked(NamedTuple):
 
 
 def write_sealed(path: Path, files: Mapping[str, bytes]) -> str:
-    """Return the digest. The list is in the format of `sha256sum`, so that it outlives cohortgate."""
+    """Write the archive and return its digest. `sha256sum` can check its list without cohortgate."""
     checksums = "".join(f"{_sha256(files[name])}  {name}\n" for name in sorted(files)).encode()
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:

@@ -1,4 +1,4 @@
-"""The text of cells and headings, without the differences that nobody can see."""
+"""Normalise the text of cells and headings, so that invisible differences do not count."""
 
 import datetime
 import unicodedata
@@ -15,7 +15,7 @@ LARGEST_WHOLE_FLOAT = 2.0**53
 
 
 def column_key(heading: str) -> str:
-    """The name that a column goes by: its heading, whatever the case and spacing."""
+    """Return the name that a column goes by: its heading, whatever the case and spacing."""
     return " ".join(unicodedata.normalize("NFC", tidy(heading).casefold()).split())
 
 
@@ -28,13 +28,13 @@ def tidy(text: str) -> str:
 
 
 def tidy_all(texts: Sequence[str]) -> np.ndarray:
-    """`tidy` for a whole column, as an object array."""
+    """Return `tidy` of a whole column, as an object array."""
     clean = str.strip if "".join(texts).isascii() else tidy
     return np.fromiter(map(clean, texts), dtype=object, count=len(texts))
 
 
 def spell(value: object) -> str:
-    """The text that a clean CSV file would have for a typed value."""
+    """Return the text that a clean CSV file would have for a typed value."""
     match value:
         case str():
             return value

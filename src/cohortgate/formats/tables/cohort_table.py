@@ -22,7 +22,7 @@ def read_cohort(source: TableSource, options: Options) -> Cohort:
 
 
 def cohort_in(table: Table, options: Options, *, skip: Collection[str] = ()) -> Cohort:
-    """The cohort that a table describes, less the axes in `skip`."""
+    """Return the cohort that a table describes, less the axes in `skip`."""
     bins = {column_key(axis): edges for axis, edges in (options.bins or {}).items()}
     axes = sorted(column for column in table.columns if column not in ("case", *NOT_AXES, *skip))
     for axis in bins:
@@ -68,7 +68,7 @@ def cohort_in(table: Table, options: Options, *, skip: Collection[str] = ()) -> 
 def column_levels(
     table: Table, axis: str, selected: NDArray[np.bool_], *, force: bool
 ) -> NDArray[np.object_] | None:
-    """A column's values as subgroup levels, or None when the `selected` rows have too many."""
+    """Return a column's values as subgroup levels, or None when the `selected` rows have too many."""
     texts = table.text(axis)
     try:
         numbers = table.numbers(axis)
@@ -86,21 +86,23 @@ def column_levels(
     if numbers is not None:
         # `1,50` and `1.5` are one level saved in two ways, unless this very column tells such values apart.
         values = zip(texts[selected], numbers[selected], strict=True)
-        plain = spelling | {t: _plain(n) for t, n in values if ("." in t or "," in t) and not np.isnan(n)}
+        plain = spelling | {
+            t: _number_text(n) for t, n in values if ("." in t or "," in t) and not np.isnan(n)
+        }
         if len(set(plain.values())) == len(plain):
             spelling = plain
     return np.array([spelling.get(text, UNKNOWN) for text in texts], dtype=object)
 
 
 def _binned(table: Table, axis: str, edges: list[float]) -> NDArray[np.object_]:
-    """Each bin includes its lower edge."""
-    names = [_plain(edge) for edge in edges]
+    """Return the name of each row's bin, which includes its lower edge."""
+    names = [_number_text(edge) for edge in edges]
     levels = [f"<{names[0]}", *(f"{low}-{high}" for low, high in pairwise(names)), f">={names[-1]}", UNKNOWN]
     numbers = table.numbers(axis)
     return np.array(levels, dtype=object)[np.where(np.isnan(numbers), -1, np.digitize(numbers, edges))]
 
 
-def _plain(number: float) -> str:
+def _number_text(number: float) -> str:
     return repr(float(number)).removesuffix(".0")
 
 

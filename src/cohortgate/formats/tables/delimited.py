@@ -18,7 +18,7 @@ _EXCEL_HINT = re.compile(r'"?sep=([^\w\n"])"?[\t;|, ]*\n', re.IGNORECASE)
 
 
 def read_delimited(text: str, name: str, required: Sequence[str]) -> Table:
-    """The table in decoded text whose lines end in line feeds."""
+    """Return the table in decoded text whose lines end in line feeds."""
     CELLS.check(text.count("\n") + max(map(text.count, _SEPARATORS)), f"{name}: it has about")
     lines = StringIO(text).readlines()
     if hint := _EXCEL_HINT.match(text):
@@ -30,7 +30,7 @@ def read_delimited(text: str, name: str, required: Sequence[str]) -> Table:
 
 
 def _find_separator(lines: Sequence[str], required: Sequence[str]) -> str:
-    """The separator that reveals the required headings, or else the longest run of equally wide rows."""
+    """Return the separator that shows the required headings, or else the most rows of equal width."""
 
     def fitness(separator: str) -> tuple[bool, int]:
         rows: list[SheetRow] = []

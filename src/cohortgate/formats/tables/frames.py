@@ -12,7 +12,7 @@ from cohortgate.formats.tables.table import Column, Table, TableOrigin
 
 
 def read_parquet(data: bytes, name: str) -> Table:
-    """The table in the content of a Parquet file."""
+    """Return the table in the content of a Parquet file."""
     try:
         check_parquet_size(data, name)
         # Nullable types, or one missing value would round a column of long integer ids to floats.
@@ -25,7 +25,7 @@ def read_parquet(data: bytes, name: str) -> Table:
 
 
 def check_parquet_size(data: bytes, name: str) -> None:
-    """A few bytes can stand for a billion equal cells, or for a long text in each of them."""
+    """Refuse a Parquet file that unpacks past the limits. A few bytes can stand for a billion cells."""
     import pyarrow as pa
     from pyarrow import compute, parquet
 
@@ -48,7 +48,7 @@ def check_parquet_size(data: bytes, name: str) -> None:
 
 
 def read_frame(frame: pd.DataFrame, name: str) -> Table:
-    """The table in a DataFrame, whose named index levels count as columns."""
+    """Return the table in a DataFrame, whose named index levels count as columns."""
     if frame.columns.nlevels > 1:
         raise InputError(f"{name}: the columns have several levels of names. Give each column one name.")
     columns = [_column(heading, values) for heading, values in frame.items()]

@@ -41,7 +41,7 @@ def is_blank(cells: Iterable[str]) -> bool:
 
 
 def find_required(rows: Sequence[SheetRow], required: Sequence[str]) -> int | None:
-    """The index of the first row that has every required heading, if any are required."""
+    """Return the index of the first row that has every required heading, if any are required."""
     keys = set(map(column_key, required))
     top = rows[:HEADER_SEARCH_ROWS] if keys else []
     matches = [index for index, row in enumerate(top) if keys <= set(map(column_key, row.cells))]
@@ -49,7 +49,7 @@ def find_required(rows: Sequence[SheetRow], required: Sequence[str]) -> int | No
 
 
 def to_table(origin: TableOrigin, rows: Sequence[SheetRow], required: Sequence[str]) -> Table:
-    """The table that starts at the header row."""
+    """Return the table that starts at the header row."""
     if not rows:
         raise InputError(f"{origin.name}: the file is empty. It needs a header row, with the rows below it.")
     start = _find_header(origin, rows, required)
@@ -96,7 +96,7 @@ def _find_header(origin: TableOrigin, rows: Sequence[SheetRow], required: Sequen
 
 
 def _skip_title(rows: Sequence[SheetRow]) -> int:
-    """The index of the first row that is no comment, title or `label: value` line."""
+    """Return the index of the first row that is no comment, title or `label: value` line."""
     widths = [len(row.filled) for row in rows]
     for index, row in enumerate(rows[:-1]):
         if row.is_comment:
@@ -113,7 +113,7 @@ def _skip_title(rows: Sequence[SheetRow]) -> int:
 
 
 def _has_gap(rows: Sequence[SheetRow], upper: int, lower: int) -> bool:
-    """Whether an empty row lies somewhere between two rows."""
+    """Return whether an empty row lies somewhere between two rows."""
     return rows[lower].number - rows[upper].number > lower - upper
 
 
@@ -122,7 +122,7 @@ def _is_beside_row_counter(row: SheetRow, below: SheetRow) -> bool:
 
 
 def _refuse_data_above(origin: TableOrigin, rows: Sequence[SheetRow], start: int) -> None:
-    """Make sure that only a title is skipped: sorting a sheet can move its header in among the rows."""
+    """Refuse data above the header. Sorting a sheet can move its header in among the rows."""
     header = rows[start]
     usual = _commonest(len(row.filled) for row in islice(rows, start, start + HEADER_SEARCH_ROWS))
     full = min(len(header.filled), max(usual, 2))
@@ -139,7 +139,7 @@ def _refuse_data_above(origin: TableOrigin, rows: Sequence[SheetRow], start: int
 
 
 def _refuse_ragged(origin: TableOrigin, header: SheetRow, body: Sequence[SheetRow]) -> None:
-    """Rows may differ only in empty trailing columns; otherwise their cells may have slipped sideways."""
+    """Refuse rows whose width differs by more than empty trailing cells: their cells may have shifted."""
     named = max(position for position, cell in enumerate(header.cells, start=1) if tidy(cell))
     longest = max(len(header.cells), _commonest(len(row.cells) for row in body))
     for row in body:

@@ -18,7 +18,7 @@ from cohortgate.core.options import Options
 from cohortgate.formats.tables import MissingColumnsError, Table, TableSource, column_key, read_table
 from cohortgate.formats.tables.numbers import MISSING
 
-_DESCRIPTIONS = (*NOT_AXES, "subgroup")
+_COHORT_COLUMNS = (*NOT_AXES, "subgroup")
 _NUMBER = re.compile(r"[-+]?([0-9]{1,20}([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]{1,2})?")
 _CELL_ERROR = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!|spill!)")
 # `none` is a status that radiologists use, as in "effusion: none".
@@ -34,10 +34,10 @@ def read_label_table(source: TableSource, what: str) -> Table:
 
 
 def label_columns(table: Table, pair: Collection[str] = ()) -> tuple[str, list[str]]:
-    """The case's column, and those that may hold labels. `pair` names the two of a long table."""
+    """Return the case's column, and those that may hold labels. `pair` names the two of a long table."""
     columns = [column for column in table.columns if column != "model"]
     key = "case" if "case" in columns or not columns else columns[0]
-    others = [column for column in columns if column not in (key, *_DESCRIPTIONS)]
+    others = [column for column in columns if column not in (key, *_COHORT_COLUMNS)]
     rivals = [c for c in others if (c not in pair if pair else _LIKE_ID.fullmatch(c))]
     if is_like_patient(key) and rivals:
         raise InputError(
@@ -48,9 +48,11 @@ def label_columns(table: Table, pair: Collection[str] = ()) -> tuple[str, list[s
 
 
 def described_cases(table: Table, cases: list[str], options: Options, listed: Cohort | None) -> Cohort:
-    """What the `patient`, `split` and `subgroup` columns say of the cases, which are given for each row."""
+    """Return the cohort in the `patient`, `split` and `subgroup` columns. `cases` has each row's case."""
     columns = {
-        name: _described(table, name, cases, options) for name in _DESCRIPTIONS if name in table.columns
+        name: _value_per_case(table, name, cases, options)
+        for name in _COHORT_COLUMNS
+        if name in table.columns
     }
     index = pd.Index(list(dict.fromkeys(cases)), dtype=object)
     has_patients = listed is not None and "patient" in listed.table
@@ -59,7 +61,7 @@ def described_cases(table: Table, cases: list[str], options: Options, listed: Co
 
 
 def spell_status(text: str) -> str:
-    """One spelling for what tools save in several ways: `1`, `1.0`, `1,0` and `True`. Blank is no label."""
+    """Return one spelling for a status saved in several ways, such as `1`, `1.0`, `1,0` and `True`."""
     status = column_key(unicodedata.normalize("NFKC", text)).replace("\u2212", "-")
     if _NUMBER.fullmatch(status):
         number = Decimal(status.replace(",", "."))
@@ -78,8 +80,8 @@ def read_statuses(table: Table, column: str) -> list[str]:
     return statuses
 
 
-def _described(table: Table, column: str, cases: list[str], options: Options) -> list[str]:
-    """Each case's one value of a column, in the order in which the cases first appear."""
+def _value_per_case(table: Table, column: str, cases: list[str], options: Options) -> list[str]:
+    """Return each case's one value of a column, in the order in which the cases first appear."""
     texts = table.filled(column) if column in NOT_AXES else table.text(column)
     values = spell_patients(texts, options) if column == "patient" else [text or UNKNOWN for text in texts]
     first: dict[str, str] = {}

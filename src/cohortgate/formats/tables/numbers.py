@@ -28,32 +28,32 @@ class Spellings:
 
     @property
     def unreadable(self) -> np.ndarray:
-        """Which cells are no number under either mark."""
+        """Return which cells are no number under either mark."""
         return np.logical_not(self.fits["."] | self.fits[","])
 
     @property
     def marks_shown(self) -> set[DecimalMark]:
-        """The marks that some cell can only be using as a decimal mark, as `0,5` and `1,234.5` do."""
+        """Return the marks that some cell can only be using as a decimal mark, as `0,5` and `1,234.5` do."""
         readable = ~self.unreadable
         ruled_out = {mark for mark, fits in self.fits.items() if (readable & ~fits).any()}
         return {"," if mark == "." else "." for mark in ruled_out}
 
     @property
     def doubtful(self) -> dict[DecimalMark, int]:
-        """For each mark, the first row where it could set off decimals or thousands, as in `1,234`."""
+        """Return each mark's first row where it could set off decimals or thousands, as in `1,234`."""
         either = self._cells[self.fits["."] & self.fits[","] & ~self._is_word]
         holding = {mark: either.index[either.str.contains(mark, regex=False)] for mark in _GROUP_MARKS}
         return {mark: int(rows[0]) for mark, rows in holding.items() if len(rows)}
 
     def values(self, mark: DecimalMark) -> np.ndarray:
-        """The correctly rounded values, given that every cell fits the mark."""
+        """Return the correctly rounded values, given that every cell fits the mark."""
         plain = self._cells.str.replace(f"[{_GROUP_MARKS[mark]}]", "", regex=True).str.replace(",", ".")
         plain[self._is_word] = self._cells[self._is_word].map(_WORDS).astype("str")
         return plain.astype("float64[pyarrow]").to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
 
 
 def infer_mark(doubtful: Set[DecimalMark], *, shown: Set[DecimalMark], separator: str) -> DecimalMark | None:
-    """The decimal mark of a column with the likes of `1,234` or `1.234` in it, or None if that is ambiguous.
+    """Return the decimal mark of a column with cells like `1,234` or `1.234`, or None if it is ambiguous.
 
     `shown` holds the decimal marks of the numbers that leave no doubt. They are not believed against the
     separator, because they may be slips of the hand, lists of labels (`1,2`) or versions (`1.2`).

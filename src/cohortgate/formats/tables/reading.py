@@ -44,7 +44,7 @@ def read_table(source: TableSource, *, required: Sequence[str] = (), what: str =
 
 
 def _refuse_summary(table: Table) -> None:
-    """A row of totals under the table would be scored as one more case."""
+    """Refuse a row of totals under the table, which would be scored as one more case."""
     if not table.columns:
         return
     labels = table.text(table.columns[0])

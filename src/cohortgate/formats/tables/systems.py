@@ -1,11 +1,11 @@
-"""One bundle is one system, so a table that holds several must be narrowed to one."""
+"""Select one system's rows from a table that holds several, since a bundle is of one system."""
 
 from cohortgate.core.errors import InputError, listing, suggestion
 from cohortgate.formats.tables.table import Table
 
 
 def one_system(table: Table, column: str, chosen: str | None) -> Table:
-    """The rows whose `column` is `chosen`, the value of the option of the same name."""
+    """Return the rows whose `column` is `chosen`, the value of the option of the same name."""
     if column not in table.columns:
         if chosen is not None:
             raise InputError(

@@ -35,7 +35,7 @@ class Column:
         return not _UNNAMED.fullmatch(column_key(self.heading))
 
     def spellings(self) -> Spellings:
-        """The cells whose value has to be read from their text; the others count as blank."""
+        """Return the `Spellings` of the cells that are stored as text. The others count as blank."""
         return Spellings(np.where(np.isnan(self.stored), self.texts, ""))
 
 
@@ -75,7 +75,7 @@ class Table:
         return len(self._row_numbers)
 
     def rows(self, chosen: np.ndarray) -> "Table":
-        """Some of the rows, by mask or position. The others still have a say in the decimal mark."""
+        """Return some rows, by mask or position. The others still have a say in the decimal mark."""
         part = copy.copy(self)
         part._row_numbers = self._row_numbers[chosen]
         part._columns = {
@@ -85,15 +85,15 @@ class Table:
         return part
 
     def heading(self, column: str) -> str:
-        """The column's heading as the user spelled it."""
+        """Return the column's heading as the user spelled it."""
         return self._column(column).heading
 
     def text(self, column: str) -> np.ndarray:
-        """The cells as an object array of trimmed strings; a blank cell is the empty string."""
+        """Return the cells as an object array of trimmed strings; a blank cell is the empty string."""
         return self._column(column).texts.copy()
 
     def filled(self, column: str) -> np.ndarray:
-        """The text of a column that may have no blanks."""
+        """Return the text of a column, and refuse it if a cell is blank."""
         texts = self.text(column)
         if len(blank := np.flatnonzero(texts == "")):
             raise InputError(
@@ -102,9 +102,9 @@ class Table:
         return texts
 
     def numbers(self, column: str) -> np.ndarray:
-        """The cells as finite float64 values, with NaN where one is blank or marked as missing."""
+        """Return the cells as finite float64 values, with NaN where one is blank or marked as missing."""
         cells = self._column(column)
-        spelled = self._plain(cells)
+        spelled = self._plain_numbers(cells)
         if spelled is None:
             spellings = cells.spellings()
             self._refuse(
@@ -118,7 +118,7 @@ class Table:
         return values
 
     def where(self, row: int) -> str:
-        """The place of a row, for a message: `cohort.csv, line 12`."""
+        """Return the place of a row, for a message: `cohort.csv, line 12`."""
         return self._origin.at(self._row_numbers[row])
 
     def _column(self, name: str) -> Column:
@@ -126,8 +126,8 @@ class Table:
             raise missing_columns(self.name, [name], [column.heading for column in self._columns.values()])
         return self._columns[key]
 
-    def _plain(self, column: Column) -> np.ndarray | None:
-        """The usual column, read quickly: numbers as programs write them, where no comma raises a doubt."""
+    def _plain_numbers(self, column: Column) -> np.ndarray | None:
+        """Return a column of plainly written numbers quickly, or None if it needs the full parser."""
         texts = column.texts.tolist()
         joined = "".join(texts)
         if _NOT_PLAIN.search(joined) or ("." in joined and self._whole._may_have_decimal_commas):
@@ -168,7 +168,7 @@ class Table:
 
     @cached_property
     def _marks_shown(self) -> set[DecimalMark]:
-        """The decimal marks that the wholly numeric columns use."""
+        """Return the decimal marks that the wholly numeric columns use."""
         columns = (column.spellings() for column in self._columns.values())
         return {mark for cells in columns if not cells.unreadable.any() for mark in cells.marks_shown}
 
@@ -180,7 +180,7 @@ class Table:
 
 
 def missing_columns(name: str, missing: Sequence[str], found: Sequence[str]) -> InputError:
-    """The error for a table that lacks columns which are needed."""
+    """Return the error for a table that lacks columns which are needed."""
     wanted = " or ".join(map(repr, missing))
     headings = listing((repr(heading[:60]) for heading in found), limit=30) or "none"
     return MissingColumnsError(
@@ -192,7 +192,7 @@ def missing_columns(name: str, missing: Sequence[str], found: Sequence[str]) -> 
 def _named_columns(
     origin: TableOrigin, columns: Sequence[Column], row_numbers: Sequence[int]
 ) -> dict[str, Column]:
-    """The columns by key, less the empty unnamed ones and the row counter that pandas and R put first."""
+    """Return the columns by key, without empty unnamed ones or the row counter of pandas and R."""
     named: dict[str, Column] = {}
     for position, column in enumerate(columns, start=1):
         key = column_key(column.heading)

@@ -36,7 +36,7 @@ class _Sheet:
 
 
 def read_workbook(data: bytes, name: str, required: Sequence[str]) -> Table:
-    """The table on the one visible sheet that has the required columns."""
+    """Return the table on the one visible sheet that has the required columns."""
     try:
         # openpyxl warns of styles and extensions that it would lose on saving.
         with warnings.catch_warnings(action="ignore"), about(name):
@@ -99,7 +99,7 @@ def _open(data: bytes, *, data_only: bool) -> Any:
 
 
 def _cells(sheet: Any) -> Iterator[Any]:
-    """The cells that hold something, counting a formula whose result is empty text."""
+    """Yield the cells that hold something, counting a formula whose result is empty text."""
     # `sheet.rows` would trust the recorded size, and make up every empty cell and row before a far one.
     book = sheet.parent
     dates = {"date_formats": book._date_formats, "timedelta_formats": book._timedelta_formats}
@@ -116,7 +116,7 @@ def _formulas(data: bytes, title: str) -> dict[tuple[int, int], str]:
 
 
 def _fill_down(cells: dict[tuple[int, int], Any], merged: Sequence[str]) -> None:
-    """A cell that is merged over several rows belongs to each of them."""
+    """Copy a cell that is merged over several rows into each of them."""
     bounds = ([bound or 0 for bound in range_boundaries(area)] for area in merged)
     spans = [(left, top, bottom) for left, top, _, bottom in bounds if (top, left) in cells]
     CELLS.check(sum((bottom - top) * left for left, top, bottom in spans), "its merged ranges reach")
@@ -145,7 +145,7 @@ def _rows(cells: dict[tuple[int, int], Any]) -> list[SheetRow]:
 
 
 def _spell_number(value: float, number_format: str) -> str:
-    """The number with the zeros that a format such as `000` or `0.0` shows, but never rounded."""
+    """Return the number with the zeros that a format such as `000` or `0.0` shows, but never rounded."""
     if digits := _FIXED_DIGITS.fullmatch(number_format):
         shown = f"{value:0{len(number_format) + (value < 0)}.{len(digits['decimals'] or '')}f}"
         if float(shown) == value:

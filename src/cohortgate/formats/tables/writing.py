@@ -11,7 +11,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def csv_bytes(frame: pd.DataFrame, *, line_end: str = "\n", missing: str = "") -> bytes:
-    """The columns, without the index, as UTF-8 with floats at full precision.
+    """Return the columns, without the index, as UTF-8 with floats at full precision.
 
     Text that a spreadsheet would run as a formula gets an apostrophe in front.
     """

@@ -60,7 +60,7 @@ class Grid:
 
     @classmethod
     def of_lps(cls, shape: Sequence[int], affine: NDArray[np.float64], *, planar: bool = False) -> "Grid":
-        """From an affine to DICOM's and ITK's axes. Spacings get the single precision that NIfTI's have."""
+        """Build a grid from an affine to LPS, as in DICOM and ITK. Spacings get NIfTI's single precision."""
         with np.errstate(all="ignore"):
             spacing_mm = np.linalg.norm(affine[:3, :3], axis=0).astype(np.float32)
             is_sound = np.isfinite(affine).all() and abs(np.linalg.det(affine[:3, :3] / spacing_mm)) > 1e-3
@@ -74,12 +74,12 @@ class Grid:
 
     @cached_property
     def orientation(self) -> str:
-        """The direction in which each axis runs, such as `RAS` or `LPS`."""
+        """Return the direction in which each axis runs, such as `RAS` or `LPS`."""
         return "".join(orientations.aff2axcodes(np.array(self.affine)))
 
     @property
     def diagonal_mm(self) -> float:
-        """The length of the diagonal, from outer corner to outer corner."""
+        """Return the length of the diagonal, from outer corner to outer corner."""
         return math.hypot(*(self.shape[axis] * self.spacing_mm[axis] for axis in range(self.ndim)))
 
     def __str__(self) -> str:
@@ -94,7 +94,7 @@ class Grid:
         return f"{text}, axes {axes}"
 
     def reorientation_to(self, other: "Grid") -> Reorientation:
-        """The storage order that brings this grid's axes nearest to those of `other`."""
+        """Return the storage order that brings this grid's axes nearest to those of `other`."""
         cosines = (other._directions().T @ self._directions()).tolist()
         axes = max(permutations(range(3)), key=lambda old: sum(abs(cosines[i][old[i]]) for i in range(3)))
         # Reversing an axis of one voxel moves nothing, and a plane's normal may point either way.
@@ -103,7 +103,7 @@ class Grid:
         )
 
     def reoriented(self, change: Reorientation) -> "Grid":
-        """The same voxels in the same places, stored in another order."""
+        """Return the same voxels in the same places, stored in another order."""
         shape = [self.shape[axis] for axis in change.axes]
         affine = np.array(self.affine)[:, [*change.axes, 3]]
         for axis in np.flatnonzero(change.flips):
@@ -113,7 +113,7 @@ class Grid:
         return Grid.of(shape, spacing_mm, affine, planar=self.planar and change.axes[2] == 2)
 
     def differences(self, other: "Grid") -> list[str]:
-        """Which of shape, spacing, origin and direction differ by more than rounding."""
+        """Return which of shape, spacing, origin and direction differ by more than rounding."""
         if self.shape != other.shape:
             return ["shape"]
         mine, theirs = np.array(self.affine)[:3], np.array(other.affine)[:3]
@@ -127,7 +127,7 @@ class Grid:
         return [name for name, moved in moved_voxels.items() if np.abs(moved).max() > TOLERANCE_VOXELS]
 
     def _directions(self) -> NDArray[np.float64]:
-        """One unit column for each axis."""
+        """Return one unit column for each axis."""
         axes = np.array(self.affine)[:3, :3]
         directions: NDArray[np.float64] = axes / np.sqrt((axes * axes).sum(axis=0))
         return directions

@@ -47,13 +47,13 @@ def structures_in(path: Path) -> list[Structure]:
 
 
 def grid_of(path: Path) -> Grid:
-    """A scan's, from its header."""
+    """Return a scan's grid, from its header."""
     with about(path), _reader([path], voxels=False) as reader:
         return _grid(reader)
 
 
 def read_scan(files: Sequence[Path]) -> tuple[NDArray[Any], Grid]:
-    """The grey values of one file, or of a DICOM series' files in order."""
+    """Return the grey values of one file, or of a DICOM series' files in order."""
     with about(files[0]), _reader(files) as reader:
         values, grid = _volume(reader.Execute())
     return values[..., 0], grid
@@ -95,7 +95,7 @@ def _read_header(reader: Any, path: Path, *, voxels: bool) -> None:
 
 
 def _volume(image: Any) -> tuple[NDArray[Any], Grid]:
-    """The values by x, y, z and channel."""
+    """Return the values by x, y, z and channel."""
     import SimpleITK
 
     size, grid = image.GetSize(), _grid(image)
@@ -115,7 +115,7 @@ def _grid(header: Any) -> Grid:
 
 
 def _segments(reader: Any) -> list[tuple[str, int, int]]:
-    """Each of Slicer's segments: its name, its layer and its value there."""
+    """Return each of Slicer's segments: its name, its layer and its value there."""
     # SimpleITK lists keys that are not UTF-8, but cannot be asked for them.
     fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys() if key.isascii()}
     prefixes = [found[1] for key in fields if (found := _SEGMENT.fullmatch(key))]

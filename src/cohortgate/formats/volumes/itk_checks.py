@@ -1,4 +1,4 @@
-"""The faults of NRRD and MetaImage files that ITK does not report.
+"""Refuse the faults of NRRD and MetaImage files that ITK does not report.
 
 It crashes or never returns on some headers, fills the memory that a header asks for before it looks for
 the data, and makes voxels of a compressed stream whose checksum is wrong.
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.limits import SURPLUS_BYTES
-from cohortgate.formats.storage.deflate import BEST_RATIO, truncated, unpacked_sizes
+from cohortgate.formats.storage.deflate import MAX_DEFLATE_RATIO, truncated, unpacked_sizes
 
 _LONGEST_HEADER = 1 << 24
 _LONGEST_NRRD_FIELD = 900
@@ -53,13 +53,13 @@ class TextHeader:
             return cls(path, fields, file.tell())
 
     def check_data(self, shape: Sequence[int]) -> None:
-        """Data that is spread over several files, or follows another format's header, is left to ITK."""
+        """Refuse truncated, corrupt or oversized data. Data in several files, or offset, is left to ITK."""
         name, voxels = self.fields.get("datafile") or self.fields.get("elementdatafile"), math.prod(shape)
         is_attached = name is None or name.upper() == "LOCAL"
         path, start = (self.path, self.end) if is_attached else (self.path.parent / str(name), 0)
         if not os.path.isfile(path):  # noqa: PTH113 (never raises)
             return
-        if voxels > (path.stat().st_size - start) * (BEST_RATIO if self._is_compressed else 1):
+        if voxels > (path.stat().st_size - start) * (MAX_DEFLATE_RATIO if self._is_compressed else 1):
             raise truncated()
         if self._is_compressed and all(
             self.fields.get(key, "0") == "0" for key in ("lineskip", "headersize")

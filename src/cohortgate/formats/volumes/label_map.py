@@ -70,17 +70,19 @@ class LabelMap:
             voxels += slab.size
         if voxels != math.prod(grid.shape):
             raise ValueError(f"{voxels} voxels do not fill a grid of {grid}")
-        return cls(grid, *_merged(np.concatenate(starts), np.concatenate(labels, dtype=np.int64)), notes)
+        return cls(
+            grid, *_merge_equal_runs(np.concatenate(starts), np.concatenate(labels, dtype=np.int64)), notes
+        )
 
     @classmethod
     def of_array(cls, grid: Grid, values: NDArray[Any], cut: Cut | None = None) -> "LabelMap":
-        """From stored values, indexed by x, y and z."""
+        """Build a label map from stored values, indexed by x, y and z."""
         planes = (plane.ravel() for plane in values.T)
         return cls.from_slabs(grid, map(cut.apply, planes) if cut else planes, whole_labels)
 
     @classmethod
     def of_window(cls, grid: Grid, values: NDArray[Any], start: Sequence[int]) -> "LabelMap":
-        """Background, but for a block of labels that begins at the voxel `start`."""
+        """Build a label map of background, but for a block of labels that begins at the voxel `start`."""
         x, y, z = (slice(first, first + length) for first, length in zip(start, values.shape, strict=True))
         empty, plane = np.zeros((2, grid.shape[1], grid.shape[0]), values.dtype)
 
@@ -94,18 +96,18 @@ class LabelMap:
 
     @classmethod
     def of_runs(cls, grid: Grid, starts: Ints, stops: Ints, labels: Ints) -> "LabelMap":
-        """From the labelled runs alone, in order."""
+        """Build a label map from its labelled runs alone, in order."""
         edges = np.append(0, np.column_stack([starts, stops]))
         values = np.append(0, np.column_stack([labels, np.zeros_like(labels)]))
         kept = np.diff(edges, append=math.prod(grid.shape)) > 0
-        return cls(grid, *_merged(edges[kept], values[kept]))
+        return cls(grid, *_merge_equal_runs(edges[kept], values[kept]))
 
     @property
     def stops(self) -> Ints:
         return np.append(self.starts[1:], math.prod(self.grid.shape))
 
     def voxels(self, first: int = 0, stop: int | None = None) -> NDArray[Any]:
-        """The slices from `first` up to `stop`, indexed by x, y and z, in the narrowest type."""
+        """Return the slices from `first` up to `stop`, indexed by x, y and z, in the narrowest type."""
         nx, ny, nz = self.grid.shape
         limits = first * nx * ny, (nz if stop is None else stop) * nx * ny
         lengths = self.stops.clip(*limits) - self.starts.clip(*limits)
@@ -116,18 +118,20 @@ class LabelMap:
         )
 
     def where(self, label: int) -> "LabelMap":
-        """Label 1 where this label is."""
+        """Return a map with label 1 where this label is."""
         return self.relabelled(lambda own: int(own == label))
 
     def relabelled(self, new_label: Callable[[int], int]) -> "LabelMap":
         """Replace every label, asking `new_label` once for each distinct one."""
         distinct = np.unique(self.labels)
         replacements = np.array([new_label(label) for label in distinct.tolist()], np.int64)
-        starts, labels = _merged(self.starts.copy(), replacements[distinct.searchsorted(self.labels)])
+        starts, labels = _merge_equal_runs(
+            self.starts.copy(), replacements[distinct.searchsorted(self.labels)]
+        )
         return replace(self, starts=starts, labels=labels)
 
     def reoriented(self, change: Reorientation) -> "LabelMap":
-        """The same labels in the same places, stored in another order."""
+        """Return the same labels in the same places, stored in another order."""
         # Runs do not survive a transpose, so this one step builds the volume, in the narrowest type.
         distinct = np.unique(self.labels)
         ranks = distinct.searchsorted(self.labels).astype(np.min_scalar_type(distinct.size - 1))
@@ -138,7 +142,7 @@ class LabelMap:
         return self.from_slabs(self.grid.reoriented(change), slices, distinct.take, self.notes)
 
     def content_hash(self) -> str:
-        """The hash that the module's docstring defines."""
+        """Return the hash that the module's docstring defines."""
         affine = np.rint(np.array(self.grid.affine[:3], np.float32).astype(np.float64) * 4096)
         digest = hashlib.sha256(b"cohortgate label map 1\n")
         for numbers in ((self.grid.ndim, *self.grid.shape), affine, self.starts, self.labels):
@@ -173,7 +177,7 @@ def _find_changes(data: NDArray[np.uint8], item_size: int, found: Ints) -> int:
 
 
 @compiled
-def _merged(starts: Ints, labels: Ints) -> tuple[Ints, Ints]:
+def _merge_equal_runs(starts: Ints, labels: Ints) -> tuple[Ints, Ints]:
     """Join neighbouring runs that have the same label, in place."""
     count = 1
     for run in range(1, starts.size):

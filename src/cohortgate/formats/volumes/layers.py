@@ -14,12 +14,12 @@ Layers: TypeAlias = Sequence[LabelMap]
 
 
 def united(grid: Grid, maps: Sequence[LabelMap]) -> Layers:
-    """One layer where no two labels overlap, and otherwise one for each label."""
+    """Merge maps into one layer if no two labels overlap, and otherwise into one for each label."""
     if len(maps) < 2:
         return maps or [LabelMap.empty(grid)]
     runs = np.hstack([np.array([own.starts, own.stops, own.labels])[:, own.labels > 0] for own in maps])
     runs = runs[:, np.lexsort((runs[0], runs[2]))]
-    by_label = [_joined(own) for own in np.split(runs, np.flatnonzero(np.diff(runs[2])) + 1, axis=1)]
+    by_label = [_join_runs(own) for own in np.split(runs, np.flatnonzero(np.diff(runs[2])) + 1, axis=1)]
     runs = np.hstack(by_label)
     runs = runs[:, np.argsort(runs[0], kind="stable")]
     overlaps = (runs[0, 1:] < runs[1, :-1]).any()
@@ -27,7 +27,7 @@ def united(grid: Grid, maps: Sequence[LabelMap]) -> Layers:
 
 
 def union_of(layers: Layers, labels: Collection[int]) -> LabelMap:
-    """Label 1 wherever there is any of these labels."""
+    """Return a map with label 1 wherever there is any of these labels."""
     (union,) = united(
         layers[0].grid, [layer.relabelled(lambda label: int(label in labels)) for layer in layers]
     )
@@ -35,7 +35,7 @@ def union_of(layers: Layers, labels: Collection[int]) -> LabelMap:
 
 
 def without(layer: LabelMap, hole: LabelMap) -> LabelMap:
-    """Background wherever `hole` has a label."""
+    """Return the layer with background wherever `hole` has a label."""
     starts = np.union1d(layer.starts, hole.starts)
     own, hidden = (side.labels[side.starts.searchsorted(starts, "right") - 1] for side in (layer, hole))
     kept = (own > 0) & (hidden == 0)
@@ -52,8 +52,8 @@ def layers_hash(layers: Layers) -> str:
     )
 
 
-def _joined(runs: Ints) -> Ints:
-    """One label's runs, in order of their starts, with those that touch or overlap made one."""
+def _join_runs(runs: Ints) -> Ints:
+    """Join those of one label's runs that touch or overlap. They come in order of their starts."""
     reach = np.maximum.accumulate(runs[1])
     first = np.flatnonzero(runs[0] > np.append(-1, reach)[:-1])
     return np.array([runs[0, first], reach[np.append(first, len(reach))[1:] - 1], runs[2, first]])

@@ -55,7 +55,7 @@ def read_nifti(path: Path, cut: Cut | None = None) -> LabelMap:
 
 
 def write_nifti(path: Path, labels: NDArray[Any], affine: NDArray[np.float64]) -> None:
-    """In the labels' own type, in millimetres. It is not atomic: write into a folder that is."""
+    """Write labels in their own type, in millimetres. It is not atomic: write into a folder that is."""
     image = Nifti1Image(labels, affine, dtype=labels.dtype)
     image.set_qform(affine, code="aligned")
     image.header.set_xyzt_units("mm")
@@ -135,7 +135,7 @@ def _voxel_type(header: Nifti1Header) -> np.dtype[Any]:
 
 
 def _scaling(header: Nifti1Header) -> tuple[float, float]:
-    """The slope and the intercept. A slope of 0 or NaN is how writers say that there are none."""
+    """Return the slope and the intercept. Writers give a slope of 0 or NaN to say that there are none."""
     slope, intercept = float(header["scl_slope"]), float(header["scl_inter"])
     return (slope, intercept) if slope and not math.isnan(slope) else (1.0, 0.0)
 

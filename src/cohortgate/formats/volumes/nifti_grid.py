@@ -21,7 +21,7 @@ _REPAIR = "Export it again with the geometry of its image."
 
 
 def grid_of(header: Nifti1Header) -> tuple[Grid, tuple[str, ...]]:
-    """The grid, and notes on what had to be assumed."""
+    """Return the grid, and notes on what had to be assumed."""
     shape = _shape(header)
     ndim = len(shape)
     mm_per_unit = _mm_per_unit(header)
@@ -67,7 +67,7 @@ def grid_of(header: Nifti1Header) -> tuple[Grid, tuple[str, ...]]:
 
 
 def _shape(header: Nifti1Header) -> list[int]:
-    """Two or three lengths."""
+    """Return the two or three lengths of the shape, and refuse any other."""
     ndim, *lengths = header["dim"].tolist()
     shape: list[int] = lengths[:ndim]
     if not 1 <= ndim <= 7 or min(shape) < 1:
@@ -92,14 +92,14 @@ def _mm_per_unit(header: Nifti1Header) -> float:
 
 
 def _in_mm(length: float, mm_per_unit: float) -> float:
-    """Convert through the decimal digits, so that 0.001 m in single precision is 1 mm, not 1.00000005."""
+    """Convert a length to mm through its decimal digits, so that 0.001 m is 1 mm and not 1.00000005."""
     if mm_per_unit == 1:
         return length
     return float(np.float32(float(str(np.float32(length))) * mm_per_unit))
 
 
 def _qform(header: Nifti1Header, pixdim: Floats) -> Floats:
-    """The qform's affine, or NaN if its quaternion is no rotation.
+    """Return the qform's affine, or NaN if its quaternion is no rotation.
 
     nibabel's own method refuses the harmless deviations of a qfac of 0 and a negative pixdim.
     """

@@ -11,7 +11,7 @@ from cohortgate.formats.volumes.label_map import LabelMap
 
 
 def lattice_offset(part: Grid, whole: Grid) -> NDArray[np.int64] | None:
-    """The voxel of `whole` at which `part` begins, once reoriented. None unless their voxels coincide."""
+    """Return the voxel of `whole` where `part` begins, once reoriented. None unless voxels coincide."""
     part = part.reoriented(part.reorientation_to(whole))
     offset = np.rint(np.linalg.solve(whole.affine, np.array(part.affine)[:, 3])[:3]).astype(np.int64)
     # A lone slice's thickness says little of how far apart its series' slices are.
@@ -21,7 +21,7 @@ def lattice_offset(part: Grid, whole: Grid) -> NDArray[np.int64] | None:
 
 
 def joint_grid(grids: Sequence[Grid]) -> Grid | None:
-    """The least grid, on the first one's lattice, that holds them all."""
+    """Return the least grid, on the first one's lattice, that holds them all."""
     first, corners = grids[0], []
     for grid in grids:
         if (offset := lattice_offset(grid, first)) is None:
@@ -32,7 +32,7 @@ def joint_grid(grids: Sequence[Grid]) -> Grid | None:
 
 
 def covering(grid: Grid, other: Grid) -> Grid:
-    """`grid`, grown until it holds every voxel centre of `other`."""
+    """Return `grid`, grown until it holds every voxel centre of `other`."""
     corners = np.array([(*corner, 1) for corner in product(*((0, length - 1) for length in other.shape))])
     inside = np.rint(corners @ np.linalg.solve(grid.affine, other.affine).T)[:, :3].astype(np.int64)
     start = np.minimum(inside.min(axis=0), 0)
@@ -40,7 +40,7 @@ def covering(grid: Grid, other: Grid) -> Grid:
 
 
 def embedded(label_map: LabelMap, grid: Grid) -> LabelMap | None:
-    """The same voxels on `grid`. None if they do not coincide with its own, or a labelled one is outside."""
+    """Return the same voxels on `grid`, or None if they do not coincide or a labelled one is outside."""
     if label_map.grid == grid:
         return label_map
     if (offset := lattice_offset(label_map.grid, grid)) is None:
@@ -56,7 +56,7 @@ def embedded(label_map: LabelMap, grid: Grid) -> LabelMap | None:
 
 
 def resampled(label_map: LabelMap, grid: Grid) -> tuple[LabelMap, bool]:
-    """Each voxel takes the label under its centre. The flag says that some labelled voxel is off the grid."""
+    """Return the map resampled by nearest neighbour, and whether a labelled voxel fell off the grid."""
     from scipy import ndimage
 
     values, to_source = label_map.voxels(), np.linalg.solve(label_map.grid.affine, grid.affine)

@@ -12,7 +12,7 @@ from cohortgate.formats.images.photos import opened
 
 
 def read_png(path: Path, *, indices: bool = True) -> NDArray[Any]:
-    """The grey values. A palette stands for its indices in a mask, and for its greys in an image."""
+    """Return a PNG's grey values. A palette gives its indices for a mask, and its greys for an image."""
     with opened(path) as stored:
         image = ImageOps.exif_transpose(stored)
         image = image.convert("RGB") if image.mode == "P" and not indices else image

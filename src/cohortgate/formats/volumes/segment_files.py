@@ -28,7 +28,7 @@ SUFFIXES = (*VOLUME_SUFFIXES, ".dcm", ".png")
 
 @dataclass(frozen=True)
 class ReadSettings:
-    """What is needed beside the files."""
+    """The settings for reading a case's segmentation."""
 
     cut: Cut | None = None
     images: Path | None = None
@@ -45,7 +45,7 @@ class ReadSettings:
 
 
 def structures_in(file: CaseFile) -> list[Structure]:
-    """The names that a file gives its structures, from its header alone. A plain label map has none."""
+    """Return the structures that a file's header names. A plain label map has none."""
     if file.structure is not None:
         return [Structure(file.structure)]
     if _is_dicom(file.path):
@@ -56,9 +56,9 @@ def structures_in(file: CaseFile) -> list[Structure]:
 
 
 def read_segments(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:
-    """Every bad file is named in one error."""
+    """Read one case's files into one `Segments`. Every bad file is named in one error."""
     if files[0].slice is not None:
-        return _stitched(files, reading)
+        return _read_slices(files, reading)
     found, failures = [], []
     for file in files:
         try:
@@ -69,11 +69,11 @@ def read_segments(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:
             failures.append(str(error))
     if failures:
         raise InputError("\n  ".join(failures))
-    return found[0] if len(found) == 1 else _joined(found, files)
+    return found[0] if len(found) == 1 else _on_one_grid(found, files)
 
 
 def faults_in(files: Sequence[CaseFile], reading: ReadSettings) -> list[str]:
-    """What is wrong with each file by itself, when there is no reference to lend it a grid."""
+    """Return the errors of each file by itself, for a case with no reference to lend it a grid."""
     faults = []
     for file in files:
         try:
@@ -114,7 +114,7 @@ def _read(path: Path, reading: ReadSettings) -> Segments:
 
 
 def _is_dicom(path: Path) -> bool:
-    """Scanners and archives often give their files no suffix, or one that is part of an id."""
+    """Return whether a file is DICOM. Its content decides unless it has a known suffix: many have none."""
     if path.name.lower().endswith(SUFFIXES):
         return path.suffix.lower() == ".dcm"
     try:
@@ -137,7 +137,7 @@ def _as_structure(segments: Segments, file: CaseFile) -> Segments:
     return replace(segments, parts=parts, as_stored=stored)
 
 
-def _joined(found: Sequence[Segments], files: Sequence[CaseFile]) -> Segments:
+def _on_one_grid(found: Sequence[Segments], files: Sequence[CaseFile]) -> Segments:
     first, cropped = found[0], all(segments.cropped for segments in found)
     whole = next((segments.grid for segments in found if not segments.cropped), None)
     with about(files[0].path.parent):
@@ -153,11 +153,11 @@ def _joined(found: Sequence[Segments], files: Sequence[CaseFile]) -> Segments:
             parts.append(Part(moved, name))
     notes = tuple(dict.fromkeys(note for segments in found for note in segments.notes))
     stored = [segments.as_stored or segments for segments in found]
-    as_stored = _joined(stored, files) if any(segments.as_stored for segments in found) else None
+    as_stored = _on_one_grid(stored, files) if any(segments.as_stored for segments in found) else None
     return Segments(grid, parts, notes, cropped, first.placed, first.columns_first, as_stored)
 
 
-def _stitched(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:
+def _read_slices(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:
     if reading.like is None:
         raise InputError(
             f"{files[0].path}: slices need the whole grid of their reference. Name its scan with images=."

@@ -41,7 +41,7 @@ class Segments:
         return cls(label_map.grid, [Part(label_map)], label_map.notes, placed=placed)
 
     def on_scan(self, grid: Grid | None) -> "Segments":
-        """On the whole grid of its scan. It stays as it is where its voxels are not the scan's."""
+        """Return the segments on the whole grid of their scan, or unchanged if their voxels do not fit it."""
         if grid is None or not self.cropped:
             return self
         parts = [Part(moved, name) for own, name in self.parts if (moved := embedded(own, grid))]

@@ -17,7 +17,7 @@ _NAME = re.compile(r"([^.].*)_(\d{4})\.png", re.IGNORECASE)
 
 
 def find_slices(folder: Path) -> dict[str, dict[int, Path]]:
-    """Each case's files, by slice number."""
+    """Return each case's files, by slice number."""
     found: dict[str, dict[int, Path]] = {}
     for path in sorted(folder.iterdir()):
         name = _NAME.fullmatch(path.name)
@@ -29,7 +29,7 @@ def find_slices(folder: Path) -> dict[str, dict[int, Path]]:
 def stitch(
     slices: Mapping[int, Path], shape: Sequence[int], *, any_depth: bool = False, indices: bool = True
 ) -> NDArray[Any]:
-    """The stored values on a grid of `shape`. With `any_depth`, the number of slices is resized too."""
+    """Stack the slices and resize them to `shape`. With `any_depth`, their number is resized too."""
     depth, first = max(slices) + 1 if any_depth else shape[2], slices[min(slices)]
     pattern = first.with_name(f"{first.stem[:-4]}ZZZZ.png")
     if absent := sorted(set(range(depth)) - set(slices)):
@@ -58,7 +58,7 @@ def stitch(
 
 
 def resized(values: NDArray[Any], shape: Sequence[int]) -> NDArray[Any]:
-    """The leading axes resized by nearest neighbour, voxel for voxel as by scikit-image's `resize`."""
+    """Resize the leading axes by nearest neighbour, voxel for voxel as scikit-image's `resize` does."""
     for axis, length in enumerate(shape):
         if (old := values.shape[axis]) != length:
             # The last two halves do not cancel in floating point: they settle ties as scikit-image does.

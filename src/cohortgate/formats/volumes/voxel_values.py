@@ -15,13 +15,13 @@ ROUNDING = 0.01
 
 @dataclass(frozen=True)
 class Cut:
-    """Label 1 wherever the value, divided by `scale`, is at least `threshold`."""
+    """A threshold for probabilities: label 1 where the value, divided by `scale`, is at least `threshold`."""
 
     threshold: float
     scale: float = 1.0
 
     def apply(self, values: NDArray[Any]) -> NDArray[np.uint8]:
-        """In single precision, in which maps are stored: their 0.7 is a little under a double's."""
+        """Return the labels. It compares in single precision, since a stored 0.7 is under a double's 0.7."""
         with np.errstate(over="ignore"):
             shares = (values if self.scale == 1 else values / self.scale).astype(np.float32, copy=False)
         for extreme in (shares.min(), shares.max()):

@@ -68,7 +68,7 @@ def _tool(offer: Offer) -> Any:
 
 
 def _round(past: Round) -> list[Any]:
-    """All of a turn's results must open the one message that follows it."""
+    """Return a past round's messages. All of its results must open the one message after the turn."""
     if not past.turn.uses:
         return [{"role": "user", "content": MALFORMED}]
     results = [

@@ -92,7 +92,7 @@ def _tools(offers: tuple[Offer, ...]) -> types.Tool:
 
 
 def _round(past: Round) -> list[types.Content]:
-    """The model's parts go back whole, since Gemini 3 refuses a call that has lost its thought signature."""
+    """Return a past round's messages, whole: Gemini 3 refuses a call without its thought signature."""
     if not past.turn.uses:
         return [types.Content(role="user", parts=[types.Part(text=MALFORMED)])]
     results = [

@@ -123,6 +123,6 @@ def _usable_device(name: str) -> torch.device:
 
 
 def _seed(question: Question) -> int:
-    """Of the whole question, since one seed for a trial would make its answers' luck run together."""
+    """Return a seed from the whole question. One seed for a trial would correlate its answers."""
     words = json.dumps([question.trial, question.system, question.prompt]).encode()
     return int.from_bytes(hashlib.sha256(b"".join([words, *question.images])).digest()[:8])

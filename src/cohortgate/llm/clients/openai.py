@@ -53,7 +53,7 @@ connect = OpenAIClient
 
 
 def token_limit_name(spec: ModelSpec) -> str:
-    """OpenAI's reasoning models reject the old name, and Ollama silently ignores the new one."""
+    """Return the token limit's name. Reasoning models reject the old one, and Ollama ignores the new."""
     hosted = spec.base_url is None or re.match(r"gpt-\d|o\d|chatgpt", spec.model_id)
     return spec.token_limit_name or ("max_completion_tokens" if hosted else "max_tokens")
 

@@ -27,7 +27,7 @@ class Download:
 def download(
     tasks: Path, folder: Path, *, ids: Sequence[str] = (), dry_run: bool = False
 ) -> Iterator[Download]:
-    """One failure does not stop the others. A dry run contacts nothing and writes nothing."""
+    """Fetch each missing image and yield its state, going on past failures. A dry run contacts nothing."""
     specs, corpus = selected(tasks, ids), Corpus.read(folder)
     refs = {spec.image_ref for spec in specs} | (set() if ids else set(corpus.sources))
     with httpx.Client(follow_redirects=True, timeout=60) as client:

@@ -15,7 +15,7 @@ from cohortgate.tasks.vlm.corpus.images import file_hash
 
 
 def fetch(series_uid: str, target: Path, *, sha256: str) -> None:
-    """Keep the image with the checksum, or without one the middle slice."""
+    """Download a series, and keep the image with the checksum, or without one the middle slice."""
     if not re.fullmatch(r"[0-9]+(\.[0-9]+)+", series_uid):
         raise InputError("its series_uid is not a UID, which has only digits and dots. Correct it.")
     staging = target.with_name(f".{series_uid}.part")
@@ -61,7 +61,7 @@ def _series(series_uid: str, staging: Path) -> list[Path]:
 
 @cache
 def _client(kind: type) -> Any:
-    """Each new client reads the whole index."""
+    """Return one shared IDC client, since each new one reads the whole index."""
     return kind()
 
 

@@ -18,7 +18,7 @@ from cohortgate.formats.documents import read_yaml
 from cohortgate.tasks.vlm.specs import TaskSpec, WindowPreset, inner_path
 
 IMAGES, SOURCE_LIST = "images", "image_sources.yaml"
-_LITTER = ("thumbs.db", "desktop.ini")
+_IGNORED_FILES = ("thumbs.db", "desktop.ini")
 
 
 class ImageSource(Lenient):
@@ -61,7 +61,7 @@ class Corpus:
 
     @classmethod
     def load(cls, folder: Path) -> tuple[Self, list[str]]:
-        """The corpus with the valid entries of its source list, and what is wrong with the others."""
+        """Return the corpus with the valid entries of its source list, and what is wrong with the others."""
         listed = folder / SOURCE_LIST
         if not listed.exists() and not (folder / IMAGES).is_dir():
             problem = f"{folder} has neither {IMAGES}/ nor {SOURCE_LIST}. Give the corpus folder."
@@ -73,7 +73,7 @@ class Corpus:
         return self.folder / IMAGES / ref
 
     def present(self) -> list[str]:
-        """The `image_ref` of every file under `images/`."""
+        """Return the `image_ref` of every file under `images/`."""
         images = self.folder / IMAGES
         return sorted(path.relative_to(images).as_posix() for path in _files(images))
 
@@ -92,7 +92,7 @@ class Corpus:
         return self._hash(self.path(spec))
 
     def attribution(self, spec: TaskSpec) -> str | None:
-        """`multicare PMC6798500_Fig2, CC-BY-4.0`."""
+        """Return an image's source and licence, such as `multicare PMC6798500_Fig2, CC-BY-4.0`."""
         entry = self._source(spec)
         origin = f"{entry.source or spec.source_dataset} {entry.source_id}".strip()
         if not origin and not entry.license:
@@ -104,7 +104,7 @@ class Corpus:
 
     @cached_property
     def digest(self) -> str:
-        """Of what the source list says, however it is laid out, and of every file under `images/`."""
+        """Return a hash of the source list's content, however laid out, and of the files under `images/`."""
         listed = self.folder / SOURCE_LIST
         files = {ref: self._hash(self.file(ref)) for ref in self.present()}
         return hashing.digest(
@@ -151,11 +151,11 @@ def _load_sources(path: Path) -> tuple[dict[str, ImageSource], list[str]]:
 
 
 def _files(folder: Path, within: tuple[str, ...] = ()) -> Iterator[Path]:
-    """Through linked folders too, but not hidden files, such as unfinished downloads."""
+    """Yield the files under a folder and its linked folders, but not hidden ones, such as drafts."""
     if not folder.is_dir() or (real := os.path.realpath(folder)) in within:
         return
     for path in folder.iterdir():
-        if not path.name.startswith(".") and path.name.lower() not in _LITTER:
+        if not path.name.startswith(".") and path.name.lower() not in _IGNORED_FILES:
             yield from [path] if path.is_file() else _files(path, (*within, real))
 
 

@@ -16,7 +16,7 @@ INDEX = "rendered.json"
 
 
 def write_previews(tasks: Path, folder: Path, out: Path, *, ids: Sequence[str] = ()) -> tuple[int, list[str]]:
-    """How many images were written, and why the others were not."""
+    """Write the previews, and return how many were written and why the others were not."""
     specs, corpus = selected(tasks, ids), Corpus.read(folder)
     if out.resolve().is_relative_to(corpus.file("").resolve()):
         raise InputError(

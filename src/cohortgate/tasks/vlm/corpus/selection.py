@@ -8,7 +8,7 @@ from cohortgate.tasks.vlm.specs import TaskSpec, read_specs
 
 
 def selected(tasks: Path, ids: Sequence[str]) -> list[TaskSpec]:
-    """All of them, unless ids are given."""
+    """Return the tasks with these ids, or all of them if none is given."""
     specs = read_specs(tasks)
     for task in ids:
         if task not in specs:

@@ -1,4 +1,4 @@
-"""Everything that is wrong with a benchmark's tasks and images, found in one pass."""
+"""Find everything that is wrong with a benchmark's tasks and images, in one pass."""
 
 import re
 from collections import defaultdict

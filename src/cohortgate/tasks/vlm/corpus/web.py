@@ -1,4 +1,4 @@
-"""Download one file by its URL."""
+"""Download one file by its URL. pooch would log the URL, and leave a file that only its owner can read."""
 
 import httpx
 import tenacity
