@@ -8,7 +8,6 @@ import json
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -36,9 +35,7 @@ RULES = {
 """The sides are equally good, so most margins of 0 are inconclusive and search for the patients needed."""
 
 
-def interval_seconds(
-    rounds: int, with_numba: bool, cases: int = 5_000, statistics: int = 40
-) -> tuple[float, float]:
+def interval_seconds(rounds: int, cases: int = 5_000, statistics: int = 40) -> tuple[float, float]:
     """The median CPU time of ours, from the observations to the finished estimates, and of SciPy's."""
     import numpy as np
     import pandas as pd
@@ -48,10 +45,6 @@ def interval_seconds(
     from cohortgate.core.observations import WHOLE
     from cohortgate.stats.estimates import estimate_result
 
-    if with_numba:
-        import_module(
-            "numba"
-        )  # As the tasks with a compiled kernel have, which then count the draws with it.
     values = np.random.default_rng(0).random((statistics, cases))
     cohort = pd.DataFrame({"case": [f"{case:06}" for case in range(cases)]})
     result = cohortgate.score(
@@ -111,12 +104,9 @@ def main() -> None:
 
     # A child's peak memory starts from its parent's, so this process does no heavy work itself.
     with ProcessPoolExecutor(1, get_context("spawn")) as worker, tempfile.TemporaryDirectory() as temporary:
-        for with_numba in (False, True) if "intervals" in arguments.parts else ():
-            ours, theirs = worker.submit(interval_seconds, arguments.rounds, with_numba).result()
-            loaded = "with" if with_numba else "without"
-            print(
-                f"Intervals {loaded} numba: {ours:.3f} s, and SciPy's {theirs:.2f} s: {theirs / ours:.1f}x."
-            )
+        if "intervals" in arguments.parts:
+            ours, theirs = worker.submit(interval_seconds, arguments.rounds).result()
+            print(f"Intervals: {ours:.3f} s, and SciPy's {theirs:.2f} s: {theirs / ours:.1f}x.")
         if "compare" in arguments.parts:
             folder = Path(temporary)
             worker.submit(write_bundles, folder, arguments.cases).result()
