@@ -121,6 +121,9 @@ def _refuse_skipped(results: Sequence[Named]) -> None:
         return
     covered = [(named, _coverage(named.card)) for named in results]
     for (one, own), (other, others) in permutations(covered, 2):
+        names = [name for name, metric in one.card.declarations.items() if ranks_cases(metric)] + own.means
+        if own.present[names].to_numpy().all() and not own.rowless.any():
+            continue
         # A new reference may leave a metric nothing to measure.
         alike = one.card.fingerprints.cohort == other.card.fingerprints.cohort
         relabelled = [] if alike else Overlap.of(one.card.case_table, other.card.case_table).relabelled

@@ -51,8 +51,9 @@ class Ratios(Sample):
     def groups(self) -> None:
         return None
 
-    @cached_property
+    @property
     def replicates(self) -> Floats:
+        # Not kept: a large comparison would hold a copy for every metric and subgroup.
         return self.formula(ratio(without_each(self.numerators), without_each(self.sizes)))
 
 

@@ -121,10 +121,11 @@ class Harm:
     def _by_patients(self) -> float:
         if self.contrast.sampling and not self.is_capped:
             return self.contrast.sampling.tails(self._edge)[self.sign > 0]
-        effective = min(len(self._losses), *(own.effective for own in self.contrast.samples))
+        count = len(self.contrast.shares.change)
+        effective = min(count, *(own.effective for own in self.contrast.samples))
         # The candidate's seeds count as varying like the baseline's. Their own spread grows with harm.
         seeds = self._baseline_variance * (1 + len(self.contrast.baseline) / len(self.contrast.candidate))
-        return capped_t(self._losses * len(self._losses), seeds, max(1.0, effective - 1))
+        return capped_t(self._losses * count, seeds, max(1.0, effective - 1))
 
     def _collapsed(self) -> Indices:
         """Return the rows of the harmed patients whose loss or weight dwarfs the others'."""
@@ -144,7 +145,7 @@ class Harm:
     def _baseline_variance(self) -> float:
         return variance_of_mean([own.value for own in self.contrast.baseline])
 
-    @cached_property
+    @property
     def _losses(self) -> Floats:
         return self.sign * (self._edge * self.contrast.shares.weight - self.contrast.shares.change)
 

@@ -55,8 +55,8 @@ class Mean(Sample):
     def replicates(self) -> Floats:
         total, count = np.zeros((2, len(self.parts[0].replicates)))
         for part in self.parts:  # One at a time, since a cohort may have 100 classes and 100,000 patients.
-            defined = ~np.isnan(part.replicates)
-            np.add(total, part.replicates, out=total, where=defined)
+            defined = ~np.isnan(replicates := part.replicates)
+            np.add(total, replicates, out=total, where=defined)
             count += defined
         return ratio(total, count)
 
