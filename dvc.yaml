@@ -1,3 +1,4 @@
+# A run's stages list no source: its plan holds the hashes of its models, its task and the spine.
 stages:
   lidc:
     desc: Build the demo corpus from the radiologists' outlines.
@@ -34,7 +35,18 @@ stages:
     foreach: ${training.seeds}
     do:
       cmd: cohortgate stage train ${item}
-      deps: ["data/splits/${training.experiment}", src/cohortgate]
+      deps:
+        - data/splits/${training.experiment}
+        - src/cohortgate/training
+        - src/cohortgate/models/unet.py
+        - src/cohortgate/models/pytorch.py
+        - src/cohortgate/models/segmentation
+        - src/cohortgate/tasks/segmentation
+        - src/cohortgate/results
+        - src/cohortgate/report
+        - src/cohortgate/stats
+        - src/cohortgate/formats
+        - src/cohortgate/core
       outs: ["data/training/${training.experiment}/seed${item}"]
 
   curves:
@@ -59,14 +71,14 @@ stages:
     foreach: ${runs}
     do:
       cmd: cohortgate stage predict ${key}
-      deps: ["data/runs/${key}/inputs/predict.json", src/cohortgate/models]
+      deps: ["data/runs/${key}/inputs/predict.json"]
       outs: ["data/runs/${key}/predictions"]
 
   score:
     foreach: ${runs}
     do:
       cmd: cohortgate stage score ${key}
-      deps: ["data/runs/${key}/inputs/score.json", "data/runs/${key}/predictions", src/cohortgate]
+      deps: ["data/runs/${key}/inputs/score.json", "data/runs/${key}/predictions"]
       params: ["runs.${key}"]
       outs: ["data/runs/${key}/results"]
       metrics:
@@ -76,7 +88,7 @@ stages:
     foreach: ${runs}
     do:
       cmd: cohortgate stage compare ${key}
-      deps: ["data/runs/${key}/inputs/plan.json", "data/runs/${key}/results", baselines.json, src/cohortgate]
+      deps: ["data/runs/${key}/inputs/plan.json", "data/runs/${key}/results", baselines.json]
       params: ["runs.${key}"]
       outs:
         - data/runs/${key}/comparison

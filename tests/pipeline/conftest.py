@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests.own_source import edit_source  # noqa: F401
 from tests.projects import Project
 
 

@@ -12,13 +12,16 @@ from types import SimpleNamespace
 import joblib
 import numpy as np
 import pytest
+import yaml
 
 from cohortgate.core.errors import InputError
+from cohortgate.execution.own_source import source_digest
 from cohortgate.pipeline.runs import model_code
 from cohortgate.pipeline.runs.agents import claim_folder
 from cohortgate.pipeline.runs.config import compose
 from cohortgate.pipeline.runs.plan import Plan
 from cohortgate.pipeline.stages.check import changes_since
+from tests.own_source import EDITS
 from tests.projects import REPOSITORY
 
 AGENT = {"_target_": "cohortgate.models.agent.runner.predict"}
@@ -203,6 +206,28 @@ def test_a_clone_has_the_same_plan_however_it_installs_the_project(project, monk
     shutil.copytree("src", project.root / "site-packages")
     assert plan() == here
     assert str(project.root) not in here.model_dump_json()
+
+
+@pytest.mark.parametrize(("edited", "outdates"), EDITS.items())
+def test_only_the_tasks_code_and_the_spine_outdate_its_run(edit_source, edited, outdates):
+    before, of_plugin = plan(), source_digest("plug")
+    edit_source(edited)
+    assert (plan() != before) == (plan().for_scoring != before.for_scoring) == outdates
+    assert changes_since(before, "ours")[0] == ["the installed cohortgate"] * outdates
+    assert plan().for_predicting == before.for_predicting
+    assert (source_digest("plug") != of_plugin) == (outdates or edited.startswith("tasks/"))
+
+
+def test_a_runs_stages_depend_on_source_only_through_its_plan():
+    stages = yaml.safe_load((REPOSITORY / "dvc.yaml").read_text())["stages"]
+    for name in ("corpus", "predict", "score", "compare"):
+        assert not [path for path in stages[name]["do"]["deps"] if path.startswith("src/")]
+
+
+def test_a_shipped_model_counts_with_the_models_that_it_imports():
+    files = model_code.code_files(AGENT["_target_"], source="")
+    assert {"agent", "retrieval"} <= (folders := {file.parent.name for file in files})
+    assert folders.isdisjoint({"vlm", "stats"})
 
 
 def test_a_plugin_counts_with_its_imports(project, monkeypatch):

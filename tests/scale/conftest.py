@@ -1,5 +1,7 @@
 import pytest
 
+from tests.own_source import edit_source  # noqa: F401
+
 
 @pytest.fixture(autouse=True)
 def _in_a_folder_of_its_own(tmp_path, monkeypatch):

@@ -19,6 +19,7 @@ from cohortgate.execution.executor import Executor
 from cohortgate.tasks.segmentation import sources
 from cohortgate.tasks.segmentation.pair import Scorer
 from tests.dicom_scenes import LPS, RAS, SECRET, SHAPE, around, write_rtstruct, write_seg, write_series
+from tests.own_source import EDITS
 from tests.scale.scenes import begun, bundle, write_cohort, write_rod
 from tests.tasks.segmentation.scenes import block, converted, score
 from tests.volumes import write_label_map
@@ -114,7 +115,8 @@ def test_a_killed_run_resumes(command, scored):
     Path("once-c006").touch()
     words = ["score", "segmentation", "ref", "pred", "--out", "out"]
     program = (
-        "from tests.scale.scenes import set_trap; from cohortgate.cli import main; set_trap('.'); main()"
+        "from tests.own_source import EDITS
+from tests.scale.scenes import set_trap; from cohortgate.cli import main; set_trap('.'); main()"
     )
     path = os.pathsep.join([str(REPOSITORY), *filter(None, [os.environ.get("PYTHONPATH")])])
     killed = subprocess.run([sys.executable, "-c", program, *words], env=os.environ | {"PYTHONPATH": path})
@@ -184,14 +186,22 @@ def test_other_software_shares_no_entry(scored, monkeypatch):
     assert (len(scored()), len(entries())) == (1, 2)
 
 
-def test_an_edit_to_the_source_is_another_version(tmp_path, monkeypatch):
-    monkeypatch.setattr("cohortgate.execution.own_source._PACKAGE", tmp_path)
-    (tmp_path / "kernel").mkdir()
+def test_an_edit_to_the_source_is_another_version(edit_source):
     found = set()
     for text in ("x = 1", "x = 2", "x = 1"):
-        (tmp_path / "kernel/metrics.py").write_text(text)
-        found.add(software._installed()["cohortgate"])
+        edit_source("kernel/metrics.py", text)
+        found.add(software.versions()["cohortgate"])
     assert len(found) == 2
+
+
+@pytest.mark.parametrize(("edited", "outdates"), EDITS.items())
+def test_only_the_tasks_code_and_the_spine_outdate_its_cases(scored, edit_source, edited, outdates):
+    write_cohort(1)
+    cached()
+    scored()
+    edit_source(edited)
+    cached()
+    assert bool(scored()) == outdates
 
 
 def test_a_lower_limit_refuses_a_cached_file(monkeypatch):

@@ -60,7 +60,7 @@ class Executor:
         For a cluster, the function and the work must pickle, and name their files with `Path`s.
         With a `recipe`, outcomes are kept in the cache. `skip_bad` leaves out the cases with bad files.
         """
-        if recipe and self.cache and (code := self._code_key()):
+        if recipe and self.cache and (code := self._code_key(function)):
             cached = Cached(function, recipe, self.cache, code)
             found = self.map(cached, work, description, skip_bad=skip_bad)
             if self.on_reuse and (reused := sum(is_reused for _, is_reused in found.values())):
@@ -80,10 +80,14 @@ class Executor:
             raise InputError(_report(failures))
         return {case: attempts[case] for case in work if not isinstance(attempts[case], InputError)}
 
-    def _code_key(self) -> object:
+    def _code_key(self, function: object) -> object:
         """Return what identifies the running code, or None if it has changed on disk since its import."""
         plugin = plugins.cache_key(self.plugin) if self.plugin else ""
-        return [software.versions(), plugin] if plugin is not None and software.is_as_imported() else None
+        return (
+            [software.versions_for(function), plugin]
+            if plugin is not None and software.is_as_imported()
+            else None
+        )
 
     def _on_threads(
         self, function: Callable[[Any], Any], work: Mapping[str, Any]

@@ -1,6 +1,7 @@
-"""What computes a case: this package's source, and the libraries under it."""
+"""The versions of what computes a case: this package's source, and the libraries under it."""
 
 import platform
+import re
 from importlib import metadata
 
 from cohortgate.execution.own_source import source_digest
@@ -10,12 +11,18 @@ _DECODERS = ("pyjpegls", "pylibjpeg", "pylibjpeg-libjpeg", "pylibjpeg-openjpeg",
 
 
 def versions() -> dict[str, str]:
-    """Two processes with equal versions give equal numbers. cohortgate's is a hash of its source."""
+    """Return the versions on which two processes must agree. cohortgate's is a hash of its source."""
     return dict(_IMPORTED)
 
 
+def versions_for(function: object) -> dict[str, str]:
+    """Return `versions`, without the source of other tasks if the function belongs to a built-in one."""
+    task = re.match(r"cohortgate\.tasks\.(\w+)", getattr(function, "func", function).__module__)
+    return versions() | ({"cohortgate": source_digest(task[1])} if task else {})
+
+
 def is_as_imported() -> bool:
-    """False after an edit or an upgrade under a running process, which may then hold parts of both."""
+    """Return whether the software on disk is what this process imported. If not, it may run parts of both."""
     return _installed() == _IMPORTED
 
 

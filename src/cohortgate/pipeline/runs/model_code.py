@@ -11,6 +11,7 @@ import sys
 import sysconfig
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from importlib import metadata
 from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 from pathlib import Path
@@ -28,6 +29,7 @@ from cohortgate.stats import estimators
 _OWN_PACKAGE = "cohortgate"
 _ROOTS = (Path(), Path("src"))
 _IMPORT_PATH = re.compile(r"(\w+)[.:](\w+)(?:[.:]\w+)*")
+_MODEL_IMPORT = re.compile(r"from (cohortgate\.models\.\w+)")
 _SCRIPT = re.compile(r"(?:python\S* +)?(.+?\.py)(?:[: ].*)?")
 
 
@@ -73,7 +75,7 @@ def code_files(target: str, *, source: str) -> list[Path]:
 
 def scoring_code(task: str) -> dict[str, str]:
     """A hash of cohortgate, and of the plug-ins that score a task, however they were installed."""
-    sources = {_OWN_PACKAGE: source_digest()}
+    sources = {_OWN_PACKAGE: source_digest(task)}
     if task not in NAMES:
         for entry in [find_plugin(task), *metadata.entry_points(group=estimators.GROUP)]:
             files = _with_imports(_package(entry.module.partition(".")[0]))
@@ -94,14 +96,18 @@ def _named(target: str) -> list[Path]:
     """The package of an import path, installed or not."""
     if not (found := _IMPORT_PATH.fullmatch(target)):
         return []
-    if found[1] != _OWN_PACKAGE:
-        return _package(found[1])
-    # One of cohortgate's own models must not predict again after every change to scoring.
-    try:
-        spec = importlib.util.find_spec(".".join(target.split(".")[:3]))
-    except ImportError:
-        return []
-    return _sources(spec) if spec else []
+    return _own_model(".".join(target.split(".")[:3])) if found[1] == _OWN_PACKAGE else _package(found[1])
+
+
+def _own_model(module: str) -> list[Path]:
+    """Return the files of a shipped model and of the models that it imports, but none of the spine's."""
+    modules, files = [module], []
+    for name in modules:
+        with suppress(ImportError):
+            files += _sources(spec) if (spec := importlib.util.find_spec(name)) else []
+        imported = {other for file in files for other in _MODEL_IMPORT.findall(file.read_text("utf-8"))}
+        modules += sorted(imported - set(modules))
+    return files
 
 
 def _package(name: str) -> list[Path]:

@@ -18,6 +18,8 @@ def changed_since_lock(name: str) -> list[str]:
                 f"dvc.lock has no record of the run {name}, so its verdict is of unknown age. "
                 f"Run `dvc repro`, and commit dvc.lock with {METRICS}/."
             )
+        # `corpus` lists every run's data, so that DVC builds it first. The plan says which is this run's.
+        stages = [stage for stage in stages if stage.addressing != f"corpus@{name}"]
         needed = [dep for stage in stages for dep in stage.deps if dep not in stage.params]
         return sorted(
             {
