@@ -11,11 +11,9 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo setup lint check test lock
 
-# Score the demo's runs, and show their verdicts.
+# Score the demo's runs, and show their verdicts. dvc.lock and metrics/ stay as they are.
 demo: $(INSTALLED)
-	.venv/bin/dvc repro
-	@.venv/bin/cohortgate report
-	@echo
+	@.venv/bin/cohortgate demo
 	@echo "To browse these runs in MLflow:  . .venv/bin/activate && cohortgate ui"
 
 setup: $(INSTALLED)

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from cohortgate.formats.documents import read_yaml
+from cohortgate.pipeline.stages.recorded import tracked_scores
+from cohortgate.results.result import read_summary
 from tests.privacy.connections import events, watched
 from tests.privacy.watch.sitecustomize import is_loopback
 from tests.projects import REPOSITORY, Project
@@ -44,9 +46,21 @@ def demo(tmp_path_factory, connection_log):
     project.commit()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COHORTGATE_CACHE", str(tmp_path_factory.mktemp("cases")))
-        project.shell(watched("dvc repro", connection_log))
-        project.commit()
+        project.printed = project.shell(watched("cohortgate demo", connection_log))
         yield project
+
+
+def test_the_demo_leaves_a_clean_tree_whose_verdicts_hold(demo):
+    assert demo.shell("git status --porcelain") == ""
+    assert "Changed since" not in demo.shell("cohortgate check", 1)
+
+
+def test_the_demo_shows_its_progress_and_then_one_screen(demo):
+    progress, _, verdicts = demo.printed.partition("  publish\n")
+    assert "  score@nodules\n" in progress
+    assert len(progress.splitlines()) < 50
+    assert len(verdicts.splitlines()) <= 30
+    assert all(name in verdicts for name in read_yaml(demo.root / "params.yaml")["runs"])
 
 
 def test_the_demo_opens_no_connection_beyond_loopback(demo, connection_log):
@@ -58,20 +72,20 @@ def test_the_demo_opens_no_connection_beyond_loopback(demo, connection_log):
 
 def test_the_demo_gives_the_recorded_results(demo):
     recorded = sorted(path.relative_to(REPOSITORY) for path in REPOSITORY.glob("metrics/*/scores.json"))
-    assert recorded == sorted(path.relative_to(demo.root) for path in demo.root.glob("metrics/*/scores.json"))
-    for path in recorded:
-        found, expected = (pd.Series(side.read(path), dtype=float) for side in (demo, Project(REPOSITORY)))
-        untimed = [name for name in expected.index if "latency" not in name]
-        assert list(found.index) == list(expected.index)
-        pd.testing.assert_series_equal(found[untimed], expected[untimed], rtol=1e-9)
+    runs = sorted(demo.root.glob("data/runs/*"))
+    assert [path.parent.name for path in recorded] == [run.name for run in runs]
+    for path, run in zip(recorded, runs, strict=True):
+        found = pd.Series(tracked_scores(read_summary(run / "results/candidate")), dtype=float)
+        pd.testing.assert_series_equal(found, pd.Series(demo.read(path), dtype=float), rtol=1e-9)
 
 
 def test_the_demo_trains_about_as_well_as_recorded(demo):
     """Weights differ between machines, so no run of params.yaml has them, and their scores are kept apart."""
-    for side in (demo, Project(REPOSITORY)):
-        seeds = side.read("metrics/training/held_out.json")["synthetic-phantoms"]
-        assert len(seeds) == 3
-        assert min(scores["dice/fg"] for scores in seeds.values()) > 0.7
+    recorded = demo.read("metrics/training/held_out.json")["synthetic-phantoms"]
+    assert len(recorded) == 3
+    for seed, scores in recorded.items():
+        trained = read_summary(demo.root / "data/training/synthetic-phantoms" / seed)
+        assert min(scores["dice/fg"], trained.metrics["dice/fg"].value) > 0.7
 
 
 def test_the_shipped_unet_is_the_trained_one(demo):
@@ -81,21 +95,28 @@ def test_the_shipped_unet_is_the_trained_one(demo):
 
 def test_the_readme_shows_what_the_demo_prints(demo):
     shown = re.search(r"```text\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.DOTALL)[1]
-    printed = [line.split() for line in demo.shell("cohortgate report").splitlines()]
+    printed = [line.split() for line in demo.printed.splitlines()]
     for line in shown.splitlines():
         assert line.split() in printed
 
 
+@pytest.fixture(scope="module")
+def nodules(demo, tmp_path_factory):
+    """A copy of the run that the manual's DVC experiment replaces."""
+    return shutil.copytree(demo.root / "data/runs/nodules", tmp_path_factory.mktemp("kept") / "nodules")
+
+
 @pytest.mark.parametrize("document", [page for page in PAGES if any(commands(page))], ids=lambda p: p.stem)
-def test_commands_run(demo, document):
+def test_commands_run(demo, nodules, document):
     try:
         for command, code in commands(document):
             if command != "dvc repro":  # The fixture has run it.
                 demo.shell(command, code)
     finally:
-        demo.shell(
-            "git diff --quiet dvc.lock || { git checkout -q . && dvc checkout -q; }; git checkout -q ."
-        )
+        demo.shell("git checkout -q .")
+        if "dvc exp run" in document.read_text():
+            shutil.rmtree(demo.root / "data/runs/nodules")
+            shutil.copytree(nodules, demo.root / "data/runs/nodules")
 
 
 @pytest.mark.parametrize("document", PAGES, ids=lambda page: page.stem)

@@ -36,6 +36,7 @@ app = typer.Typer(
 app.command()(results.score)
 app.command()(results.compare)
 app.command()(init.init)
+app.command(hidden=True)(init.demo)
 app.command(context_settings={"ignore_unknown_options": True})(project.run)
 app.command()(check.check)
 app.command()(project.promote)

@@ -1,11 +1,9 @@
 """The command that starts a project."""
 
-import os
 import shlex
 import shutil
-import subprocess
-import sys
 import sysconfig
+from contextlib import chdir
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,11 +41,14 @@ def init(
     from cohortgate.pipeline.scaffold import OwnFiles, demo_project, own_project
 
     if demo:
+        from cohortgate.pipeline.demo import run_demo
+
         if words or any(given is not None for given in (task, reference, prediction, baseline, cohort)):
             raise InputError("--demo brings its own runs and data. Give it nothing but the folder.")
         draft = demo_project(folder)
         draft.write()
-        _run_demo(draft.place.root)
+        with chdir(draft.place.root):
+            run_demo()
         steps = [["cohortgate", "ui"]]
     else:
         if task is None or reference is None:
@@ -61,27 +62,15 @@ def init(
         draft = own_project(folder, task, given, parse_assignments(words or []))
         draft.write()
         promotion = [] if baseline else [["cohortgate", "promote", task], ["dvc", "repro"]]
-        steps = [["dvc", "repro"], *promotion, ["cohortgate", "check"], ["git", "add", *_to_commit(draft)]]
+        steps = [["dvc", "repro"], *promotion, ["cohortgate", "check"], ["git", "add", *draft.names_to_add]]
     _print_next(draft, folder, steps)
 
 
-def _run_demo(root: Path) -> None:
-    print(f"Running the demo in {root}, which takes a few minutes.", flush=True)
-    env = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])}
-    for command in (["dvc", "repro"], ["cohortgate", "report"]):
-        if subprocess.run([sys.executable, "-P", "-m", *command], cwd=root, env=env).returncode:
-            raise InputError(
-                f"The demo stopped, as shown above. Run `{shlex.join(command)}` in {root} to go on."
-            )
+def demo() -> None:
+    """Run the demo in a clone of cohortgate, as `make demo` does."""
+    from cohortgate.pipeline.demo import run_demo
 
-
-def _to_commit(draft: "Draft") -> list[str]:
-    """By name, since `git add -A` would also take any data that the project has not been told of."""
-    paths = (Path(os.path.relpath(path, draft.place.root)) for path in draft.for_git)
-    own = set(draft.for_git)
-    conf = all(path in own for path in (draft.place.root / "conf").rglob("*") if path.is_file())
-    whole = ("conf", ".dvc") if conf else (".dvc",)
-    return sorted({path.parts[0] if path.parts[0] in whole else path.as_posix() for path in paths})
+    run_demo()
 
 
 def _print_next(draft: "Draft", folder: Path, steps: list[list[str]]) -> None:

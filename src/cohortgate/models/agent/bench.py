@@ -39,6 +39,8 @@ class BenchSettings(Settings):
     """More tools, or replacements of ours by name."""
     max_iterations: PositiveInt = 8
     cache: bool = True
+    timed: bool = True
+    """False leaves each answer's time out, so that a repeat gives the same result."""
     retriever: RetrieverName = "bm25"
     classifier: NetworkSettings | None = None
     segmenter: NetworkSettings | None = None
@@ -149,6 +151,6 @@ class Bench:
             total_iterations=episode.iteration + 1,
             converged=answer is not None,
             error=outcome.error,
-            wall_time_s=time.perf_counter() - started + replayed,
+            wall_time_s=time.perf_counter() - started + replayed if self.settings.timed else None,
         )
         return outcome

@@ -39,6 +39,15 @@ class Draft:
         ]
         return [path for path in (*self.files, *self.additions, *results) if path != self.launcher]
 
+    @property
+    def names_to_add(self) -> list[str]:
+        """The arguments of `git add`. With -A it would also take data that the project does not know of."""
+        root, own = self.place.root, set(self.for_git)
+        conf_is_ours = all(path in own for path in (root / "conf").rglob("*") if path.is_file())
+        whole = ("conf", ".dvc") if conf_is_ours else (".dvc",)
+        paths = (Path(os.path.relpath(path, root)) for path in own)
+        return sorted({path.parts[0] if path.parts[0] in whole else path.as_posix() for path in paths})
+
     def write(self) -> None:
         try:
             self._refuse_clashes()

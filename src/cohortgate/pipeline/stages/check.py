@@ -40,10 +40,11 @@ def _standing(name: str) -> Standing:
         found = f"Changed since the verdict was recorded: {listing(changed)}."
         return Standing(name, "out of date", f"{found} Run `dvc repro`, and commit {METRICS}/.")
     notes = (f"Absent here, and so not compared with the record: {listing(absent)}.",) if absent else ()
-    return _current(plan.config, outcome, notes)
+    return standing_of(plan.config, outcome, notes)
 
 
-def _current(config: RunConfig, outcome: Judgement | str, notes: tuple[str, ...]) -> Standing:
+def standing_of(config: RunConfig, outcome: Judgement | str, notes: tuple[str, ...] = ()) -> Standing:
+    """Return the standing of a run that is up to date. `outcome` is its judgement, or why it has none."""
     if isinstance(outcome, Judgement):
         return Standing(config.name, outcome.verdict, sentence(outcome), outcome, notes)
     if config.baseline == PROMOTED or config.rules_name:

@@ -15,10 +15,14 @@ from cohortgate.results.comparison import VERDICT_FILE, read_judgement
 _NO_VERDICT = {"schema_version": 1, "verdict": None}
 
 
-def record_scores(name: str, summary: Summary) -> None:
-    """`dvc metrics show` has a column for each, so the metrics of single classes stay in the bundle."""
+def tracked_scores(summary: Summary) -> dict[str, float | None]:
+    """Return the scores for `dvc metrics show`. It has a column for each, so single classes stay out."""
     values = {metric: summary.metrics[metric].value for metric in overall_metrics(summary.declarations)}
-    write_file(METRICS / name / "scores.json", json_text(values | summary.tracked_statistics))
+    return values | summary.tracked_statistics
+
+
+def record_scores(name: str, summary: Summary) -> None:
+    write_file(METRICS / name / "scores.json", json_text(tracked_scores(summary)))
 
 
 def record_verdict(plan: Plan, outcome: Judgement | str) -> None:

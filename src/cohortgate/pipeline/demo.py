@@ -1,0 +1,69 @@
+"""Run the demo's pipeline, and show its progress and one screen of verdicts."""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cohortgate.core.errors import InputError
+from cohortgate.pipeline.runs.project import METRICS, OUTPUTS
+from cohortgate.pipeline.runs.steps import reproduced_runs
+from cohortgate.pipeline.stages.check import standing_of
+from cohortgate.report.terminal import print_judgement, print_standings, say
+
+_LOG = OUTPUTS / "demo.log"
+_STAGE = re.compile(r"(?:Running stage|Stage) '(.+?)'")
+
+
+def run_demo() -> None:
+    """Reproduce the project in the working folder. Print the first run's checks, and every run's verdict."""
+    say(f"Running the demo, which takes a few minutes at first. DVC's output goes to {_LOG}.")
+    with _record_kept():
+        _reproduce()
+    runs = reproduced_runs()
+    first, *others = (standing_of(run.plan.config, run.judgement or run.why_no_verdict) for run in runs)
+    if first.judgement:
+        say(f"\n{first.run}", "bold underline")
+        print_judgement(first.judgement)
+    say("\nThe other runs", "bold underline")
+    print_standings(others)
+    say("\n`cohortgate report` prints every figure.")
+
+
+@contextmanager
+def _record_kept() -> Iterator[None]:
+    """Put dvc.lock and metrics/ back afterwards: they describe the machine that recorded them.
+
+    Trained weights, the times in traces and compressed files have other bytes elsewhere, and DVC hashes them.
+    """
+    record = {path: path.read_bytes() for path in [Path("dvc.lock"), *METRICS.rglob("*")] if path.is_file()}
+    try:
+        yield
+    finally:
+        for path, content in record.items():
+            path.write_bytes(content)
+
+
+def _reproduce() -> None:
+    # The stages call `cohortgate`, which an environment that is not activated would not find.
+    env = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])}
+    command = [sys.executable, "-P", "-m", "dvc", "repro"]
+    OUTPUTS.mkdir(exist_ok=True)
+    with (
+        _LOG.open("w", encoding="utf-8", buffering=1) as log,
+        subprocess.Popen(
+            command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
+        ) as dvc,
+    ):
+        for line in dvc.stdout or ():
+            log.write(line)
+            if stage := _STAGE.match(line):
+                print(f"  {stage[1]}", flush=True)
+            elif line.startswith(("Warning:", "Error:", "ERROR:")):
+                print(line, end="", file=sys.stderr)
+    if dvc.returncode:
+        raise InputError(f"The demo stopped. See {_LOG.resolve()}, and go on with `dvc repro`.")
