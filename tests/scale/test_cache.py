@@ -115,8 +115,7 @@ def test_a_killed_run_resumes(command, scored):
     Path("once-c006").touch()
     words = ["score", "segmentation", "ref", "pred", "--out", "out"]
     program = (
-        "from tests.own_source import EDITS
-from tests.scale.scenes import set_trap; from cohortgate.cli import main; set_trap('.'); main()"
+        "from tests.scale.scenes import set_trap; from cohortgate.cli import main; set_trap('.'); main()"
     )
     path = os.pathsep.join([str(REPOSITORY), *filter(None, [os.environ.get("PYTHONPATH")])])
     killed = subprocess.run([sys.executable, "-c", program, *words], env=os.environ | {"PYTHONPATH": path})

@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import threading
 import time
 import uuid
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import pytest
 from mlflow import MlflowClient
 
-from cohortgate.pipeline.tracking import watch
+from cohortgate.pipeline.tracking.store import PATIENCE_VARIABLE
 from tests.pipeline.test_traces import EVENTS, assert_complete, traces_of, write
 from tests.privacy.search import files_with
 from tests.projects import Project
@@ -63,10 +62,9 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture
 def command(cli):
-    """Each is as a new process, which has not met the server yet, and none may show a password."""
+    """No command may show a password."""
 
     def run(*words, code=0):
-        watch.silent_servers.clear()
         done = cli(*words)
         assert done.code == code, done.out + done.err
         assert "made-up" not in done.out + done.err
@@ -80,7 +78,7 @@ def impatient(relay, monkeypatch):
     """Sets a fault. Only silence gets a short wait, so that a busy machine does not pass for it."""
 
     def begin(fault):
-        monkeypatch.setenv(watch.PATIENCE_VARIABLE, "0.5" if fault == "silent" else "60")
+        monkeypatch.setenv(PATIENCE_VARIABLE, "0.5" if fault == "silent" else "60")
         if fault == "refusing":
             monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://{LOGIN}@{HOST}:{free_port()}")
         else:
@@ -186,20 +184,15 @@ def test_a_sweep_that_is_cut_off_again_and_again_is_logged_once(project, relay, 
     command("compare", runs[1].info.run_id, runs[2].info.run_id, code=1)
 
 
-def test_a_slow_upload_is_waited_for_while_the_server_answers(project, relay, server, command):
-    probes = threading.Semaphore(0)
-
+def test_a_slow_upload_is_waited_for_beyond_the_patience(project, relay, server, command, monkeypatch):
     def script(request):
-        if "experiments/search" in request:
-            probes.release()
-        elif request.startswith(UPLOAD) and request.endswith("bundle/result.json"):
-            while probes.acquire(blocking=False):
-                pass
-            answered.extend(probes.acquire(timeout=60) for _ in range(3))
+        if request.startswith(UPLOAD) and request.endswith("bundle/result.json"):
+            time.sleep(4)
 
-    answered, relay.script = [], script
+    monkeypatch.setenv(PATIENCE_VARIABLE, "3")
+    relay.script = script
     assert command("run", "ours").err == ""
-    assert (answered, logged(server)[0].info.status) == ([True] * 3, "FINISHED")
+    assert logged(server)[0].info.status == "FINISHED"
 
 
 @pytest.mark.parametrize("fault", ["refusing", "silent", 503])
@@ -213,14 +206,12 @@ def test_a_promoted_baseline_on_a_dead_server_is_an_error(project, server, comma
     assert not list(project.root.glob("outputs/ours/*/comparison/verdict.json"))
 
 
-def test_a_process_ends_though_its_download_never_does(project, relay, server, command):
+def test_a_download_that_falls_silent_times_out(project, relay, server, command, monkeypatch):
     command("run", "ours")
     run_id = logged(server)[0].info.run_id
     relay.fail_from(DOWNLOAD, "silent")
-    waits = f"MLFLOW_HTTP_REQUEST_TIMEOUT=86400 {watch.PATIENCE_VARIABLE}=5"
-    assert "gave no answer in 5 s" in project.shell(
-        f"{waits} timeout 300 cohortgate compare {run_id} {run_id}", 2
-    )
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
+    assert "is not available: timed out" in command("compare", run_id, run_id, code=2).err
 
 
 def test_a_wrong_password_is_an_error_and_the_result_is_kept(project, relay, server, command, monkeypatch):
@@ -272,7 +263,7 @@ def assert_all_eight(runs):
 
 def test_eight_projects_log_to_an_empty_server_at_once(project, url, server, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
-    monkeypatch.setenv(watch.PATIENCE_VARIABLE, "60")
+    monkeypatch.setenv(PATIENCE_VARIABLE, "60")
     crowd([shutil.copytree(project.root, project.root.with_name(str(number))) for number in range(8)])
     assert_all_eight(logged(server))
 

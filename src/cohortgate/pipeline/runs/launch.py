@@ -1,20 +1,19 @@
 """`cohortgate run`: Hydra composes and launches the jobs, which write to disk and leave MLflow alone."""
 
-import argparse
 import os
 import re
 import sys
 import tempfile
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
-from unittest import mock
 
 import hydra
 from filelock import FileLock
 from hydra.conf import HydraConf
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
@@ -44,8 +43,8 @@ def launch(name: str, words: Sequence[str], *, multirun: bool) -> list[JobEnd]:
     """Run the jobs that a named run and the command line's `words` describe."""
     entry = read_run(name)
     overrides = [word for word in words if not word.startswith("-") and ("=" in word or word.startswith("~"))]
-    flags = [*(["--multirun"] if multirun else []), *(word for word in words if word not in overrides)]
-    argv = ["cohortgate run", *flags, *overrides_for(entry, overrides)]
+    flags = [word for word in words if word not in overrides]
+    overrides = overrides_for(entry, overrides)
 
     OUTPUTS.mkdir(exist_ok=True)
     # Hydra hands back nothing from a sweep, and its jobs may run in other processes.
@@ -66,14 +65,27 @@ def launch(name: str, words: Sequence[str], *, multirun: bool) -> list[JobEnd]:
             explained(),
             # A network file system may be slow to show a job's post, so what it returns is posted here too.
             queue.watched(post, post_death) if multirun and find_spec("submitit") else nullcontext(),
-            mock.patch.object(sys, "argv", argv),
-            mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
-            # Python 3.14 checks help strings, and fails on Hydra's lazy one.
-            mock.patch.object(argparse.ArgumentParser, "_check_help", create=True),
         ):
-            hydra.main(str(CONF.resolve()), "config", version_base=HYDRA_VERSION)(job)()
+            _call_hydra(job, overrides, flags, multirun)
         outcomes = [JobEnd.model_validate_json(path.read_bytes()) for path in Path(mailbox).glob("*.json")]
     return sorted(outcomes, key=lambda outcome: outcome.job)
+
+
+def _call_hydra(
+    job: Callable[[DictConfig], JobEnd], overrides: list[str], flags: list[str], sweep: bool
+) -> None:
+    if flags:  # Hydra's own, such as --cfg and --info, which only its command line reads.
+        sys.argv[1:] = [*(["--multirun"] if sweep else []), *flags, *overrides]
+        os.environ["HYDRA_FULL_ERROR"] = "1"
+        hydra.main(str(CONF.resolve()), "config", version_base=HYDRA_VERSION)(job)()
+        return
+    with hydra.initialize_config_dir(str(CONF.resolve()), "launch", version_base=HYDRA_VERSION):
+        app = GlobalHydra.instance().hydra
+        assert app
+        if sweep:
+            app.multirun("config", job, [*overrides, "hydra.mode=MULTIRUN"])
+        else:
+            app.run("config", job, [*overrides, "hydra.mode=RUN"])
 
 
 def _attempt(job: int, name: str, entry: RunEntry, composed: DictConfig, settings: HydraConf) -> JobEnd:

@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import time
+from functools import cache
 from importlib import metadata
 
 from cohortgate.core.scorecard import Record
@@ -55,13 +56,11 @@ def main_versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in _MAIN_PACKAGES}
 
 
+@cache
 def all_versions() -> str:
-    """Every installed package, as a requirements file."""
-    return "".join(
-        sorted(
-            {f"{package.name}=={package.version}\n" for package in metadata.distributions()}, key=str.lower
-        )
-    )
+    """Return every installed package, as a requirements file."""
+    packages = (package.metadata for package in metadata.distributions())
+    return "".join(sorted({f"{own['Name']}=={own['Version']}\n" for own in packages}, key=str.lower))
 
 
 def git(*arguments: str) -> str | None:

@@ -1,7 +1,8 @@
 """Let a sweep outlive jobs that die under Hydra's submitit launchers.
 
 The launcher waits for each job in turn and raises at the first that left no result, while later ones are
-still running. Here it is handed jobs that report their own end instead.
+still running. It has no hook for this, so submitit is made to hand it jobs that report their own end. Without
+that, `test_a_job_that_dies_under_submitit_loses_no_other` fails.
 """
 
 import subprocess
@@ -11,7 +12,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
-from unittest import mock
 
 from hydra.core.utils import JobReturn, JobStatus
 
@@ -41,16 +41,18 @@ def watched(on_return: Callable[[Any], None], on_death: Callable[[int, str], Non
             ) from None
         return [_Job(job, number, on_return, on_death) for job, number in zip(jobs, numbers, strict=True)]
 
-    with mock.patch.object(submitit.Executor, "map_array", map_array):
-        try:
-            yield
-        except RuntimeError as error:
-            if "srun" not in str(error):
-                raise
-            raise InputError(
-                "Slurm's srun is not on PATH. Start the sweep on the cluster's login node, or use "
-                "hydra/launcher=submitit_local."
-            ) from None
+    submitit.Executor.map_array = map_array  # type: ignore[method-assign, assignment]
+    try:
+        yield
+    except RuntimeError as error:
+        if "srun" not in str(error):
+            raise
+        raise InputError(
+            "Slurm's srun is not on PATH. Start the sweep on the cluster's login node, or use "
+            "hydra/launcher=submitit_local."
+        ) from None
+    finally:
+        submitit.Executor.map_array = submit  # type: ignore[method-assign]
 
 
 def is_stop(error: BaseException | None) -> bool:

@@ -1,12 +1,17 @@
-"""Results that MLflow has yet to receive, copied aside so that no later run replaces them."""
+"""Copies of the results that MLflow did not receive, for the next command to send.
+
+MLflow's client keeps nothing once it gives up, and the next `dvc repro` replaces a stage's result. Without a
+copy, results made while the server is down never reach it: see `test_a_dead_server_loses_nothing`.
+"""
 
 import shutil
 import time
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple
+
+from pydantic import Field
 
 from cohortgate.core.scorecard import Record
 from cohortgate.formats.storage.atomic import json_text, replace_folder, write_file
@@ -16,82 +21,55 @@ from cohortgate.pipeline.tracking.address import is_own_store, project_root
 from cohortgate.results.stored import read_stored
 
 UNSENT = OUTPUTS / ".unsent"
-_SLIP = "submission.json"
-
-Kind: TypeAlias = Literal["run", "stage", "seed"]
-"""Made by `cohortgate run`, or by the scoring or the training stages of `dvc repro`."""
+_RECORD = "submission.json"
 
 
 class RunRecord(Record):
-    """What cannot be read from a result's own files."""
+    """What MLflow is told of a result, beyond what the result's own files say."""
 
     schema_version: int = 1
-    id: str
-    kind: Kind
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    kind: Literal["run", "stage", "seed"]
+    """Made by `cohortgate run`, or by the scoring or the training stages of `dvc repro`."""
     title: str
     """A sweep's is the name of its parent run."""
-    is_sweep: bool
+    is_sweep: bool = False
     origin: Provenance
-    ended_ms: int
-    for_shared_store: bool
+    ended_ms: int = Field(default_factory=lambda: time.time_ns() // 10**6)
+    for_shared_store: bool = Field(default_factory=lambda: not is_own_store())
     training_data: str | None = None
 
 
-@dataclass(frozen=True)
-class Submission:
-    """One result, or those of one sweep."""
+class Submission(NamedTuple):
+    """One result, or those of one sweep, to be logged."""
 
-    slip: RunRecord
+    record: RunRecord
     folders: Sequence[Path]
 
-    @classmethod
-    def of(
-        cls,
-        kind: Kind,
-        title: str,
-        folders: Sequence[Path],
-        origin: Provenance,
-        *,
-        is_sweep: bool = False,
-        training_data: str | None = None,
-    ) -> "Submission":
-        slip = RunRecord(
-            id=uuid.uuid4().hex,
-            kind=kind,
-            title=title,
-            is_sweep=is_sweep,
-            origin=origin,
-            ended_ms=time.time_ns() // 10**6,
-            for_shared_store=not is_own_store(),
-            training_data=training_data,
-        )
-        return cls(slip, folders)
 
-
-def hold(submission: Submission, name: str) -> None:
-    """What is held under that name already stays, since it knows when the result was first made."""
+def keep(submission: Submission, name: str) -> None:
+    """Copy a submission into the outbox. An earlier copy of that name stays, with its time and commit."""
     entry = project_root() / UNSENT / name
-    if (entry / _SLIP).is_file():
+    if (entry / _RECORD).is_file():
         return
-    parts = ["."] if submission.slip.kind == "seed" else ["results", "comparison"]
     with replace_folder(entry) as draft:
         for number, folder in enumerate(submission.folders):
-            for part in parts:
+            for part in ["."] if submission.record.kind == "seed" else ["results", "comparison"]:
                 shutil.copytree(folder / part, draft / str(number) / part, copy_function=shutil.copyfile)
-        write_file(draft / _SLIP, json_text(submission.slip.model_dump(mode="json")))
+        write_file(draft / _RECORD, json_text(submission.record.model_dump(mode="json")))
 
 
 def entries() -> list[Path]:
-    """Oldest first. A hidden folder is still being written."""
-    slips = (project_root() / UNSENT).glob(f"[!.]*/{_SLIP}")
-    return [slip.parent for slip in sorted(slips, key=lambda slip: slip.stat().st_mtime_ns)]
+    """Return the outbox's folders, oldest first. A hidden one is still being written."""
+    records = (project_root() / UNSENT).glob(f"[!.]*/{_RECORD}")
+    return [record.parent for record in sorted(records, key=lambda record: record.stat().st_mtime_ns)]
 
 
 def read(entry: Path) -> Submission:
-    slip = read_stored(entry / _SLIP, RunRecord, remedy="Run it again.")
-    return Submission(slip, sorted(entry.glob("[0-9]*"), key=lambda folder: int(folder.name)))
+    record = read_stored(entry / _RECORD, RunRecord, remedy="Run it again.")
+    return Submission(record, sorted(entry.glob("[0-9]*"), key=lambda folder: int(folder.name)))
 
 
 def discard(entry: Path) -> None:
-    (entry / _SLIP).unlink()
+    (entry / _RECORD).unlink()
     shutil.rmtree(entry, ignore_errors=True)

@@ -17,9 +17,8 @@ from cohortgate.pipeline.baselines.promoted import candidates_judged
 from cohortgate.pipeline.runs.plan import OperatedModel
 from cohortgate.pipeline.runs.steps import RunFolder
 from cohortgate.pipeline.tracking.outbox import RunRecord
-from cohortgate.pipeline.tracking.store import BUNDLE, CONFIG, Store
+from cohortgate.pipeline.tracking.store import BUNDLE, CONFIG, Store, is_outage
 from cohortgate.pipeline.tracking.traces import log_traces
-from cohortgate.pipeline.tracking.watch import ServerDownError
 from cohortgate.report.markdown import escape
 from cohortgate.report.wording import sentence
 
@@ -28,29 +27,30 @@ _LONGEST_NAME, _LONGEST_VALUE = 240, 6000
 
 
 @dataclass(frozen=True)
-class Logging:
-    """One MLflow run in the making. Each step of it can be repeated, so that a broken attempt can go on."""
+class RunLogger:
+    """Writes one MLflow run. Each step can be repeated, so that a broken attempt can be finished later."""
 
     store: Store
-    slip: RunRecord
-    place: int
+    record: RunRecord
+    position: int
     """In its submission. A sweep's parent has 0."""
     parent: str | None = None
 
     @property
-    def mark(self) -> dict[str, str]:
-        return {"submission": f"{self.slip.id}.{self.place}"}
+    def id_tag(self) -> dict[str, str]:
+        return {"submission": f"{self.record.id}.{self.position}"}
 
     @property
     def time_ms(self) -> int:
-        """MLflow lists runs by their times, so those of a sweep differ."""
-        return self.slip.origin.began_ms + self.place
+        """The run's start. MLflow lists runs by their times, so those of a sweep differ."""
+        return self.record.origin.began_ms + self.position
 
     @contextmanager
     def started(self, experiment: str, name: str, tags: Mapping[str, str]) -> Iterator[str]:
+        """Yield the id of the run, new or left by an earlier attempt, and mark it finished afterwards."""
         client, lineage = self.store.client, {"mlflow.parentRunId": self.parent} if self.parent else {}
-        tags = {**self.slip.origin.tags, **tags, **lineage, **self.mark}
-        run = next(iter(self.store.tagged(self.mark)), None) or client.create_run(
+        tags = {**self.record.origin.tags, **tags, **lineage, **self.id_tag}
+        run = next(iter(self.store.tagged(self.id_tag)), None) or client.create_run(
             self.store.experiment(experiment), self.time_ms, tags, name[:_LONGEST_NAME]
         )
         if run.info.status == "FINISHED":
@@ -58,14 +58,15 @@ class Logging:
             return
         try:
             yield run.info.run_id
-        except Exception:
-            with suppress(ServerDownError, MlflowException):
-                client.set_terminated(run.info.run_id, "FAILED")
+        except Exception as error:
+            if not is_outage(error):
+                with suppress(MlflowException):
+                    client.set_terminated(run.info.run_id, "FAILED")
             raise
-        client.set_terminated(run.info.run_id, end_time=max(self.slip.ended_ms, self.time_ms))
+        client.set_terminated(run.info.run_id, end_time=max(self.record.ended_ms, self.time_ms))
 
     def log_sources(self, run_id: str, cohort: DatasetInput) -> None:
-        self.store.client.log_text(run_id, self.slip.origin.packages, "packages.txt")
+        self.store.client.log_text(run_id, self.record.origin.packages, "packages.txt")
         try:
             self.store.client.log_inputs(run_id, [cohort])
         except MlflowException:
@@ -80,13 +81,13 @@ def safe_name(name: str) -> str:
     return name if safe == name else f"{safe}-{digest(name)[:6]}"
 
 
-def log_run(logging: Logging, run: RunFolder) -> str:
-    store, client, config = logging.store, logging.store.client, run.plan.config
-    with logging.started(config.name, config.title, _tags(run)) as run_id:
+def log_run(logger: RunLogger, run: RunFolder) -> str:
+    store, client, config = logger.store, logger.store.client, run.plan.config
+    with logger.started(config.name, config.title, _tags(run)) as run_id:
         client.log_batch(
             run_id,
             metrics=[
-                Metric(safe_name(name), value, logging.time_ms, 0)
+                Metric(safe_name(name), value, logger.time_ms, 0)
                 for name, value in _metrics(run).items()
                 if value is not None
             ],
@@ -94,7 +95,7 @@ def log_run(logging: Logging, run: RunFolder) -> str:
                 Param(safe_name(name), _text(value)[:_LONGEST_VALUE]) for name, value in _params(run).items()
             ],
         )
-        logging.log_sources(run_id, cohort_input(run.summary, config.dataset_name, config.dataset.reference))
+        logger.log_sources(run_id, cohort_input(run.summary, config.dataset_name, config.dataset.reference))
         client.log_artifacts(run_id, str(run.bundle()), BUNDLE)
         log_traces(store, run_id, run.bundle())
         if run.judgement:

@@ -1,22 +1,25 @@
 """The MLflow store: the project's own SQLite file, or whatever `MLFLOW_TRACKING_URI` names."""
 
 import logging
+import math
 import os
-import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Run
+from mlflow.entities import Experiment, Run, ViewType
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.store.entities import PagedList
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.rest_utils import http_request
 
 from cohortgate.core.errors import InputError
 from cohortgate.pipeline.runs.plan import RunConfig
@@ -26,15 +29,18 @@ from cohortgate.pipeline.tracking.address import (
     is_remote,
     lock_file,
     project_root,
+    shown_uri,
     tracking_uri,
     without_secrets,
 )
-from cohortgate.pipeline.tracking.watch import BETWEEN_PROBES_S, Abandonable, ServerDownError, ServerWatch
 from cohortgate.results.result import Result
 
 BUNDLE = "bundle"
 """The artifact folder that holds a run's result."""
 CONFIG = "config.json"
+PATIENCE_VARIABLE = "COHORTGATE_TRACKING_PATIENCE_S"
+_PATIENCE_S = 10
+_LONGEST_CAUSE = 300
 
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 # The links that MLflow prints would show the server's password.
@@ -47,77 +53,100 @@ logging.getLogger("mlflow").setLevel(logging.WARNING)
 Item = TypeVar("Item")
 
 
+class ServerDownError(InputError):
+    """The server cannot be reached, is silent, or reports a fault of its own."""
+
+
 @contextmanager
 def open_store(*, create: bool = True, to_write: bool = False) -> Iterator["Store"]:
-    """One process at a time for a file, which several would corrupt as they create it, and for the outbox."""
+    """Open the store, with a lock unless a server is only read.
+
+    Several processes would corrupt a SQLite file as they create it, and would each send the outbox.
+    """
     if is_own_store() and not create and not (project_root() / "mlflow.db").exists():
         raise InputError(
             f"{project_root()} has no mlflow.db. Run `dvc repro` or `cohortgate run` here first, "
             "or set MLFLOW_TRACKING_URI to your team's server."
         )
-    watch = ServerWatch(_ask_server if is_http() else _ask_database) if is_remote() else None
-    with explained(), nullcontext() if is_http() and not to_write else _locked(watch):
-        if watch:
-            watch.check()
-        client = _connect()
+    check_server()
+    with explained(), nullcontext() if is_http() and not to_write else FileLock(lock_file()):
+        with _opening():
+            store = Store(MlflowClient(tracking_uri()))
         if is_own_store():
-            _follow_move(project_root())
-        yield Store(watch.over(client) if watch else client, watch)
+            _follow_move(store)
+        yield store
+
+
+def check_server() -> None:
+    """Raise ServerDownError if a remote store does not answer a query. MLflow would wait for minutes."""
+    if is_http():
+        # /health would answer while the server's database is down.
+        query = "/api/2.0/mlflow/experiments/search?max_results=1"
+        with explained():
+            http_request(
+                get_default_host_creds(tracking_uri()), query, "GET", max_retries=0, timeout=_patience_s()
+            )
+    elif is_remote():
+        from mlflow.store.db.utils import create_sqlalchemy_engine
+
+        os.environ.setdefault("PGCONNECT_TIMEOUT", str(math.ceil(_patience_s())))
+        with _opening():
+            engine = create_sqlalchemy_engine(tracking_uri())
+        try:
+            engine.connect().close()
+        except Exception as error:  # Each driver has errors of its own.
+            raise _server_down(error) from None
+        finally:
+            engine.dispose()
 
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """Turn the errors of MLflow and of the disk into InputError, or ServerDownError for an outage."""
     try:
         yield
-    except (OSError, sqlite3.Error) as error:
+    except (MlflowException, OSError) as error:
+        if is_outage(error):
+            raise _server_down(error) from None
+        cause = without_secrets(str(error))
+        if isinstance(error, MlflowException):
+            raise InputError(f"MLflow refused: {cause} Results on disk are unharmed.") from None
         raise InputError(
-            f"The MLflow store cannot be used: {without_secrets(str(error))}. "
+            f"The MLflow store cannot be used: {cause}. "
             "Check its permissions and the free space. Results on disk are unharmed."
         ) from None
-    except MlflowException as error:
-        raise InputError(
-            f"MLflow refused: {without_secrets(error.message)} Results on disk are unharmed."
-        ) from None
 
 
-@contextmanager
-def _locked(watch: ServerWatch | None) -> Iterator[None]:
-    """Those in the queue ask the server too, or each would wait for a silent one in its turn."""
-    lock = FileLock(lock_file())
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=BETWEEN_PROBES_S)
-        except Timeout:
-            if watch:
-                watch.check()
-    try:
-        yield
-    finally:
-        lock.release()
+def is_outage(error: Exception) -> bool:
+    """Return whether a remote store gave no answer, a 5xx or a 429."""
+    if isinstance(error, MlflowException):
+        status = error.get_http_status_code()  # 500 for a failed connection.
+    elif hasattr(error, "response"):
+        status = getattr(error.response, "status_code", HTTPStatus.BAD_GATEWAY)
+    else:
+        return isinstance(error, ServerDownError)
+    return is_remote() and bool(
+        status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.TOO_MANY_REQUESTS
+    )
 
 
-def _ask_server() -> None:
-    """Its /health would answer while its database is down."""
-    _connect().search_experiments(max_results=1)
+def _server_down(error: BaseException) -> ServerDownError:
+    """Return the error to raise, with only its first cause, such as `Connection refused`."""
+    while earlier := error.__cause__ or error.__context__:
+        error = earlier
+    cause = " ".join(without_secrets(getattr(error, "strerror", None) or str(error)).split())
+    return ServerDownError(
+        f"The tracking server {shown_uri()} is not available: {cause[:_LONGEST_CAUSE].rstrip('.')}. "
+        "Check it and MLFLOW_TRACKING_URI. Results on disk are unharmed."
+    )
 
 
-def _ask_database() -> None:
-    """MLflow's client would try for minutes."""
-    from mlflow.store.db.utils import create_sqlalchemy_engine
-
-    with _opening():
-        engine = create_sqlalchemy_engine(tracking_uri())
-    try:
-        engine.connect().close()
-    except Exception as error:  # Each driver has errors of its own.
-        raise ServerDownError.because(str(error).splitlines()[0]) from None
-    finally:
-        engine.dispose()
-
-
-def _connect() -> MlflowClient:
-    with _opening():
-        return MlflowClient(tracking_uri())
+def _patience_s() -> float:
+    text = os.environ.get(PATIENCE_VARIABLE) or _PATIENCE_S
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise InputError(f"{PATIENCE_VARIABLE} is {text!r}. Set it to a number of seconds above 0.")
 
 
 @contextmanager
@@ -132,24 +161,24 @@ def _opening() -> Iterator[None]:
         ) from None
 
 
-def _follow_move(root: Path) -> None:
-    """MLflow keeps absolute paths, so a moved or copied project would go on using the old folder."""
-    with closing(sqlite3.connect(root / "mlflow.db")) as database, database:
-        experiments = database.execute("SELECT experiment_id, name, artifact_location FROM experiments")
-        for number, name, old in experiments.fetchall():
-            new = _artifacts(name)
-            if old != new and old.startswith("file:") and old.endswith(f"/mlruns/{new.rpartition('/')[2]}"):
-                database.execute(
-                    "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", (new, number)
-                )
-                database.execute(
-                    "UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?) WHERE experiment_id = ?",
-                    (old, new, number),
-                )
-                database.execute(
-                    "UPDATE trace_tags SET value = replace(value, ?, ?) WHERE key = ?",
-                    (f"{old}/", f"{new}/", "mlflow.artifactLocation"),
-                )
+def _follow_move(store: "Store") -> None:
+    """Point the artifacts of a moved or copied project at its own mlruns/.
+
+    MLflow keeps absolute paths, and its client cannot change them, so this edits its records. Otherwise old
+    runs lose their files, and new ones go to the old folder: see
+    `test_a_moved_project_keeps_its_artifacts`.
+    """
+    from mlflow.store.tracking.dbmodels.models import SqlExperiment, SqlRun, SqlTraceTag
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    for experiment in _all_pages(partial(store.client.search_experiments, ViewType.ALL)):
+        old, new = experiment.artifact_location, _artifacts(experiment.name)
+        if old != new and old.startswith("file:") and old.endswith(f"/mlruns/{new.rpartition('/')[2]}"):
+            with SqlAlchemyStore(tracking_uri(), new).ManagedSessionMaker(read_only=False) as session:
+                for column in (SqlExperiment.artifact_location, SqlRun.artifact_uri, SqlTraceTag.value):
+                    below = (column == old) | column.startswith(f"{old}/", autoescape=True)
+                    for row in session.query(column.class_).filter(below):
+                        setattr(row, column.key, getattr(row, column.key).replace(old, new, 1))
 
 
 def _artifacts(experiment: str) -> str:
@@ -169,15 +198,6 @@ def _all_pages(search: Callable[..., PagedList[Item]]) -> list[Item]:
 @dataclass(frozen=True)
 class Store:
     client: MlflowClient
-    watch: ServerWatch | None = None
-
-    def check(self) -> None:
-        """Raise if the store is a server that has gone down."""
-        if self.watch:
-            self.watch.check()
-
-    def watched(self, client: Item) -> Item:
-        return self.watch.over(client) if self.watch else client
 
     def experiments(self) -> list[Experiment]:
         return _all_pages(self.client.search_experiments)
@@ -227,10 +247,11 @@ class Store:
             raise InputError(f"{name} is {state}. Choose a finished run, or restore this one.")
         with tempfile.TemporaryDirectory() as folder:
             try:
-                result = Result.load(self._download(run, BUNDLE, folder))
+                with explained():
+                    result = Result.load(self._download(run, BUNDLE, folder))
             except ServerDownError:
                 raise
-            except (OSError, MlflowException, InputError):
+            except InputError:
                 result = None
         if result is None or result.digest != run.data.tags["result"]:
             raise InputError(
@@ -245,5 +266,4 @@ class Store:
 
     def _download(self, run: Run, artifact: str, folder: str) -> Path:
         repository = get_artifact_repository(run.info.artifact_uri, tracking_uri=self.client.tracking_uri)
-        repository.thread_pool = Abandonable()
-        return Path(self.watched(repository).download_artifacts(artifact, folder))
+        return Path(repository.download_artifacts(artifact, folder))

@@ -21,7 +21,7 @@ from mlflow.tracing.constant import SpanAttributeKey, TraceMetadataKey, TraceTag
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
 from cohortgate.formats.documents import read_jsonl
-from cohortgate.pipeline.tracking.store import Store
+from cohortgate.pipeline.tracking.store import Store, check_server
 
 TRACES = "traces.jsonl"
 _TRACES_A_REQUEST = 50
@@ -49,7 +49,7 @@ def log_traces(store: Store, run_id: str, bundle: Path) -> None:
     if not (bundle / TRACES).is_file():
         return
     cases = list(_events_by_case(bundle / TRACES).items())
-    client = store.watched(TracingClient(store.client.tracking_uri))
+    client = TracingClient(store.client.tracking_uri)
     experiment = store.client.get_run(run_id).info.experiment_id
     for first in range(0, len(cases), _TRACES_A_REQUEST):
         spans: list[Span] = []
@@ -60,7 +60,7 @@ def log_traces(store: Store, run_id: str, bundle: Path) -> None:
         try:
             client.log_spans(experiment, spans)
         except NotImplementedError as error:
-            store.check()  # MLflow says the same of a server that has just gone down.
+            check_server()  # MLflow says the same of a server that has just gone down.
             raise InputError(
                 f"The tracking server cannot store traces: {error}. It needs MLflow 3.4 or later, with a "
                 "database. Results on disk are unharmed."

@@ -9,7 +9,7 @@ from mlflow.entities import Metric, Param
 from cohortgate.core.hashing import digest
 from cohortgate.formats.documents import read_json
 from cohortgate.pipeline.stages.training import read_epochs
-from cohortgate.pipeline.tracking.publish import Logging, cohort_input, estimates, result_tags, safe_name
+from cohortgate.pipeline.tracking.publish import RunLogger, cohort_input, estimates, result_tags, safe_name
 from cohortgate.pipeline.tracking.store import BUNDLE
 from cohortgate.results.result import read_summary
 from cohortgate.training.run_files import SUMMARY_FILE
@@ -22,8 +22,8 @@ def seed_key(folder: Path) -> str:
     return digest([read_json(folder / SUMMARY_FILE), read_summary(folder).digest])
 
 
-def log_seed(logging: Logging, folder: Path) -> str:
-    client, data, now = logging.store.client, str(logging.slip.training_data), logging.time_ms
+def log_seed(logger: RunLogger, folder: Path) -> str:
+    client, data, now = logger.store.client, str(logger.record.training_data), logger.time_ms
     about, summary = read_json(folder / SUMMARY_FILE), read_summary(folder)
     epochs = read_epochs(folder).set_index("epoch").drop(columns=["seconds", "is_best"])
     metrics = [
@@ -37,12 +37,12 @@ def log_seed(logging: Logging, folder: Path) -> str:
     own = ("experiment", "seed", "model", "loss", "optim", "config_hash", "synthetic")
     params = about["settings"] | {name: about[name] for name in own}
     tags = result_tags(summary) | {"key": seed_key(folder), "corpus": about["data_hash"]}
-    with logging.started("training", f"{about['experiment']} {about['run']}", tags) as run_id:
+    with logger.started("training", f"{about['experiment']} {about['run']}", tags) as run_id:
         client.log_batch(
             run_id,
             metrics=metrics,
             params=[Param(name, v if isinstance(v, str) else json.dumps(v)) for name, v in params.items()],
         )
-        logging.log_sources(run_id, cohort_input(summary, Path(data).name, data))
+        logger.log_sources(run_id, cohort_input(summary, Path(data).name, data))
         client.log_artifacts(run_id, str(folder), BUNDLE)
     return run_id
