@@ -14,7 +14,7 @@ def split_words(words: list[str] | None) -> tuple[list[str], list[str]]:
 
 
 def model_settings(word: str) -> object:
-    """`provider:model_id` as it is, or the content of a YAML file."""
+    """Return `provider:model_id` as it is, or the content of the YAML file that the word names."""
     from cohortgate.formats.documents import read_yaml
 
     return (read_yaml(Path(word)) or {}) if word.lower().endswith((".yaml", ".yml")) else word

@@ -1,5 +1,8 @@
-"""The page. Streamlit reads labels and alerts as Markdown, in which an image would make the browser call
-out. So whatever a person, model or report wrote goes only through `st.text` and `st.code`."""
+"""Draw the agent's page.
+
+Streamlit reads labels and alerts as Markdown, in which an image would make the browser call out. So whatever
+a person, model or report wrote goes only through `st.text` and `st.code`.
+"""
 
 import html
 import json
@@ -25,12 +28,12 @@ _BANNER = (
 
 
 @dataclass
-class Desk:
+class SharedAgent:
     """The one agent that all browser tabs share. Its tools write to one folder, so they take turns."""
 
-    current: ClassVar["Desk"]
+    current: ClassVar["SharedAgent"]
     bench: Bench
-    turn: threading.Lock = field(default_factory=threading.Lock)
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def cases(self) -> list[str]:
@@ -38,12 +41,12 @@ class Desk:
         return [*sorted(self.bench.films), *sorted(reported - set(self.bench.films))]
 
     def ask(self, question: str) -> Attempt:
-        with self.turn:
+        with self.lock:
             return self.bench.ask(question)
 
     def overlay(self, case: str) -> bytes:
         path = overlay_path(self.bench.work, case)
-        with self.turn:
+        with self.lock:
             if not path.exists():
                 result = Episode("", self.bench.tools).call("segment_lungs", {"image_id": case})
                 if not result["ok"]:
@@ -51,21 +54,21 @@ class Desk:
             return path.read_bytes()
 
 
-def draw(desk: Desk) -> None:
+def draw(agent: SharedAgent) -> None:
     st.set_page_config(page_title="cohortgate agent", layout="wide")
     st.html(_BANNER)
     left, right = st.columns([2, 3], gap="large")
     with left:
-        case = st.selectbox("Case", desk.cases)
-        _film(desk, case)
+        case = st.selectbox("Case", agent.cases)
+        _film(agent, case)
     with right:
         # Kept by case, so that picking another film does not leave the last answer beside it.
         answers: dict[str | None, Attempt] = st.session_state.setdefault("answers", {})
-        if question := _question(case, desk.cases):
+        if question := _question(case, agent.cases):
             answers.pop(case, None)
             try:
                 with st.spinner("Asking the agent..."):
-                    answers[case] = desk.ask(question)
+                    answers[case] = agent.ask(question)
             except InputError as error:
                 _problem("The agent could not be asked.", str(error))
         if case in answers:
@@ -74,7 +77,7 @@ def draw(desk: Desk) -> None:
 
 
 def about_case(question: str, case: str, cases: list[str]) -> str:
-    """The agent sees only the question, which must therefore name the case, unless it names one already."""
+    """Put the case before a question that names none, since the agent sees only the question."""
     words = question.lower()
     present = (known.lower() for known in cases if known.lower() in words)
     if any(re.search(rf"(?<![\w-]){re.escape(known)}(?![\w-])", words) for known in present):
@@ -94,20 +97,20 @@ def _question(case: str | None, cases: list[str]) -> str | None:
     return about_case(question, case, cases) if named and case else question
 
 
-def _film(desk: Desk, case: str | None) -> None:
-    has_film = case in desk.bench.films
+def _film(agent: SharedAgent, case: str | None) -> None:
+    has_film = case in agent.bench.films
     overlaid = st.toggle("Show the overlay", disabled=not has_film)
     if case is None or not has_film:
         st.info("This case has no image.")
         return
     if overlaid:
         try:
-            st.image(desk.overlay(case), caption="Film with the segmentation model's masks", width="stretch")
+            st.image(agent.overlay(case), caption="Film with the segmentation model's masks", width="stretch")
             return
         except InputError as error:
             _problem("There is no overlay.", str(error))
     try:
-        st.image(render(desk.bench.films[case].path).png, caption="Film", width="stretch")
+        st.image(render(agent.bench.films[case].path).png, caption="Film", width="stretch")
     except InputError as error:
         _problem("The image cannot be shown.", str(error))
 
@@ -155,5 +158,5 @@ def _text(text: str) -> None:
 
 
 def _sendable(text: str) -> str:
-    """Half of a surrogate pair would stop the page."""
+    """Escape half of a surrogate pair, which would stop the page."""
     return text.encode(errors="backslashreplace").decode()

@@ -1,6 +1,6 @@
 """What Streamlit runs again after each click."""
 
-from cohortgate.cli.streamlit_app.page import Desk, draw
+from cohortgate.cli.streamlit_app.page import SharedAgent, draw
 
 if __name__ == "__main__":
-    draw(Desk.current)
+    draw(SharedAgent.current)

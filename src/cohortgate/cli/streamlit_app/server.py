@@ -25,18 +25,20 @@ _OPTIONS = {
 
 
 def serve(config: Path, corpus: Path | None, port: int) -> None:
-    """Until Ctrl+C. The agent is loaded first, so that bad settings are an error in the terminal."""
+    """Serve the page until Ctrl+C. The agent loads first, so that bad settings show in the terminal."""
     refuse_taken(port)
     keep_to_this_machine()
     with tempfile.TemporaryDirectory(prefix="cohortgate-app-") as work:
-        page.Desk.current = page.Desk(read_bench(config, Path(work), corpus))
+        page.SharedAgent.current = page.SharedAgent(read_bench(config, Path(work), corpus))
         options = _OPTIONS | {"server.port": port}
         bootstrap.load_config_options(options)
         bootstrap.run(str(Path(__file__).with_name("script.py")), False, [], options)
 
 
 def keep_to_this_machine() -> None:
-    """Streamlit looks up the machine's addresses, one of them on the web, whenever a page of another origin
-    connects. No option turns that off."""
+    """Stop Streamlit from looking up the machine's addresses, one of them on the web.
+
+    It does so whenever a page of another origin connects, and has no option against it.
+    """
     for lookup in ("get_external_ip", "get_internal_ip"):
         setattr(net_util, lookup, lambda: None)

@@ -12,6 +12,8 @@ _MOST_PRINTED = 3
 
 
 class Step(NamedTuple):
+    """One promotion in a line of baselines, and how it differs from the one before."""
+
     promotion: Promotion
     moved: str
     """`cohort` or `definition`, if it differs from the step before, so that their figures do not compare."""
@@ -48,7 +50,7 @@ def print_history(lines: Sequence[Sequence[Promotion]]) -> None:
 
 
 def _step(before: Promotion, after: Promotion) -> Step:
-    if before.footing == after.footing:
+    if before.cohort_and_definition == after.cohort_and_definition:
         return Step(after, "", "nothing" if before.result == after.result else "model")
     link = after.succeeds if after.succeeds and after.succeeds.run_id == before.run_id else None
     parts = ["definition"] if before.definition != after.definition else []

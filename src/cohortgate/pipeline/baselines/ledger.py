@@ -10,7 +10,7 @@ from cohortgate.results.stored import read_stored
 
 
 class Ledger(Record):
-    """Oldest first."""
+    """Every promotion, oldest first."""
 
     schema_version: int = 1
     promotions: list[Promotion]
@@ -25,7 +25,7 @@ class Ledger(Record):
         write_file(BASELINES, json_text(self.model_dump(mode="json")))
 
     def baseline_for(self, summary: Summary, dataset: str | None) -> Promotion | None:
-        """The latest promotion on a result's cohort, or on any version of its dataset.
+        """Return the latest promotion on a result's cohort, or on any version of its dataset.
 
         So going back to an earlier cohort does not bring back an earlier, weaker baseline.
         """
@@ -37,16 +37,16 @@ class Ledger(Record):
         return next((found for found in own if is_comparable(found, summary)), None)
 
     def latest_on(self, dataset: str) -> list[Promotion]:
-        """A dataset's latest baseline under each definition and selection, whatever its cases then were."""
+        """Return a dataset's latest baseline under each definition and selection of cases."""
         own = (found for found in self.promotions if found.dataset == dataset)
         return list({(found.definition, found.selection): found for found in own}.values())
 
     def line(self, last: Promotion) -> list[Promotion]:
-        """The promotions of a cohort and definition up to `last`, with those that they succeed."""
+        """Return the promotions of a cohort and definition up to `last`, with those that they succeed."""
         return [self.promotions[index] for index in sorted(self._line(self.promotions.index(last)))]
 
     def lines(self) -> list[list[Promotion]]:
-        """Every line that no later promotion continues, the most recent first."""
+        """Return every line that no later promotion continues, the most recent first."""
         lines: list[list[Promotion]] = []
         for last in reversed(self.promotions):
             if not any(last in line for line in lines):
@@ -55,7 +55,11 @@ class Ledger(Record):
 
     def _line(self, last: int) -> set[int]:
         earlier = self.promotions[: last + 1]
-        own = {index for index, found in enumerate(earlier) if found.footing == earlier[last].footing}
+        own = {
+            index
+            for index, found in enumerate(earlier)
+            if found.cohort_and_definition == earlier[last].cohort_and_definition
+        }
         succeeded = {link.run_id for index in own if (link := earlier[index].succeeds)}
         forerunners = (index for index, found in enumerate(earlier[:last]) if found.run_id in succeeded)
         return own.union(*map(self._line, forerunners))
@@ -66,7 +70,7 @@ def selection_of(summary: Summary) -> str:
 
 
 def is_comparable(promotion: Promotion, summary: Summary) -> bool:
-    """Whether the two can differ in nothing but their cases and predictions."""
+    """Return whether a promotion and a result can differ only in their cases and predictions."""
     return (promotion.definition, promotion.selection) == (
         summary.fingerprints.definition,
         selection_of(summary),

@@ -32,9 +32,12 @@ class Promoted(NamedTuple):
 def promote(
     reference: str, *, by: str | None = None, reason: str | None = None, succeeds: str | None = None
 ) -> Promoted:
-    """`succeeds` is the run id of an earlier cohort's baseline, whose history this one continues."""
+    """Record a run as the baseline, in baselines.json and in MLflow.
+
+    `succeeds` is the run id of an earlier cohort's baseline, whose history this one continues.
+    """
     with open_store(create=False, to_write=True) as store:
-        run = _named(store, reference)
+        run = _find_run(store, reference)
         result, ledger = store.result(run), Ledger.read()
         promotions, current = (
             list(ledger.promotions),
@@ -116,8 +119,8 @@ def _succession(
     )
 
 
-def _named(store: Store, reference: str) -> Run:
-    """By its id, or by its name in params.yaml."""
+def _find_run(store: Store, reference: str) -> Run:
+    """Return the MLflow run that an id, or a name in params.yaml, refers to."""
     if reference not in (names := read_runs()):
         if not RUN_ID.fullmatch(reference):
             raise InputError(

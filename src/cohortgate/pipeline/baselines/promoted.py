@@ -26,7 +26,7 @@ from cohortgate.results.scoring import score_with
 def against_promoted(
     config: RunConfig, candidate: Named, rules: Rules, executor: Executor
 ) -> Comparison | str:
-    """The comparison with the promoted baseline, or why there can be none."""
+    """Return the comparison with the promoted baseline, or why there can be none."""
     ledger, summary = Ledger.read(), candidate.card.summary
     promotion = ledger.baseline_for(summary, config.dataset_name)
     if promotion is None:
@@ -47,7 +47,7 @@ def against_promoted(
         except InputError as error:
             cause = f"{promotion.title} cannot be scored again on this cohort: {str(error).splitlines()[0]}"
             if not config.gate_on:
-                return f"The cohort has changed, and {cause} {_ways_on(promotion, config.name)}"
+                return f"The cohort has changed, and {cause} {_remedies(promotion, config.name)}"
             notes.append(cause)
         else:
             kinds = Overlap.of(baseline.card.case_table, again.case_table).kinds
@@ -67,7 +67,7 @@ def against_promoted(
 
 
 def candidates_judged(store: Store, summary: Summary, dataset: str) -> set[str]:
-    """The predictions that have had a verdict on a result's cohort, or on one that it grew from."""
+    """Return the fingerprints of the predictions judged on a result's cohort or its earlier versions."""
     ledger = Ledger.read()
     promotion = ledger.baseline_for(summary, dataset)
     cohorts = {
@@ -85,7 +85,7 @@ def logged_result(run_id: str) -> Named:
 
 
 def promoted_result(store: Store, promotion: Promotion, at_hand: Scorecard | None = None) -> Named:
-    """Any copy of the promoted result will do, since its hash says that it is the same."""
+    """Return a promotion's result, from `at_hand` or from any MLflow run with the same hash."""
     if at_hand and at_hand.digest == promotion.result:
         return Named(promotion.title, at_hand)
     if not (copies := store.finished({"result": promotion.result})):
@@ -102,7 +102,7 @@ def promoted_result(store: Store, promotion: Promotion, at_hand: Scorecard | Non
 
 
 def _scored_again(promotion: Promotion, promoted: Scorecard, config: RunConfig, executor: Executor) -> Result:
-    """The baseline's saved predictions on today's cohort, if they cover it and have not changed."""
+    """Score the baseline's saved predictions on today's cohort. They must cover it, and be unchanged."""
     if (saved := promotion.predictions) is None:
         raise InputError("it has no saved predictions.")
     dataset, options = config.dataset, config.candidate.options | saved.options
@@ -120,7 +120,7 @@ def _scored_again(promotion: Promotion, promoted: Scorecard, config: RunConfig, 
     return result
 
 
-def _ways_on(promotion: Promotion, name: str) -> str:
+def _remedies(promotion: Promotion, name: str) -> str:
     return (
         "Set `gate_on: shared` to gate on the unchanged cases. Or have that model predict the new cohort "
         f"(`cohortgate run {name} model=… baseline=none`), and then "
@@ -129,7 +129,7 @@ def _ways_on(promotion: Promotion, name: str) -> str:
 
 
 def _history(first: Named, candidate: Named, promotions: int, judged: int) -> BaselineHistory:
-    """Losses that each pass their margin can still add up."""
+    """Compare the candidate with the first baseline, since losses within the margin can add up."""
     since_first, shared = [], 0
     with suppress(NothingScoredError):
         arms = align([first], [candidate], on_shared=True)

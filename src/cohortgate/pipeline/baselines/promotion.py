@@ -16,7 +16,7 @@ class Succession(Record):
 
 
 class SavedPredictions(Record):
-    """What it takes to score a model again."""
+    """Where a model's predictions are, and the options with which to score them again."""
 
     path: str
     options: dict[str, Any]
@@ -46,7 +46,7 @@ class Promotion(Record):
     headlines: dict[str, Estimate]
 
     @property
-    def footing(self) -> tuple[str, str]:
+    def cohort_and_definition(self) -> tuple[str, str]:
         return self.cohort, self.definition
 
     @property

@@ -30,7 +30,7 @@ def read_bench(config: Path, work: Path, corpus: Path | None = None) -> Bench:
 
 
 def claim_folder(out: Path, config: Path, bench: Bench) -> None:
-    """A resumed run must be the same agent on the same corpus, or its records would mix two systems."""
+    """Stamp `out` with the agent and corpus, and refuse a folder that holds another's answers."""
     settings, inputs, path = read_yaml(config), Inputs("agent"), out / "agent.json"
     names = [bench.settings.corpus, *named_paths(settings), *(CODE + own for own in targets_in(settings))]
     stamp = {
@@ -47,7 +47,7 @@ def claim_folder(out: Path, config: Path, bench: Bench) -> None:
 def write_gold_set(
     config: Path, corpus: Path | None, out: Path, *, seed: int, per_category: int
 ) -> Counter[str]:
-    """Returns how many cases each category has."""
+    """Build and write a gold set. Return how many cases each category has."""
     if out.exists():
         raise InputError(f"{out} exists, and may hold a person's edits. Remove it, or name another file.")
     with tempfile.TemporaryDirectory() as work:

@@ -54,7 +54,7 @@ class _Composed(Settings):
 
 
 def overrides_for(entry: RunEntry, given: Sequence[str] = ()) -> list[str]:
-    """The run's choices, less those that the command line repeats, and then the command line's."""
+    """Return Hydra's overrides: the run's choices, with those of the command line in their place."""
     load_task(entry.task)
     for word in given:
         check_nesting(word)
@@ -75,7 +75,7 @@ def overrides_for(entry: RunEntry, given: Sequence[str] = ()) -> list[str]:
 
 
 def compose(name: str) -> tuple[RunConfig, Executor]:
-    """A run exactly as params.yaml has it, and where to score it, which is no part of the run."""
+    """Return a run's configuration as params.yaml has it, and the executor to score it with."""
     entry = read_run(name)
     with explained(), hydra.initialize_config_dir(str(CONF.resolve()), version_base=HYDRA_VERSION):
         composed = hydra.compose("config", overrides_for(entry), return_hydra_config=True)
@@ -85,7 +85,10 @@ def compose(name: str) -> tuple[RunConfig, Executor]:
 def resolve(
     name: str, entry: RunEntry, composed: DictConfig, hydra_state: HydraConf
 ) -> tuple[RunConfig, Executor]:
-    """Later sources of an option win: conf/eval, the dataset, the model, params.yaml, the command line."""
+    """Turn what Hydra composed into a run's configuration and its executor.
+
+    Later sources of an option win: conf/eval, the dataset, the model, params.yaml, the command line.
+    """
     choices = hydra_state.runtime.choices
     parts = _Composed.parse(rounded(_interpolated(composed)), source=f"run {name}")
     dataset = Dataset.parse(parts.dataset, source=f"{CONF}/dataset/{choices['dataset']}.yaml")
@@ -170,7 +173,7 @@ def explained() -> Iterator[None]:
 
 
 def _interpolated(composed: DictConfig) -> object:
-    """In the baseline's file, `${model.…}` and `${eval.…}` are its own values and not the candidate's."""
+    """Resolve interpolations. In the baseline's file, `${model.…}` and `${eval.…}` are its own values."""
     with explained():
         raw = cast(_Options, OmegaConf.to_container(composed))
         raw.pop("hydra", None)
@@ -198,12 +201,12 @@ def _for_hydra(word: str) -> str:
 
 
 def _layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """An option is replaced whole by a later layer."""
+    """Merge options. A later layer replaces an option whole."""
     return {key: value for layer in layers for key, value in layer.items()}
 
 
 def _rules(name: str | None) -> dict[str, Any]:
-    """Read as `compare --rules` reads them: Hydra's YAML would turn the case 010 into 8."""
+    """Read a file of conf/rules/ as `compare --rules` does. Hydra would turn the case 010 into 8."""
     if name is None or name == NONE:
         return {}
     path = CONF / "rules" / f"{name}.yaml"

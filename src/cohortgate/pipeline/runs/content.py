@@ -18,7 +18,7 @@ class AbsentError(InputError):
 
 
 def content_digest(location: str, *, source: str) -> str:
-    """Covers the files' bytes and their names within `location`, but not where that is."""
+    """Return the hash of the files' bytes and their names within `location`, wherever that is."""
     path = expanded(location)
     root = next(folder for folder in (path, *path.parents) if not PLACEHOLDER.search(str(folder)))
     files = files_at(location, source=source)
@@ -33,7 +33,7 @@ def content_digest(location: str, *, source: str) -> str:
 
 
 def files_at(location: str, *, source: str) -> list[Path]:
-    """The files of a path or a pattern, sorted."""
+    """Return the files of a path or a pattern, sorted."""
     if not (found := matches(location)):
         raise AbsentError(
             f"{source}: {location} does not exist. "
@@ -43,7 +43,7 @@ def files_at(location: str, *, source: str) -> list[Path]:
 
 
 def named_paths(value: object) -> Iterator[str]:
-    """The strings anywhere in a configuration that name something on disk."""
+    """Yield the strings anywhere in a configuration that name something on disk."""
     if isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from named_paths(item)
@@ -52,7 +52,7 @@ def named_paths(value: object) -> Iterator[str]:
 
 
 def _may_be_path(text: str) -> bool:
-    """A bare `*` or `{question}` would match everything in the project."""
+    """Return whether text could be a path. A bare `*` or `{question}` would match everything."""
     literal = PLACEHOLDER.sub("", text)
     return (
         bool(literal.strip("./"))
@@ -62,7 +62,7 @@ def _may_be_path(text: str) -> bool:
 
 
 def matches(location: str) -> list[str]:
-    """What a path or a pattern names on disk."""
+    """Return the paths on disk that match a path or a pattern."""
     parts = PLACEHOLDER.split(str(expanded(location)))
     pattern = "".join(
         glob.escape(part) if index % 2 == 0 else part if "*" in part else "*"
@@ -72,7 +72,7 @@ def matches(location: str) -> list[str]:
 
 
 def files_under(path: Path) -> Iterator[Path]:
-    """The file itself, or a folder's files without the hidden ones and Python's caches."""
+    """Yield the file itself, or a folder's files without the hidden ones and Python's caches."""
     if not path.is_dir():
         yield path
         return

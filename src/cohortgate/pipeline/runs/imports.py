@@ -56,13 +56,13 @@ def read_imports(path: Path) -> Imports:
 
 
 def _texts(node: ast.AST, known: Mapping[str, str]) -> Iterator[str]:
-    """The largest parts of an expression whose values are known."""
+    """Yield the values of the largest parts of an expression that are known."""
     for child in ast.iter_child_nodes(node):
         yield from [text] if (text := _text(child, known)) else _texts(child, known)
 
 
 def _text(node: ast.AST, known: Mapping[str, str]) -> str | None:
-    """The value of a literal, or of a path that is built from literals and `__file__`."""
+    """Return the value of a literal, or of a path that is built from literals and `__file__`."""
     match node:
         case ast.Constant(str(text)):
             return text if "\0" not in text else None

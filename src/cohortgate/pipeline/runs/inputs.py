@@ -16,7 +16,7 @@ LINKED = "the files named in "
 
 @dataclass(frozen=True)
 class Inputs:
-    """Hashes each input once, and remembers them all."""
+    """The hashes of a run's inputs by name, each computed once."""
 
     task: str
     hashes: dict[str, str] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class Inputs:
 
 
 def _dvc_pointers(location: str) -> list[str]:
-    """What `dvc add` wrote for a path or a folder above it. A clone with no data still sees these change."""
+    """Return the `.dvc` files of a path and its folders. A clone with no data still sees these change."""
     path = Path(location)
     pointers = (Path(f"{folder}.dvc") for folder in (path, *path.parents) if folder.name)
     return [pointer.as_posix() for pointer in pointers if pointer.is_file()]

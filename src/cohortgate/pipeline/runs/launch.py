@@ -30,7 +30,7 @@ from cohortgate.pipeline.runs.steps import RunFolder, compare_run, score_run
 from cohortgate.pipeline.stages.commands import prediction_folders
 
 
-class JobEnd(Record):
+class JobOutcome(Record):
     """How one job ended: with a folder, or with an error."""
 
     job: int
@@ -39,7 +39,7 @@ class JobEnd(Record):
     exit_code: int = 0
 
 
-def launch(name: str, words: Sequence[str], *, multirun: bool) -> list[JobEnd]:
+def launch(name: str, words: Sequence[str], *, multirun: bool) -> list[JobOutcome]:
     """Run the jobs that a named run and the command line's `words` describe."""
     entry = read_run(name)
     overrides = [word for word in words if not word.startswith("-") and ("=" in word or word.startswith("~"))]
@@ -48,15 +48,15 @@ def launch(name: str, words: Sequence[str], *, multirun: bool) -> list[JobEnd]:
 
     OUTPUTS.mkdir(exist_ok=True)
     # Hydra hands back nothing from a sweep, and its jobs may run in other processes.
-    with tempfile.TemporaryDirectory(dir=OUTPUTS.resolve(), prefix=".jobs-") as mailbox:
+    with tempfile.TemporaryDirectory(dir=OUTPUTS.resolve(), prefix=".jobs-") as results:
 
-        def post(outcome: JobEnd) -> None:
-            write_file(Path(mailbox) / f"{outcome.job}.json", outcome.model_dump_json())
+        def post(outcome: JobOutcome) -> None:
+            write_file(Path(results) / f"{outcome.job}.json", outcome.model_dump_json())
 
         def post_death(job: int, cause: str) -> None:
-            post(JobEnd(job=job, error=cause, exit_code=InputError.exit_code))
+            post(JobOutcome(job=job, error=cause, exit_code=InputError.exit_code))
 
-        def job(composed: DictConfig) -> JobEnd:
+        def job(composed: DictConfig) -> JobOutcome:
             settings = HydraConfig.get()
             post(outcome := _attempt(settings.job.num if multirun else 0, name, entry, composed, settings))
             return outcome
@@ -67,12 +67,14 @@ def launch(name: str, words: Sequence[str], *, multirun: bool) -> list[JobEnd]:
             queue.watched(post, post_death) if multirun and find_spec("submitit") else nullcontext(),
         ):
             _call_hydra(job, overrides, flags, multirun)
-        outcomes = [JobEnd.model_validate_json(path.read_bytes()) for path in Path(mailbox).glob("*.json")]
+        outcomes = [
+            JobOutcome.model_validate_json(path.read_bytes()) for path in Path(results).glob("*.json")
+        ]
     return sorted(outcomes, key=lambda outcome: outcome.job)
 
 
 def _call_hydra(
-    job: Callable[[DictConfig], JobEnd], overrides: list[str], flags: list[str], sweep: bool
+    job: Callable[[DictConfig], JobOutcome], overrides: list[str], flags: list[str], sweep: bool
 ) -> None:
     if flags:  # Hydra's own, such as --cfg and --info, which only its command line reads.
         sys.argv[1:] = [*(["--multirun"] if sweep else []), *flags, *overrides]
@@ -88,17 +90,17 @@ def _call_hydra(
             app.run("config", job, [*overrides, "hydra.mode=RUN"])
 
 
-def _attempt(job: int, name: str, entry: RunEntry, composed: DictConfig, settings: HydraConf) -> JobEnd:
-    """An exception would end the sweep before the finished jobs were logged."""
+def _attempt(job: int, name: str, entry: RunEntry, composed: DictConfig, settings: HydraConf) -> JobOutcome:
+    """Run one job, and return any error as its outcome, so that the sweep's other jobs are logged."""
     try:
         config, executor = resolve(name, entry, composed, settings)
-        return JobEnd(job=job, folder=_execute(Plan.of(config), executor))
+        return JobOutcome(job=job, folder=_execute(Plan.of(config), executor))
     except Exception as error:
         if queue.is_stop(error):
-            return JobEnd(job=job, error=queue.STOPPED, exit_code=InputError.exit_code)
+            return JobOutcome(job=job, error=queue.STOPPED, exit_code=InputError.exit_code)
         if isinstance(error, InputError):
-            return JobEnd(job=job, error=str(error), exit_code=error.exit_code)
-        return JobEnd(job=job, error=traceback.format_exc(), exit_code=OWN_FAULT)
+            return JobOutcome(job=job, error=str(error), exit_code=error.exit_code)
+        return JobOutcome(job=job, error=traceback.format_exc(), exit_code=OWN_FAULT)
 
 
 def _execute(plan: Plan, executor: Executor) -> Path:
@@ -111,7 +113,7 @@ def _execute(plan: Plan, executor: Executor) -> Path:
 
 
 def _predicted(plan: Plan, role: str, tracked: Path) -> Path:
-    """DVC's predictions if they are this model's, or else a copy that the jobs of a sweep share."""
+    """Return the folder of a model's predictions: DVC's if current, or else one that jobs share."""
     if not plan.config.systems[role].call or predictions.is_current(plan, role, tracked):
         return tracked
     folder = predictions.shared_folder(plan, role)

@@ -40,7 +40,7 @@ def allow_project_imports() -> None:
 
 
 def targets_in(value: object, key: object = None) -> Iterator[str]:
-    """The code that a configuration names, at any depth, as import paths and as paths on disk."""
+    """Yield the code that a configuration names, at any depth, as import paths and as paths on disk."""
     if isinstance(value, Mapping):
         for own, item in value.items():
             yield from targets_in(item, own)
@@ -51,7 +51,7 @@ def targets_in(value: object, key: object = None) -> Iterator[str]:
         yield str(value)
     elif isinstance(value, str):
         # A factory that is not installed is reported by what calls it, with the extra to install.
-        if (key == "factory" and _named(value)) or _users_module(value, _ROOTS):
+        if (key == "factory" and _target_files(value)) or _users_module(value, _ROOTS):
             yield value
         for location in named_paths(_script(value) or value):
             files = files_at(location, source=str(key))
@@ -62,11 +62,11 @@ def targets_in(value: object, key: object = None) -> Iterator[str]:
 
 
 def code_files(target: str, *, source: str) -> list[Path]:
-    """The files of one of `targets_in` and of all that they load, in the same order in every clone."""
+    """Return the files of a target and of all that they load, in the same order in every clone."""
     if _is_path(target):
         files = [file.absolute() for file in files_at(target, source=source) if file.suffix == ".py"]
         return _with_imports(files, Path(os.path.commonpath([file.parent for file in files] or [Path()])))
-    if not (files := _named(target)):
+    if not (files := _target_files(target)):
         raise InputError(
             f"{source}: no module holds {target}. Write it as module.function, importable from here."
         )
@@ -74,7 +74,7 @@ def code_files(target: str, *, source: str) -> list[Path]:
 
 
 def scoring_code(task: str) -> dict[str, str]:
-    """A hash of cohortgate, and of the plug-ins that score a task, however they were installed."""
+    """Return a hash for each package that scores a task: cohortgate's part, and any plug-ins."""
     sources = {_OWN_PACKAGE: source_digest(task)}
     if task not in NAMES:
         for entry in [find_plugin(task), *metadata.entry_points(group=estimators.GROUP)]:
@@ -88,12 +88,12 @@ def _is_path(target: str) -> bool:
 
 
 def _script(text: str) -> str | None:
-    """The file of `file.py`, `file.py:name` or `python file.py`."""
+    """Return the file in `file.py`, `file.py:name` or `python file.py`."""
     return found[1] if (found := _SCRIPT.fullmatch(text)) else None
 
 
-def _named(target: str) -> list[Path]:
-    """The package of an import path, installed or not."""
+def _target_files(target: str) -> list[Path]:
+    """Return the files of an import path's package, installed or not."""
     if not (found := _IMPORT_PATH.fullmatch(target)):
         return []
     return _own_model(".".join(target.split(".")[:3])) if found[1] == _OWN_PACKAGE else _package(found[1])
@@ -111,7 +111,7 @@ def _own_model(module: str) -> list[Path]:
 
 
 def _package(name: str) -> list[Path]:
-    """An installed copy of the project's package counts only if it differs."""
+    """Return a top-level package's files. An installed copy counts only if it differs."""
     copies: dict[tuple[str, ...], list[Path]] = {}
     for files in map(_sources, _specs(name, _ROOTS)):
         copies.setdefault(tuple(map(file_digest, files)), files)
@@ -119,7 +119,7 @@ def _package(name: str) -> list[Path]:
 
 
 def _with_imports(files: list[Path], *beside: Path) -> list[Path]:
-    """The files, then the user's code that they load. `beside` is a script's own folder."""
+    """Return the files, then the user's code that they load. `beside` is a script's own folder."""
     found: dict[Path, Path] = {}
     waiting, folders = deque(files), dict.fromkeys([*_ROOTS, *beside])
     modules: dict[str, int] = {}  # How many folders each was looked for in, since any file may add one.
@@ -145,7 +145,7 @@ def _with_imports(files: list[Path], *beside: Path) -> list[Path]:
 
 
 def _users_module(text: str, folders: Iterable[Path]) -> str | None:
-    """The module of `module.name` or `module:name`, if it is the user's and mentions that name."""
+    """Return the module of `module.name` or `module:name`, if it is the user's and has that name."""
     if found := _IMPORT_PATH.fullmatch(text):
         module, name = found.groups()
         for spec in _users_specs(module, folders):
@@ -168,14 +168,14 @@ def _is_users(path: Path) -> bool:
 
 
 def _specs(name: str, folders: Iterable[Path]) -> list[ModuleSpec]:
-    """All that a top-level name may import. A bare folder, such as `mlflow/`, does not hide a package."""
+    """Return all that a top-level name may import. A bare folder, such as `mlflow/`, hides nothing."""
     importable = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
     specs = [spec for spec in [*(_in_folder(name, folder) for folder in folders), importable] if spec]
     return [spec for spec in specs if spec.origin] or specs
 
 
 def _in_folder(name: str, folder: Path) -> ModuleSpec | None:
-    """With a new finder, since Python's remember what a folder held."""
+    """Find a module in one folder. The finder is new, since Python's remember what a folder held."""
     return FileFinder(str(folder.absolute()), (SourceFileLoader, [".py"])).find_spec(name)
 
 

@@ -15,7 +15,7 @@ _INNERMOST = re.compile(r"\{([^][{}]*)\}|\[[^][{}]*\]")
 
 
 def parse_assignments(words: Sequence[str]) -> dict[str, Any]:
-    """A nested dict: `bins.age=[40,60]` is the same as `bins={age:[40,60]}`."""
+    """Return the options as a nested dict. `bins.age=[40,60]` is the same as `bins={age:[40,60]}`."""
     options: dict[str, Any] = {}
     for word in words:
         key, value = _parse(word)
@@ -30,7 +30,7 @@ def parse_assignments(words: Sequence[str]) -> dict[str, Any]:
 
 
 def check_nesting(word: str) -> None:
-    """Before Hydra's parser, which is slow to give up."""
+    """Refuse an option that is nested too deeply, on which Hydra's parser is slow to give up."""
     key, _, value = _LITERAL.sub("", word).partition("=")
     levels = accumulate(((mark in "[{(") - (mark in "]})") for mark in value), initial=key.count("."))
     NESTING.check(max(levels), f"The option {word[:40]}… has")
@@ -65,7 +65,7 @@ def _parse(word: str) -> tuple[str, Any]:
 
 
 def _refuse_repeated_keys(word: str) -> None:
-    """Hydra keeps the last of `{2:heart,2:aorta}`, and a slip of the finger would misname a class."""
+    """Refuse `{2:heart,2:aorta}`. Hydra would keep the last, and so misname a class."""
     rest = _LITERAL.sub(lambda literal: f"<{literal.start()}>", word)
     while inner := _INNERMOST.search(rest):
         keys = [entry.partition(":")[0].strip() for entry in (inner[1] or "").split(",")]

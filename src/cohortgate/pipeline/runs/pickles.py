@@ -18,7 +18,7 @@ _GLOBALS = (
 
 
 def pickled_names(path: Path) -> list[str]:
-    """Each as `module.name`, from a pickle or an archive of `torch.save`. Other files give none."""
+    """Return each `module.name` in a pickle or an archive of `torch.save`. Other files give none."""
     names: list[str] = []
     with suppress(OSError, ValueError, zipfile.BadZipFile, zlib.error), path.open("rb") as file:
         if file.read(2) == b"PK":

@@ -129,7 +129,7 @@ class Plan(Record):
         )
 
     def stamp(self, role: str) -> dict[str, str]:
-        """What one system's predictions depend on. No scoring option is part of it."""
+        """Return the hashes on which one model's predictions depend. No scoring option is among them."""
         return {"model": self.models[role], "corpus": self.corpus}
 
     @property
@@ -155,7 +155,7 @@ def baselines_digest(config: RunConfig) -> str | None:
 
 
 def _hash_earlier_predictions(config: RunConfig, corpus: str, inputs: Inputs) -> None:
-    """A baseline that was promoted on other files may be scored again, so its predictions are an input."""
+    """Add to `inputs` the predictions of baselines promoted on other files, which may be scored again."""
     for promotion in Ledger.read().latest_on(config.dataset_name):
         if promotion.predictions and promotion.corpus != corpus:
             with suppress(AbsentError):

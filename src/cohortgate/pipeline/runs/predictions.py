@@ -55,7 +55,7 @@ def discard_progress(plan: Plan, role: str) -> None:
 
 
 def shared_folder(plan: Plan, role: str) -> Path:
-    """Where `cohortgate run` keeps predictions that DVC does not have."""
+    """Return where `cohortgate run` keeps predictions that DVC does not have."""
     return OUTPUTS / ".predictions" / digest(plan.stamp(role))[:16]
 
 
@@ -64,7 +64,7 @@ def is_current(plan: Plan, role: str, folder: Path) -> bool:
 
 
 def locate(plan: Plan, role: str, folder: Path) -> Path | str | None:
-    """What to score as the role's prediction."""
+    """Return the path of the role's predictions. Refuse those of another model or corpus."""
     system = plan.config.systems[role]
     if not system.call:
         return system.predictions
@@ -76,12 +76,12 @@ def locate(plan: Plan, role: str, folder: Path) -> Path | str | None:
 
 
 def _progress(plan: Plan, role: str) -> Path:
-    """Outside the stage's outputs, which DVC deletes before it runs, and named by the stamp."""
+    """Return the folder of unfinished predictions. It is outside the stage's, which DVC deletes."""
     return shared_folder(plan, role).with_suffix(".unfinished").resolve()
 
 
 def _locked(progress: Path) -> FileLock:
-    """The system releases it when its process is killed."""
+    """Return the folder's lock, which the system releases if the process is killed."""
     return FileLock(f"{progress}.lock")
 
 
@@ -103,7 +103,7 @@ def _instantiated(system: OperatedModel) -> Callable[..., object]:
 
 
 def _call(model: Callable[..., object], system: OperatedModel, dataset: Dataset, out: Path) -> str:
-    """Where the predictions are in the stamped folder. A model that writes one file returns its path."""
+    """Call the model, and return where its predictions are within the stamped folder."""
     source = f"{CONF}/model/{system.name}.yaml"
     out.mkdir(parents=True, exist_ok=True)
     try:

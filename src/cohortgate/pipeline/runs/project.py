@@ -20,7 +20,7 @@ OUTPUTS = Path("outputs")
 """What `cohortgate run` writes, so that a sweep never touches what DVC tracks."""
 
 RUN_ID = re.compile(r"[0-9a-f]{32}")
-"""Of MLflow."""
+"""The id of an MLflow run."""
 
 PROMOTED: Final = "promoted"
 NONE: Final = "none"

@@ -15,7 +15,7 @@ _MAIN_PACKAGES = ("cohortgate", "dvc", "hydra-core", "mlflow", "nibabel", "numba
 
 
 class Provenance(Record):
-    """Noted when a result is made, since MLflow may get it days and commits later."""
+    """The time, commit and packages of a result, noted at once since MLflow may get it days later."""
 
     began_ms: int
     tags: dict[str, str]
@@ -43,7 +43,7 @@ def commit() -> str | None:
 
 
 def is_dirty() -> bool | None:
-    """None outside git. What the pipeline itself rewrites as it runs does not count."""
+    """Return whether git sees changes outside dvc.lock and metrics/, or None outside git."""
     changes = git("status", "--porcelain", "--", ".", ":!dvc.lock", f":!{METRICS}")
     return None if changes is None else bool(changes)
 
@@ -64,7 +64,7 @@ def all_versions() -> str:
 
 
 def git(*arguments: str) -> str | None:
-    """What git prints, or None if it fails."""
+    """Run git, and return what it prints, or None if it fails."""
     try:
         return subprocess.run(["git", *arguments], capture_output=True, text=True, check=True).stdout.strip()
     except (OSError, subprocess.CalledProcessError):

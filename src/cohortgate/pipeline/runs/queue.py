@@ -26,7 +26,10 @@ _POLL_S, _ABSENT_POLLS = 5, 3
 
 @contextmanager
 def watched(on_return: Callable[[Any], None], on_death: Callable[[int, str], None]) -> Iterator[None]:
-    """`on_return` gets what a job returned, and `on_death` a job's number and what became of it."""
+    """Report how each of a sweep's submitit jobs ends.
+
+    `on_return` gets what a job returned, and `on_death` a job's number and what became of it.
+    """
     import submitit
 
     submit = submitit.Executor.map_array
@@ -56,7 +59,7 @@ def watched(on_return: Callable[[Any], None], on_death: Callable[[int, str], Non
 
 
 def is_stop(error: BaseException | None) -> bool:
-    """Whether this began as what submitit raises, at any line, in a job that is near its time limit."""
+    """Return whether an error began as the one that submitit raises in a job near its time limit."""
     if error is None or (submitit := sys.modules.get("submitit.core.utils")) is None:
         return False
     return isinstance(error, submitit.UncompletedJobError) or is_stop(error.__context__)
@@ -73,15 +76,18 @@ class _Job:
         from submitit.core.utils import UncompletedJobError
 
         with suppress(UncompletedJobError):
-            if self._ends_in_sight():
+            if self._wait():
                 self.on_return(self.job.results()[0].return_value)
                 return [JobReturn(status=JobStatus.COMPLETED)]
         state = "" if self.job.state == "UNKNOWN" else f" Its state is {self.job.state}."
         self.on_death(self.number, f"{STOPPED}{state} Its logs are in {self.job.paths.folder}.")
         return [JobReturn(status=JobStatus.COMPLETED)]
 
-    def _ends_in_sight(self) -> bool:
-        """False if it left the queue unseen. Where Slurm keeps no accounts, submitit would wait for ever."""
+    def _wait(self) -> bool:
+        """Wait for a Slurm job, and return False if it left the queue without a result.
+
+        Where Slurm keeps no accounts, submitit would wait for ever.
+        """
         from submitit import SlurmJob
 
         absences = 0

@@ -22,7 +22,7 @@ from cohortgate.results.result import Result, read_summary
 from cohortgate.results.scoring import score_with
 from cohortgate.results.stored import read_stored
 
-_SCORED, _EXCUSE = "inputs.json", "no-verdict.txt"
+_SCORED, _NO_VERDICT = "inputs.json", "no-verdict.txt"
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,11 @@ class RunFolder:
 
     @property
     def why_no_verdict(self) -> str:
-        """Why there is no judgement."""
-        return (self.comparison / _EXCUSE).read_text(encoding="utf-8")
+        return (self.comparison / _NO_VERDICT).read_text(encoding="utf-8")
 
     @property
     def key(self) -> str:
-        """What makes a run the same one in MLflow. Its place in the history of baselines does not."""
+        """The hash by which MLflow knows this result. Its place in the history of baselines is left out."""
         verdict = self.judgement and self.judgement.model_dump(
             mode="json", exclude={"history"}, exclude_unset=True
         )
@@ -75,7 +74,7 @@ class RunFolder:
 
 
 def reproduced_runs() -> list[RunFolder]:
-    """What `dvc repro` left for each run of params.yaml."""
+    """Return the folder that `dvc repro` left for each run of params.yaml."""
     runs = [RunFolder(STAGE_RUNS / name) for name in read_runs()]
     for run in runs:
         if not run.is_complete:
@@ -94,7 +93,7 @@ def write_plan(plan: Plan, folder: Path) -> None:
 def score_run(
     plan: Plan, predictions: Mapping[str, Path], run: RunFolder, executor: Executor
 ) -> dict[str, Result]:
-    """`predictions` has each role's stamped folder."""
+    """Score each role's stamped folder of predictions, and save the bundles."""
     config, results = plan.config, {}
     with executor:
         for role, system in config.systems.items():
@@ -115,7 +114,7 @@ def score_run(
 
 
 def compare_run(plan: Plan, run: RunFolder, executor: Executor) -> Comparison | str:
-    """The comparison, or why there is none."""
+    """Judge a scored run and save the verdict. Return the comparison, or why there is none."""
     if not run.was_scored_to(plan):
         raise InputError(f"{run.bundle()} was not scored from the present inputs. Run `dvc repro`.")
     with executor:
@@ -124,7 +123,7 @@ def compare_run(plan: Plan, run: RunFolder, executor: Executor) -> Comparison | 
         outcome = f"{outcome} {unjudged_goals(plan.config)}".rstrip()
     with replace_folder(run.comparison) as draft:
         if isinstance(outcome, str):
-            write_file(draft / _EXCUSE, outcome)
+            write_file(draft / _NO_VERDICT, outcome)
         else:
             outcome.save(draft)
             if plan.config.baseline == PROMOTED and isinstance(promoted := outcome.results[0][0], Result):

@@ -35,7 +35,7 @@ _DATASET = "ours"
 
 @dataclass(frozen=True)
 class OwnFiles:
-    """Paths or patterns as the user typed them."""
+    """The paths or patterns of the user's data, as typed."""
 
     reference: str
     prediction: str | None
@@ -44,7 +44,7 @@ class OwnFiles:
 
 
 def own_project(folder: Path, name: str, given: OwnFiles, options: Mapping[str, Any]) -> Draft:
-    """One run, named after its task."""
+    """Return the draft of a project with one run, which is named after its task."""
     task, place = load_task(name), ProjectPlace.of(folder)
     parsed = parse_options(task, options)
     if given.prediction is None and (given.baseline is not None or not task.linked_files):
@@ -56,9 +56,9 @@ def own_project(folder: Path, name: str, given: OwnFiles, options: Mapping[str, 
     if "cohort" in data:
         read_cohort(data["cohort"], parsed)
 
-    paths = {key: place.spell(path) for key, path in data.items()}
+    paths = {key: place.config_path(path) for key, path in data.items()}
     files = _run_files(
-        task, paths, {**options, **{key: place.spell(path) for key, path in option_files.items()}}
+        task, paths, {**options, **{key: place.config_path(path) for key, path in option_files.items()}}
     )
     packages = ["cohortgate"] if name in NAMES else ["cohortgate", package_of(find_plugin(name))]
     draft = _project(place, files, [requirement(package, place=place) for package in packages], demo=False)
@@ -85,7 +85,7 @@ def demo_project(folder: Path) -> Draft:
 
 
 def _project(place: ProjectPlace, own: Mapping[Path, str], requirements: list[str], *, demo: bool) -> Draft:
-    """What every project has, around its own files."""
+    """Return a draft with the files that every project has, and with `own`."""
     root = place.root
     files = conf_files(demo=demo) | {
         **own,
@@ -119,7 +119,7 @@ def _project(place: ProjectPlace, own: Mapping[Path, str], requirements: list[st
 
 
 def _workflow(place: ProjectPlace) -> dict[Path, str]:
-    """GitHub reads workflows only at the root of the repository."""
+    """Return the GitHub workflow and its path, which must be at the root of the repository."""
     name = re.sub(r"[^\w.-]+", "-", "-".join(["cohortgate", *place.within_repository.parts]))
     text = template("workflow.yml").replace("WORKFLOW_NAME", name)
     text = text.replace("PROJECT_FOLDER", json.dumps(place.within_repository.as_posix(), ensure_ascii=False))
@@ -127,7 +127,7 @@ def _workflow(place: ProjectPlace) -> dict[Path, str]:
 
 
 def _run_files(task: Task[Any], paths: Mapping[str, str], options: Mapping[str, Any]) -> dict[Path, str]:
-    """Each model gets the options of a prediction, and the dataset gets the others."""
+    """Return a run's files. Each model gets the prediction options, and the dataset the others."""
     of_models = {key: value for key, value in options.items() if task.options.role(key) is Role.PREDICTION}
     of_dataset = {key: value for key, value in options.items() if key not in of_models}
     dataset = {key: paths[key] for key in ("reference", "cohort") if key in paths}
@@ -156,7 +156,7 @@ def _run_files(task: Task[Any], paths: Mapping[str, str], options: Mapping[str, 
 
 
 def _defaults(options: type[Options]) -> str:
-    """Like the files of the built-in tasks: each option at its default, by fingerprint."""
+    """Return a plug-in's file for conf/eval/: each option at its default, grouped by fingerprint."""
     # A dump leaves out the unset options that would change a result's bytes.
     values = dict.fromkeys(options.model_fields) | options.model_construct().model_dump(mode="json")
     groups = {
@@ -166,7 +166,7 @@ def _defaults(options: type[Options]) -> str:
 
 
 class _ForHydra(yaml.SafeDumper):
-    """Text stays text: Hydra would read `1e3` as a number, and `${a}` as an interpolation."""
+    """A YAML writer that keeps text as text: Hydra would read `1e3` as a number, and resolve `${a}`."""
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
         escaped = re.sub(r"(\\*)\$\{", r"\1\1\\${", data)

@@ -14,7 +14,7 @@ from cohortgate.pipeline.scaffold.shipped import DVC_FILE
 
 @dataclass
 class Draft:
-    """All paths are absolute."""
+    """The files of a project that has yet to be written, by absolute path."""
 
     place: ProjectPlace
     files: dict[Path, str] = field(default_factory=dict)
@@ -32,7 +32,7 @@ class Draft:
 
     @property
     def for_git(self) -> list[Path]:
-        """What to commit after the first `dvc repro`."""
+        """The paths to commit after the first `dvc repro`."""
         results = [
             self.place.root / "dvc.lock",
             *(path for path in self.reserved if path.parent == self.place.root / METRICS),

@@ -15,7 +15,7 @@ from cohortgate.pipeline.scaffold.place import ProjectPlace
 
 
 def requirement(package: str, extra: str | None = None, *, place: ProjectPlace | None = None) -> str:
-    """Always an address or a file. By a bare name, pip would fetch whatever PyPI has under it."""
+    """Return a requirements line with the package's address or file. PyPI may have another by its name."""
     installed, extras = metadata.distribution(package), f"[{extra}]" if extra else ""
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     if "url" not in origin:
@@ -26,7 +26,7 @@ def requirement(package: str, extra: str | None = None, *, place: ProjectPlace |
         # Older versions of pip refuse such an address with no host.
         address = f"{vcs['vcs']}+{address.replace('file:///', 'file://localhost/')}@{vcs['commit_id']}"
     elif place and address.startswith("file:") and "subdirectory" not in origin:
-        path = place.spell(Path(url2pathname(urlsplit(address).path)))
+        path = place.config_path(Path(url2pathname(urlsplit(address).path)))
         # Inside the repository, every clone has it.
         if re.fullmatch(r"[\w.][\w./+-]*", path):
             return f"./{path}{extras}"
@@ -38,7 +38,7 @@ def requirement(package: str, extra: str | None = None, *, place: ProjectPlace |
 
 
 def is_out_of_reach(line: str, place: ProjectPlace) -> bool:
-    """For a machine that has only a clone of the repository."""
+    """Return whether a requirements line names a file that a clone of the repository would lack."""
     return "file://" in line or (line.startswith("./") and not (place.root / line.partition("[")[0]).exists())
 
 
@@ -51,7 +51,7 @@ def require_extra(extra: str) -> None:
 
 
 def _packages_of(extra: str) -> list[str]:
-    """The build has already replaced the extras that an extra names with their packages."""
+    """Return the packages of an extra. The build has already expanded the extras that it names."""
     needs = map(Requirement, metadata.requires("cohortgate") or [])
     return [need.name for need in needs if need.marker and need.marker.evaluate({"extra": extra})]
 

@@ -43,7 +43,7 @@ class ProjectPlace:
         return _ignored(self.repository, paths)
 
     def locate(self, given: str, *, source: str) -> Path:
-        """A path or pattern that the user typed, made absolute."""
+        """Return the user's path or pattern as an absolute one. Refuse one that the pipeline would write."""
         if not (found := matches(given)):
             raise InputError(f"{source}: {given} does not exist, seen from {Path.cwd()}. Correct the path.")
         for data in (Path(match).resolve() for match in found):
@@ -60,13 +60,13 @@ class ProjectPlace:
         is_inside = path.resolve().is_relative_to(self.repository)
         return path.resolve() if not is_plain and (is_inside or ".." in path.parts) else path
 
-    def spell(self, data: Path) -> str:
-        """Relative inside the repository, so that every clone finds it, and absolute outside."""
+    def config_path(self, data: Path) -> str:
+        """Return a path for conf/: relative inside the repository, so that clones find it, else absolute."""
         inside = data.is_relative_to(self.repository)
         return Path(os.path.relpath(data, self.root) if inside else data).as_posix()
 
     def ignore_line(self, data: Path) -> tuple[Path, str] | None:
-        """The .gitignore, and the line in it, that keep the data out of git."""
+        """Return the .gitignore, and the line for it, that keep the data out of git."""
         if data.is_relative_to(self.root / "data") or not data.is_relative_to(self.repository):
             return None
         folder = self.root if data.is_relative_to(self.root) else self.repository

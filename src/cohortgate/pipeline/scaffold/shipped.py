@@ -33,7 +33,7 @@ def conf_files(*, demo: bool) -> dict[Path, str]:
 
 
 def pipeline(*, demo: bool, command: str = "cohortgate") -> str:
-    """dvc.yaml for a project without cohortgate's source, where the plan's hash of the code stands in."""
+    """Return dvc.yaml for a new project, without the dependencies on cohortgate's source."""
     document = yaml.safe_load(shipped(DVC_FILE))
     if not demo:
         document = {"stages": {name: document["stages"][name] for name in _RUN_STAGES}}

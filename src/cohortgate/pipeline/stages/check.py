@@ -17,12 +17,12 @@ from cohortgate.report.wording import sentence
 
 
 def standings(names: Sequence[str] = ()) -> list[Standing]:
-    """Of the named runs, or of all."""
+    """Return whether the recorded verdict of each named run, or of every run, still holds."""
     return [_standing(name) for name in dict.fromkeys(names) or read_runs()]
 
 
 def changes_since(plan: Plan, name: str) -> tuple[list[str], list[str]]:
-    """What is no longer as a run's plan has it, and the inputs that are absent here."""
+    """Return what has changed since a run's plan was made, and the inputs that are absent here."""
     config, _ = compose(name)
     changed, absent = _changed_inputs(plan)
     return [*_changed_config(plan, config), *changed, *_changed_code(plan)], absent
@@ -64,7 +64,7 @@ def _changed_config(plan: Plan, config: RunConfig) -> list[str]:
 
 
 def _changed_inputs(plan: Plan) -> tuple[list[str], list[str]]:
-    """The inputs that changed, and those that this clone lacks."""
+    """Return the inputs that changed, and those that this clone lacks."""
     inputs, changed, absent = Inputs(plan.config.task), [], []
     for name, recorded in plan.inputs.items():
         try:

@@ -66,7 +66,7 @@ def prediction_folders(plan: Plan) -> dict[str, Path]:
 
 
 def _planned(name: str) -> tuple[Plan, Executor]:
-    """A stage that is run alone must not record an old plan's results under new parameters."""
+    """Return the plan that `corpus` wrote, and the executor. Refuse a plan that is out of date."""
     config, executor = compose(name)
     plan = read_plan(STAGE_RUNS / name / "inputs")
     if plan.config != config or plan.baselines != baselines_digest(config):

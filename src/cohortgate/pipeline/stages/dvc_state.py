@@ -9,7 +9,7 @@ from cohortgate.pipeline.runs.project import METRICS, STAGE_RUNS
 
 
 def changed_since_lock(name: str) -> list[str]:
-    """What dvc.lock knows beside a run's plan: the code that scored, and the recorded files themselves."""
+    """Return the run's dependencies and files under metrics/ that differ from dvc.lock."""
     with _stages() as known:
         stages = [stage for stage in known if stage.addressing.endswith(f"@{name}")]
         recorded = [out for stage in stages for out in stage.outs if not out.use_cache]
@@ -31,7 +31,7 @@ def changed_since_lock(name: str) -> list[str]:
 
 
 def refuse_unrecorded_data(inputs: Collection[str]) -> None:
-    """A clone sees only the pointers, so a verdict must be about the data that they name."""
+    """Refuse data that differs from its `.dvc` pointer, since a clone sees only the pointer."""
     if not (pointers := {name for name in inputs if name.endswith(".dvc")}):
         return
     with _stages() as known:

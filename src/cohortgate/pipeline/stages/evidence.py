@@ -18,7 +18,10 @@ from cohortgate.results.evidence import Exhibit, Packing, write_evidence
 
 
 def archive(wanted: Sequence[str], out: Path) -> tuple[str, list[str]]:
-    """The digest, and the names inside. `wanted` has runs' names and folders; by default, every gated run."""
+    """Write an evidence archive, and return its digest and the names inside.
+
+    `wanted` has runs' names and comparisons' folders. By default, every gated run is taken.
+    """
     if out.exists():
         raise InputError(f"{out} exists, and evidence is never overwritten. Name a new file with --out.")
     folders = [Path(word) for word in wanted if _holds_verdict(Path(word))]
@@ -45,7 +48,7 @@ def _holds_verdict(folder: Path) -> bool:
 
 
 def _of_runs(names: Sequence[str]) -> dict[str, Exhibit]:
-    """A run that should have a verdict and has none is never left out in silence."""
+    """Return the runs' exhibits. Refuse a run that should have a verdict and has none."""
     exhibits = {}
     for standing in standings(names):
         run = RunFolder(STAGE_RUNS / standing.run)
@@ -74,7 +77,7 @@ def _of_run(run: RunFolder, **more: Path) -> Exhibit:
 
 
 def _by_hand(folder: Path) -> Exhibit:
-    """`compare` and `check` name each result by the path that they were given."""
+    """Return the exhibit of a folder that `compare` or `check` wrote, whose verdict names the bundles."""
 
     def bundle(side: Side) -> Path:
         if not Path(side.name).exists():

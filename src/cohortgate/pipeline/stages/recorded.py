@@ -26,7 +26,7 @@ def record_scores(name: str, summary: Summary) -> None:
 
 
 def record_verdict(plan: Plan, outcome: Judgement | str) -> None:
-    """A run that was not judged records a null verdict and why, since DVC expects the same files from all."""
+    """Write a run's verdict under metrics/. With none, write null and why: DVC expects the files."""
     folder, judgement = METRICS / plan.config.name, None if isinstance(outcome, str) else outcome
     document = judgement.model_dump(mode="json") if judgement else _NO_VERDICT | {"reason": outcome}
     leading = leading_metrics(judgement.declarations) if judgement and judgement.baseline else []
@@ -42,7 +42,7 @@ def record_verdict(plan: Plan, outcome: Judgement | str) -> None:
 
 
 def read_recorded(name: str) -> tuple[Plan, Judgement | str]:
-    """A run's plan, and its judgement or why it has none."""
+    """Return a run's recorded plan, and its judgement or why it has none."""
     folder = METRICS / name
     for path in (folder / VERDICT_FILE, folder / PLAN_FILE):
         if not path.is_file():

@@ -36,7 +36,7 @@ def read_recipe() -> Recipe:
 
 
 def split() -> None:
-    """This hashes the files, as `corpus` does. The seeds are left out, so adding one trains one."""
+    """Write the split and a hash of the data. The seeds are left out, so that adding one trains one."""
     recipe = read_recipe()
     corpus = TrainingCorpus.of(recipe)
     with replace_folder(SPLITS / recipe.experiment) as draft:

@@ -11,7 +11,7 @@ _VARIABLE, _SQLITE = "MLFLOW_TRACKING_URI", "sqlite:///"
 
 
 def project_root() -> Path:
-    """A queued or temporary DVC experiment runs in a copy that is thrown away; DVC names the real folder."""
+    """Return the project's real folder, even from the copy in which a queued DVC experiment runs."""
     return Path(os.environ.get("DVC_ROOT", ".")).resolve()
 
 
@@ -37,12 +37,12 @@ def is_http() -> bool:
 
 
 def is_remote() -> bool:
-    """Whether the store is behind a network, as a tracking server and a database server are."""
+    """Return whether the store is behind a network, as a tracking server and a database server are."""
     return "://" in tracking_uri() and not tracking_uri().startswith(("sqlite:", "file:"))
 
 
 def lock_file() -> Path:
-    """Beside a SQLite file, which several projects may share."""
+    """Return the store's lock file. It lies beside a SQLite file, which several projects may share."""
     uri = tracking_uri()
     database = uri.removeprefix(_SQLITE) if uri.startswith(_SQLITE) else project_root() / "mlflow.db"
     return Path(f"{database}.lock")
@@ -53,6 +53,6 @@ def shown_uri() -> str:
 
 
 def without_secrets(text: str) -> str:
-    """A database's password may also be in the query."""
+    """Remove the login from any URI in the text, and the store's query, which may hold a password."""
     query = urlsplit(tracking_uri()).query if is_remote() else ""
     return re.sub(r"://[^/]*@", "://", text.replace(f"?{query}", "") if query else text)

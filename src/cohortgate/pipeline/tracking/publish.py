@@ -75,7 +75,7 @@ class RunLogger:
 
 
 def safe_name(name: str) -> str:
-    """A name that MLflow accepts. One that had to change gets a hash, so that two never become one."""
+    """Return a name that MLflow accepts. One that had to change gets a hash, to keep it apart."""
     parts = [part if part.strip(".") else "_" for part in re.sub(r"[^\w./ -]", "_", name).split("/")]
     safe = "/".join(parts).lstrip(".")[:_LONGEST_NAME]
     return name if safe == name else f"{safe}-{digest(name)[:6]}"
@@ -124,7 +124,7 @@ def _tags(run: RunFolder) -> dict[str, str]:
 
 
 def _params(run: RunFolder) -> dict[str, Any]:
-    """MLflow highlights the params that differ, so the verdict and short fingerprints are here too."""
+    """Return a run's params. The verdict and fingerprints are among them, so that MLflow compares them."""
     config = run.plan.config
     params: dict[str, Any] = {"task": config.task, "dataset": config.dataset_name, "rules": config.rules_name}
     params |= {
@@ -142,7 +142,7 @@ def _params(run: RunFolder) -> dict[str, Any]:
 
 
 def estimates(summary: Summary) -> dict[str, float | None]:
-    """Named to sort together. Only headlines get bounds, and subgroups and nulls stay in the bundle."""
+    """Return the whole cohort's metrics for MLflow, with the bounds of the headlines."""
     metrics = {name: summary.metrics[name].value for name in overall_metrics(summary.declarations)}
     for name, metric in summary.declarations.items():
         if metric.headline:

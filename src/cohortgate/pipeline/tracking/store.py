@@ -203,7 +203,7 @@ class Store:
         return _all_pages(self.client.search_experiments)
 
     def experiment(self, name: str) -> str:
-        """The id of a run name's experiment, which is created, or taken out of the bin, if need be."""
+        """Return an experiment's id, after creating or restoring it if need be."""
         found = self.client.get_experiment_by_name(name)
         if found is None:
             tags = {"mlflow.experimentKind": "custom_model_development"}
@@ -218,7 +218,7 @@ class Store:
         return str(found.experiment_id)
 
     def finished(self, tags: Mapping[str, str]) -> list[Run]:
-        """The runs with these tags, newest first. One that was killed stays RUNNING, and is never found."""
+        """Return the finished runs with these tags, newest first. One that was killed is not among them."""
         return self.tagged(tags, "attributes.status = 'FINISHED'")
 
     def tagged(self, tags: Mapping[str, str], *conditions: str) -> list[Run]:
@@ -238,7 +238,7 @@ class Store:
             raise
 
     def result(self, run: Run) -> Result:
-        """A finished run's bundle, checked against the hash that was logged with it."""
+        """Download a finished run's bundle, and check it against the hash that was logged with it."""
         name = f"The MLflow run {run.info.run_id}"
         if "result" not in run.data.tags:
             raise InputError(f"{name} has no result of its own. If it is a sweep, choose one of its runs.")

@@ -45,7 +45,7 @@ class _Step:
 
 
 def log_traces(store: Store, run_id: str, bundle: Path) -> None:
-    """Does nothing for a bundle without traces. Ids come from the run and case, so a repeat adds none."""
+    """Log a bundle's traces, if it has any. Ids come from the run and case, so a repeat adds none."""
     if not (bundle / TRACES).is_file():
         return
     cases = list(_events_by_case(bundle / TRACES).items())
@@ -77,7 +77,7 @@ def _events_by_case(path: Path) -> dict[str, list[Event]]:
 
 
 def _steps(case: str, events: Sequence[Event]) -> list[_Step]:
-    """The whole case, and then its calls."""
+    """Return a step for the whole case, and then one for each of its calls."""
     stamps = [_stamp_ns(event) for event in events]
     first = next((stamp for stamp in stamps if stamp is not None), time.time_ns())
     began = previous = first - (_latency_ns(events[0]) if stamps[0] is not None else 0)
@@ -163,7 +163,7 @@ def _latency_ns(event: Event) -> int:
 
 
 def _stamp_ns(event: Event) -> int | None:
-    """When the event ended. A time without a zone is taken as UTC."""
+    """Return when the event ended. A time without a zone is taken as UTC."""
     try:
         moment = datetime.datetime.fromisoformat(event["ts"])
     except (KeyError, TypeError, ValueError):
@@ -188,7 +188,7 @@ def _info(trace_id: str, experiment: str, run_id: str, whole: _Step) -> TraceInf
 
 
 def _span(trace_id: str, number: int, step: _Step) -> Span:
-    """Step 0 is the root. Span ids need only differ within a trace, and 0 is not allowed."""
+    """Return a step's span. Step 0 is the root, and ids start at 1 since 0 is not allowed."""
     attributes = step.attributes | {
         SpanAttributeKey.REQUEST_ID: trace_id,
         SpanAttributeKey.SPAN_TYPE: step.kind,
@@ -213,7 +213,7 @@ def _span(trace_id: str, number: int, step: _Step) -> Span:
 
 
 def _json(value: object) -> str:
-    """NaN becomes text, since a browser refuses it in JSON."""
+    """Return JSON with NaN as text, since a browser refuses the number."""
     return _encodable(json.dumps(json.loads(json.dumps(value), parse_constant=str), ensure_ascii=False))
 
 
@@ -222,5 +222,5 @@ def _shortened(value: object, length: int) -> str:
 
 
 def _encodable(text: str) -> str:
-    """A reply that was cut short may end in half a character, which no store accepts."""
+    """Replace half characters, in which a reply that was cut short may end. No store accepts them."""
     return text.encode(errors="replace").decode()

@@ -21,7 +21,7 @@ _RUNS_PAGE = "/#/experiments/{}/runs?workflowType=machine_learning"
 
 
 def run_links(server: str) -> dict[str, str]:
-    """By experiment. Without the query, MLflow opens on an overview that shows no runs."""
+    """Return a link to each experiment's runs. MLflow's own first page shows none."""
     with open_store(create=False) as store:
         experiments = sorted(store.experiments(), key=lambda experiment: str(experiment.name))
     return {
@@ -33,7 +33,7 @@ def run_links(server: str) -> dict[str, str]:
 
 @contextmanager
 def serving(port: int) -> Iterator[subprocess.Popen[bytes]]:
-    """The server's process, once it answers. It stops, with its workers, when the block ends."""
+    """Start MLflow's server, and yield its process once it answers. Stop it when the block ends."""
     refuse_taken(port)
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
