@@ -1,12 +1,14 @@
 """The `agent` commands that use an agent or its tools."""
 
 import json
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cohortgate.cli import agent_app, agent_review
+from cohortgate.cli import agent_review
+from cohortgate.cli.project import Port
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
 
 app = typer.Typer(help="Ask, run and review tool-calling agents.", no_args_is_help=True)
@@ -113,5 +115,14 @@ def gold(
     say(f"Wrote {counted(counts.total(), 'case')} to {out}: {kinds}.")
 
 
+@app.command("app")
+def open_app(config: Config = PLANNER, corpus: Corpus = None, port: Port = 8501) -> None:
+    """Ask the agent about a case in a browser, on this machine only."""
+    if find_spec("streamlit") is None:
+        raise InputError("The app needs Streamlit. Install it with: pip install 'cohortgate[app]'")
+    from cohortgate.cli.streamlit_app.server import serve
+
+    serve(config, corpus, port)
+
+
 app.add_typer(agent_review.app)
-app.add_typer(agent_app.app)

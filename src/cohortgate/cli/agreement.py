@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cohortgate.cli.results import Jobs, Where
+from cohortgate.cli.results import CohortTable, Jobs, RulesFile, Where
 from cohortgate.cli.words import split_words
 
 
@@ -22,13 +22,8 @@ def agreement(
     model: Annotated[
         str | None, typer.Option(metavar="PATH", help="Predictions to judge against the readers.")
     ] = None,
-    cohort: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A table of cases, patients and subgroups.")
-    ] = None,
-    rules: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Without rules, the headline metrics are watched everywhere."),
-    ] = None,
+    cohort: CohortTable = None,
+    rules: RulesFile = None,
     majority: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Write the readers' majority as a new reference.")
     ] = None,

@@ -12,6 +12,13 @@ from cohortgate.results.registry import NAMES
 if TYPE_CHECKING:
     from cohortgate.results.comparison import Bundle
 
+CohortTable = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A table of cases, patients and subgroups.")
+]
+RulesFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Without rules, the headline metrics are watched everywhere."),
+]
 Jobs = Annotated[int, typer.Option(metavar="N", min=1, help="How many cases to score at once.")]
 Where = Annotated[
     str,
@@ -31,9 +38,7 @@ def score(
             metavar="[PREDICTION] [option=value ...]", help="The predictions, and the task's options."
         ),
     ] = None,
-    cohort: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A table of cases, patients and subgroups.")
-    ] = None,
+    cohort: CohortTable = None,
     jobs: Jobs = 1,
     executor: Where = "local",
 ) -> None:
@@ -68,10 +73,7 @@ def compare(
             metavar="CANDIDATE", help="The new model's. Either side may list training seeds: a,b,c."
         ),
     ],
-    rules: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Without rules, the headline metrics are watched everywhere."),
-    ] = None,
+    rules: RulesFile = None,
     on: Annotated[
         Literal["shared"] | None,
         typer.Option(
