@@ -84,36 +84,16 @@ def curves() -> None:
     training.curves()
 
 
-@app.command()
-def corpus(name: RunName) -> None:
-    """Resolve a run's configuration, and hash the files that it names."""
-    from cohortgate.pipeline.stages import commands as stages
+def _run_stage(context: typer.Context, name: RunName) -> None:
+    from cohortgate.pipeline.stages import commands
 
-    stages.corpus(name)
+    getattr(commands, str(context.info_name))(name)
 
 
-@app.command()
-def predict(name: RunName) -> None:
-    """Have a run's models write their predictions."""
-    from cohortgate.pipeline.stages import commands as stages
-
-    stages.predict(name)
-
-
-@app.command()
-def score(name: RunName) -> None:
-    """Score a run's candidate and baseline."""
-    from cohortgate.pipeline.stages import commands as stages
-
-    stages.score(name)
-
-
-@app.command()
-def compare(name: RunName) -> None:
-    """Record a run's verdict. A failing verdict is a result, so this still exits 0."""
-    from cohortgate.pipeline.stages import commands as stages
-
-    stages.compare(name)
+app.command("corpus", help="Resolve a run's configuration, and hash the files that it names.")(_run_stage)
+app.command("predict", help="Have a run's models write their predictions.")(_run_stage)
+app.command("score", help="Score a run's candidate and baseline.")(_run_stage)
+app.command("compare", help="Record a run's verdict. A failing one is a result, so this exits 0.")(_run_stage)
 
 
 @app.command()

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -171,11 +171,12 @@ def _follow_move(store: "Store") -> None:
     from mlflow.store.tracking.dbmodels.models import SqlExperiment, SqlRun, SqlTraceTag
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
+    paths: list[Any] = [SqlExperiment.artifact_location, SqlRun.artifact_uri, SqlTraceTag.value]
     for experiment in _all_pages(partial(store.client.search_experiments, ViewType.ALL)):
         old, new = experiment.artifact_location, _artifacts(experiment.name)
         if old != new and old.startswith("file:") and old.endswith(f"/mlruns/{new.rpartition('/')[2]}"):
             with SqlAlchemyStore(tracking_uri(), new).ManagedSessionMaker(read_only=False) as session:
-                for column in (SqlExperiment.artifact_location, SqlRun.artifact_uri, SqlTraceTag.value):
+                for column in paths:
                     below = (column == old) | column.startswith(f"{old}/", autoescape=True)
                     for row in session.query(column.class_).filter(below):
                         setattr(row, column.key, getattr(row, column.key).replace(old, new, 1))

@@ -1,6 +1,5 @@
 """Serve MLflow's interface on loopback, with one worker and none of its background jobs."""
 
-import http.client
 import os
 import signal
 import socket
@@ -10,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import httpx
 import psutil
 
 from cohortgate.core.errors import InputError
@@ -65,11 +65,6 @@ def refuse_taken(port: int) -> None:
 
 
 def _answers(port: int) -> bool:
-    connection = http.client.HTTPConnection(HOST, port, timeout=2)
-    try:
-        connection.request("GET", "/health")
-        return connection.getresponse().status == http.HTTPStatus.OK
-    except OSError:
-        return False
-    finally:
-        connection.close()
+    with suppress(httpx.TransportError):
+        return httpx.get(f"http://{HOST}:{port}/health", trust_env=False).is_success
+    return False
