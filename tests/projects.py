@@ -1,16 +1,19 @@
 """A small project with the shipped `dvc.yaml` and `conf/`, and a dataset and models of its own."""
 
+import atexit
+import functools
 import json
 import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import yaml
-from mlflow import MlflowClient
 
 from cohortgate.pipeline.scaffold.shipped import pipeline
+from tests import warm
 from tests.volumes import write_label_map
 
 REPOSITORY = Path(__file__).parents[1]
@@ -39,7 +42,14 @@ class Project:
     @classmethod
     def create(cls, root):
         """Every reference is a rod of 20 voxels. `v1` is 1 or 2 short, and `v2` is 10 short at site B."""
-        project = cls(root)
+        shutil.copytree(cls._template(), root, dirs_exist_ok=True)
+        return cls(root)
+
+    @classmethod
+    @functools.cache
+    def _template(cls):
+        project = cls(root := Path(tempfile.mkdtemp()))
+        atexit.register(shutil.rmtree, root)
         shutil.copytree(REPOSITORY / "conf", root / "conf")
         for name in (".gitignore", ".dvcignore", "baselines.json", ".dvc/config", ".dvc/.gitignore"):
             project.write(name, (REPOSITORY / name).read_text())
@@ -59,7 +69,8 @@ class Project:
         for model in ("v1", "v2"):
             project.write(f"conf/model/{model}.yaml", {"predictions": f"data/{model}"})
         project.commit()
-        return project
+        project.shell("git gc -q && rm -r .git/hooks")  # Fewer files to copy.
+        return root
 
     def write(self, name, content):
         path = self.root / name
@@ -81,8 +92,14 @@ class Project:
         assert done.returncode == code, f"{command}\n{done.stdout}{done.stderr}"
         return done.stdout + done.stderr
 
+    def warm_shell(self, command, code=0):
+        """As `shell`, with a `cohortgate` that has done its imports already."""
+        return self.shell(f'export PATH="{warm.folder()}:$PATH"; {command}', code)
+
     @property
     def mlflow(self):
+        from mlflow import MlflowClient
+
         return MlflowClient(f"sqlite:///{self.root / 'mlflow.db'}")
 
     def logged(self, experiment="ours"):

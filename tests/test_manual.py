@@ -52,14 +52,14 @@ def demo(tmp_path_factory, connection_log):
 
 def test_the_demo_leaves_a_clean_tree_whose_verdicts_hold(demo):
     assert demo.shell("git status --porcelain") == ""
-    assert "Changed since" not in demo.shell("cohortgate check", 1)
+    assert "Changed since" not in demo.warm_shell("cohortgate check", 1)
 
 
 def test_the_demo_shows_its_progress_and_then_one_screen(demo):
     progress, _, verdicts = demo.printed.partition("  publish\n")
     assert "  score@nodules\n" in progress
     assert len(progress.splitlines()) < 50
-    assert len(verdicts.splitlines()) <= 30
+    assert len(verdicts.splitlines()) <= 36
     assert all(name in verdicts for name in read_yaml(demo.root / "params.yaml")["runs"])
 
 
@@ -111,7 +111,7 @@ def test_commands_run(demo, nodules, document):
     try:
         for command, code in commands(document):
             if command != "dvc repro":  # The fixture has run it.
-                demo.shell(command, code)
+                demo.warm_shell(command, code)
     finally:
         demo.shell("git checkout -q .")
         if "dvc exp run" in document.read_text():

@@ -158,6 +158,7 @@ def test_the_demo_names_its_missing_extra(cli, here, monkeypatch):
     assert not (here.root / "demo").exists()
 
 
+@pytest.mark.slow
 def test_the_demo_is_the_checkouts_without_its_source(here):
     from dvc.repo import Repo
 
@@ -208,6 +209,7 @@ def test_a_requirement_says_where_the_package_came_from(here, monkeypatch, origi
     assert installation.requirement("ours", "demo", place=place) == line
 
 
+@pytest.mark.slow
 def test_the_printed_commands_commit_all_that_a_clone_needs(cli, here, monkeypatch, tmp_path):
     from dvc.repo import Repo
 

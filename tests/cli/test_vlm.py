@@ -66,6 +66,7 @@ def test_a_quota_wall_stops_the_run_and_it_resumes(server, cli):
     assert Result.load("out/openai").metrics["pass_rate"].value == pytest.approx(5 / 6)
 
 
+@pytest.mark.slow
 def test_after_a_kill_no_answer_is_lost_or_paid_for_twice(server, cli):
     reached, killed = threading.Event(), threading.Event()
 

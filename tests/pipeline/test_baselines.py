@@ -5,6 +5,8 @@ import pytest
 from tests.projects import CASES, rod
 from tests.volumes import write_label_map
 
+pytestmark = pytest.mark.slow
+
 
 def add_model(project, name, length):
     for number, case in enumerate(CASES):
@@ -66,11 +68,10 @@ def test_only_a_finished_run_with_a_result_is_promoted(project, cli):
     assert project.read("baselines.json")["promotions"] == []
 
 
-@pytest.mark.slow
 def test_promoting_makes_dvc_compare_again(project):
     project.set_run(baseline="promoted")
-    project.shell("dvc repro && cohortgate promote ours")
-    output = project.shell("dvc repro")
+    project.warm_shell("dvc repro && cohortgate promote ours")
+    output = project.warm_shell("dvc repro")
     assert "Running stage 'compare@ours'" in output
     assert "Running stage 'score@ours'" not in output
     assert project.read("metrics/ours/gate.json")["verdict"] == "pass"

@@ -3,6 +3,8 @@ from PIL import Image
 
 from tests.tasks.boxes.scenes import Manifest
 
+pytestmark = pytest.mark.slow
+
 DETECTOR = """
 def detect(pixels, inset):
     with open("calls.txt", "a") as calls:

@@ -7,13 +7,15 @@ from dvc.repo import Repo
 from tests.projects import rod
 from tests.volumes import write_label_map
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def repro(repro):
     """With dvc.lock written, as `dvc repro` leaves it."""
 
-    def run():
-        repro()
+    def run(*, publish=False):
+        repro(publish=publish)
         with Repo() as repo:
             repo.commit(force=True)
 
@@ -71,7 +73,7 @@ def test_an_old_or_missing_verdict_exits_2(project, cli, repro, change, named):
 
 def test_a_promotion_outdates_the_verdict(project, cli, repro):
     project.set_run(baseline="promoted")
-    repro()
+    repro(publish=True)
     cli("promote", "ours")
     assert "baselines.json" in cli("check").out
     repro()
@@ -83,9 +85,8 @@ def test_an_unknown_run_exits_2(project, cli):
     assert (done.code, "Did you mean 'ours'?" in done.out) == (2, True)
 
 
-@pytest.mark.slow
 def test_a_clone_without_data_sees_new_labels_and_an_edited_verdict(project, cli):
-    project.shell("dvc add data/labels && dvc repro")
+    project.warm_shell("dvc add data/labels && dvc repro")
     project.commit()
     write_label_map(project.root / "data/labels/case-00.nii.gz", rod(3))
     assert "Keep the change with `dvc add data/labels`" in cli("stage", "corpus", "ours").err

@@ -5,8 +5,9 @@ import pytest
 
 from tests.projects import CASES
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_a_projects_evidence_is_of_its_current_verdicts(project, cli, repro):
     project.set_run(model="v1", baseline="promoted")
     repro()
@@ -15,7 +16,7 @@ def test_a_projects_evidence_is_of_its_current_verdicts(project, cli, repro):
     project.write("data/cohort.csv", "\n".join((project.root / "data/cohort.csv").read_text().split()[:-1]))
     assert "no verdict that holds" in cli("report", "--evidence").err
 
-    project.shell("dvc repro")
+    project.warm_shell("dvc repro")
     digest = cli("report", "--evidence", "--out", "a.zip").out.split()[-1]
     assert cli("report", "--verify", "a.zip", "--digest", digest).code == 0
     with zipfile.ZipFile("a.zip") as archive:

@@ -5,6 +5,8 @@ import zipfile
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 GOAL = {"metric": "dice/fg", "at_least": 0.75, "by": "site"}
 
 
@@ -14,9 +16,8 @@ def _goals(project):
     project.set_run(baseline="none")
 
 
-@pytest.mark.slow
 def test_dvc_repro_judges_the_run_and_every_command_takes_the_verdict(project, cli):
-    project.shell("dvc repro")
+    project.warm_shell("dvc repro")
     assert project.read("metrics/ours/gate.json") == {"verdict": "fail", "difference": {}}
     assert "Checked v2 against its goals" in (project.root / "metrics/ours/verdict.md").read_text()
     (run,) = project.logged()

@@ -7,6 +7,8 @@ import pytest
 from tests.projects import CASES, rod
 from tests.volumes import write_label_map
 
+pytestmark = pytest.mark.slow
+
 VERDICT = "metrics/ours/verdict.json"
 
 

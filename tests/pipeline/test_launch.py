@@ -3,6 +3,8 @@ import pytest
 from tests.projects import rod
 from tests.volumes import write_label_map
 
+pytestmark = pytest.mark.slow
+
 # Rods of 19, 18 and 10 voxels against one of 20.
 V1_DICE = (38 / 39 + 36 / 38) / 2
 V2_DICE = (V1_DICE + 20 / 30) / 2
@@ -74,10 +76,9 @@ def test_one_bad_job_does_not_lose_the_others(project, cli):
     assert [run.info.run_name for run in project.logged()[1:]] == ["v1"]
 
 
-@pytest.mark.slow
 def test_the_joblib_launcher_logs_every_job_to_an_empty_store(project):
     (project.root / "mlflow.db").unlink()
-    project.shell("cohortgate run ours -m model=v1,v2 hydra/launcher=joblib hydra.launcher.n_jobs=2")
+    project.warm_shell("cohortgate run ours -m model=v1,v2 hydra/launcher=joblib hydra.launcher.n_jobs=2")
     values = {run.info.run_name: run.data.metrics["dice/fg"] for run in project.logged()[1:]}
     assert values == pytest.approx({"v1": V1_DICE, "v2": V2_DICE})
 

@@ -280,10 +280,10 @@ def predict(dataset, out, factory):
         "chosen.py": "FOLDER = 'data/labels'",
     }
     set_up(project, ENTRY | {"factory": "nets.build"}, files)
-    project.shell("dvc repro compare@ours")
+    project.warm_shell("dvc repro compare@ours")
     assert cli("check").code == 0
     project.write("chosen.py", "FOLDER = 'data/v2'")
     done = cli("check")
     assert (done.code, "the code of nets.build" in done.out) == (2, True)
-    project.shell("dvc repro compare@ours")
+    project.warm_shell("dvc repro compare@ours")
     assert cli("check").code == 1

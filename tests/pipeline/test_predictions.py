@@ -71,6 +71,7 @@ def test_a_model_that_fails_is_named(project, cli, module, body, message):
     assert (done.code, "conf/model/v2.yaml" in done.err, message in done.err) == (2, True, True), done.err
 
 
+@pytest.mark.slow
 def test_the_predict_stage_finds_a_module_in_the_root(project, module):
     project.write(f"{module}.py", "def predict(dataset, out): (out / 'done').touch()")
     project.write("conf/model/v2.yaml", {"_target_": f"{module}.predict"})

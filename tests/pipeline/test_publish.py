@@ -16,6 +16,7 @@ def test_any_name_becomes_its_own_valid_one():
     assert safe_name("dice/left lung") == "dice/left lung"
 
 
+@pytest.mark.slow
 def test_an_undefined_metric_stays_out_of_mlflow(project, cli):
     assert cli("run", "ours", "eval.classes=[1,2]").code == 0
     (run,) = project.logged()
@@ -27,6 +28,7 @@ def test_an_undefined_metric_stays_out_of_mlflow(project, cli):
 
 
 @pytest.mark.parametrize("damage", ["result.json", "observations.parquet"])
+@pytest.mark.slow
 def test_a_run_whose_bundle_is_damaged_is_refused(project, cli, damage):
     cli("run", "ours")
     run_id = project.logged()[0].info.run_id
@@ -34,6 +36,7 @@ def test_a_run_whose_bundle_is_damaged_is_refused(project, cli, damage):
     assert "has lost its bundle" in cli("compare", run_id, run_id).err
 
 
+@pytest.mark.slow
 def test_a_moved_project_keeps_its_artifacts(project, cli, tmp_path_factory, monkeypatch):
     cli("run", "ours")
     run_id = project.logged()[0].info.run_id
@@ -45,6 +48,7 @@ def test_a_moved_project_keeps_its_artifacts(project, cli, tmp_path_factory, mon
     assert not project.root.exists()
 
 
+@pytest.mark.slow
 def test_a_damaged_store_is_bad_input_and_loses_no_result(project, cli):
     (project.root / "mlflow.db").write_text("not a database " * 100)
     done = cli("run", "ours")

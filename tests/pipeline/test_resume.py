@@ -7,6 +7,8 @@ import pytest
 from tests.models.scenes import write_slices
 from tests.projects import CASES, rod
 
+pytestmark = pytest.mark.slow
+
 MODEL = """
 import os, signal
 from cohortgate.models.segmentation import stitch, volumes
@@ -43,22 +45,20 @@ def interrupted(project):
     return kill
 
 
-@pytest.mark.slow
 def test_dvc_resumes_a_killed_prediction(project, interrupted):
     interrupted("dvc repro predict@ours")
-    assert "Wrote 19 volumes" in project.shell("dvc repro score@ours")
+    assert "Wrote 19 volumes" in project.warm_shell("dvc repro score@ours")
     assert project.read("metrics/ours/scores.json")["dice/fg"] == 1
     assert len(list((project.root / "data/runs/ours/predictions/candidate/files").iterdir())) == len(CASES)
     assert not list(project.root.glob("outputs/.predictions/*.unfinished"))
 
 
-@pytest.mark.slow
 def test_run_resumes_only_from_the_same_model(project, cli, interrupted):
     interrupted("cohortgate run ours")
     assert cli("stage", "corpus", "ours").code == 0
     write_slices(project.root / "data/png", CASES[0], rod(3) * 63)
     assert "have changed since its corpus stage" in cli("stage", "predict", "ours").err
     assert cli("stage", "corpus", "ours").code == 0
-    assert "Wrote 24 volumes" in project.shell("cohortgate stage predict ours")
+    assert "Wrote 24 volumes" in project.warm_shell("cohortgate stage predict ours")
     write_slices(project.root / "data/png", CASES[0], rod(20) * 63)
-    assert "Wrote 19 volumes" in project.shell("cohortgate run ours")
+    assert "Wrote 19 volumes" in project.warm_shell("cohortgate run ours")

@@ -3,6 +3,8 @@ import pytest
 from cohortgate.tasks.retrieval.queries import write_study
 from cohortgate.tasks.retrieval.reports import Report
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_shipped_retrievers_are_compared_and_logged(project, cli):
     texts = {"normal": "No effusion.", "Effusion": "There is a small left effusion."}

@@ -12,6 +12,8 @@ from cohortgate.pipeline.runs import queue
 from cohortgate.pipeline.runs.config import compose
 from cohortgate.pipeline.runs.plan import Plan
 
+pytestmark = pytest.mark.slow
+
 DIES = """
 import os, signal
 
@@ -49,11 +51,10 @@ def test_the_executor_is_no_part_of_a_run(project, cli, monkeypatch):
     assert set(asked) == {"tcp://127.0.0.1:8786", "dask"}
 
 
-@pytest.mark.slow
 def test_a_job_that_dies_under_submitit_loses_no_other(project):
     project.write("dies.py", DIES)
     project.write("conf/model/dies.yaml", {"_target_": "dies.predict"})
-    printed = project.shell("cohortgate run ours -m model=dies,v2 hydra/launcher=submitit_local", code=2)
+    printed = project.warm_shell("cohortgate run ours -m model=dies,v2 hydra/launcher=submitit_local", code=2)
     assert "Error in job [0]: The job was stopped before it finished" in printed
     assert "Traceback" not in printed
     _, run = project.logged()

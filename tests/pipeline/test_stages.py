@@ -6,28 +6,32 @@ import pytest
 from tests.projects import rod
 from tests.volumes import write_label_map
 
+pytestmark = pytest.mark.slow
+
 
 def recomputed(output):
     """`corpus` only hashes and `publish` only looks for what is missing, and both always run."""
     return set(re.findall(r"Running stage '(\w+)", output)) - {"corpus", "publish"}
 
 
-@pytest.mark.slow
 def test_dvc_recomputes_exactly_what_changed(project):
-    assert recomputed(project.shell("dvc repro")) == {"predict", "score", "compare"}
+    assert recomputed(project.warm_shell("dvc repro")) == {"predict", "score", "compare"}
     assert "fail" in project.shell("dvc metrics show")
     project.commit()
 
-    assert recomputed(project.shell("dvc repro")) == set()
+    assert recomputed(project.warm_shell("dvc repro")) == set()
     assert project.shell("git status --porcelain") == ""
     assert len(project.logged()) == 1
 
-    assert recomputed(project.shell("dvc exp run -S runs.ours.eval.tolerance_mm=3")) == {"score", "compare"}
+    assert recomputed(project.warm_shell("dvc exp run -S runs.ours.eval.tolerance_mm=3")) == {
+        "score",
+        "compare",
+    }
     assert "nsd/fg" in project.shell("dvc metrics diff")
     assert project.logged()[-1].data.tags["dvc.experiment"]
 
     project.write("conf/rules/ours.yaml", {"require": [{"metric": "dice/fg", "margin": 0.5}]})
-    assert recomputed(project.shell("dvc repro")) == {"compare"}
+    assert recomputed(project.warm_shell("dvc repro")) == {"compare"}
     assert project.read("metrics/ours/gate.json")["verdict"] == "pass"
 
 

@@ -11,6 +11,8 @@ from cohortgate.pipeline.tracking.traces import log_traces
 from tests.pipeline.test_ui import served
 from tests.projects import Project
 
+pytestmark = pytest.mark.slow
+
 BEGAN = datetime.datetime.now(datetime.UTC).replace(microsecond=0) - datetime.timedelta(minutes=5)
 REPORT = {"ok": True, "found": True, "findings": "No pneumothorax. Hjärtat är normalt."}
 
@@ -146,7 +148,6 @@ def test_mlflow_looks_up_no_price_for_an_unpriced_model(project, tmp_path, monke
     assert (asked, trace.info.cost, trace.info.token_usage["total_tokens"]) == ([], None, 120)
 
 
-@pytest.mark.slow
 @pytest.mark.browser
 def test_a_server_takes_traces_and_shows_their_spans(published, page, tmp_path):
     page.set_default_timeout(60_000)

@@ -10,6 +10,8 @@ from medpy.metric.binary import dc
 
 from tests.projects import REPOSITORY, RUN
 
+pytestmark = pytest.mark.slow
+
 SHIPPED = yaml.safe_load((REPOSITORY / "params.yaml").read_text())["training"]
 FOLDER = "data/training/synthetic-phantoms/seed0"
 
@@ -68,7 +70,6 @@ def test_the_phantoms_never_replace_real_data(project, cli):
 
 
 @pytest.mark.realdata
-@pytest.mark.slow
 def test_it_learns_the_hippocampus(project, cli, configure, real_data):
     """A shorter training than the documented one."""
     configure(experiment="real", data=str(real_data / "segmentation/msd_hippocampus"), epochs=2, batch_size=8)

@@ -7,6 +7,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def served():
@@ -23,7 +25,6 @@ def served():
     assert not psutil.wait_procs(family, timeout=10)[1]
 
 
-@pytest.mark.slow
 @pytest.mark.browser
 def test_the_link_opens_on_the_runs_and_they_compare(project, cli, page):
     for model in ("v1", "v2"):

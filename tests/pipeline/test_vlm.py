@@ -7,6 +7,8 @@ from cohortgate.tasks.vlm.patterns import check
 from cohortgate.tasks.vlm.specs import read_specs
 from tests.llm_servers import HttpError, LlmServer, in_turn
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def questions(project, cli):
@@ -50,7 +52,6 @@ def test_a_provider_fault_stops_the_run_and_it_resumes(project, questions, cli):
     assert {line["response"] for line in transcripts(project)} == {"CT"}
 
 
-@pytest.mark.slow
 def test_smolvlm_answers_the_questions(project, questions, cli, smolvlm):
     asked = {spec.reference_solution: name for name, spec in questions.items() if name.startswith("modality")}
     heading, *rows = (project.root / "data/vlm/cohort.csv").read_text().splitlines()

@@ -21,6 +21,7 @@ from tests.tasks.findings.scenes import random_cases, write_manifest
 from tests.tasks.segmentation.scenes import block
 from tests.tasks.vlm.scenes import task, write_tasks
 
+pytestmark = pytest.mark.slow
 MARKER = "Zabriskie"
 KEY = f"made-up-{MARKER}-0123456789"
 IDENTITY = (
@@ -112,7 +113,6 @@ def configure(project, task, dataset, model, **options):
     )
 
 
-@pytest.mark.slow
 def test_segmentation_of_dicom_through_dvc_and_mlflow(project, inputs, run):
     series = dicom_scenes.write_series(inputs / "scans/a")
     liver = block(dicom_scenes.SHAPE, (1, 6), (2, 9), (1, 3))
@@ -131,7 +131,7 @@ def test_segmentation_of_dicom_through_dvc_and_mlflow(project, inputs, run):
         images=images,
         overlays=1,
     )
-    assert not holds(MARKER, project.shell("dvc repro").encode())
+    assert not holds(MARKER, project.warm_shell("dvc repro").encode())
     assert any(b"data:image/png" in page.read_bytes() for page in project.root.glob("mlruns/**/report.html"))
     assert list(project.root.glob(".dvc/cache/files/md5/*/*"))
     run("report")

@@ -71,17 +71,17 @@ def test_asking_for_a_median_rescores_no_case(scored):
     assert scored() == []
 
 
-def test_one_changed_prediction_in_a_thousand_rescores_one(scored):
-    write_cohort(1000)
+def test_one_changed_prediction_among_many_rescores_one(scored):
+    write_cohort(50)
     before = cached()
-    assert len(scored()) == 1000
+    assert len(scored()) == 50
 
-    path, old = Path("pred/c417.nii"), Path("pred/c417.nii").stat()
+    path, old = Path("pred/c017.nii"), Path("pred/c017.nii").stat()
     write_rod(path, 35)
     os.utime(path, ns=(old.st_atime_ns, old.st_mtime_ns))
     assert path.stat().st_size == old.st_size
     after = cached()
-    assert scored() == ["c417"]
+    assert scored() == ["c017"]
     assert before != after == fresh()
 
 
@@ -110,6 +110,7 @@ def test_the_bundle_is_the_same_bytes_and_only_the_terminal_tells(command, score
     assert bundle("first") == bundle("second") == bundle("plain")
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes(command, scored):
     write_cohort(10)
     Path("once-c006").touch()

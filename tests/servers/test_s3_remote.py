@@ -31,7 +31,7 @@ def test_a_fresh_clone_pulls_the_same_fingerprints(bucket, tmp_path, monkeypatch
     remote = f"[core]\nremote = team\n['remote \"team\"']\nurl = s3://team/dvc\nendpointurl = {url}\n"
     first.write(".dvc/config.local", remote)
     first.shell("dvc add -q data/labels data/v1 data/v2 data/cohort.csv")
-    assert "Warning: The tracking server" in first.shell("dvc repro && dvc push")
+    assert "Warning: The tracking server" in first.warm_shell("dvc repro && dvc push")
     first.commit()
     assert list(folder.glob("dvc/files/md5/*/*.dir"))
 
