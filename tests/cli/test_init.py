@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from dvc.repo import Repo  # Not within a test, whose captured stream DVC's logger would keep.
 
 from cohortgate.pipeline.runs.config import compose
 from cohortgate.pipeline.scaffold import demo_project, installation
@@ -160,8 +161,6 @@ def test_the_demo_names_its_missing_extra(cli, here, monkeypatch):
 
 @pytest.mark.slow
 def test_the_demo_is_the_checkouts_without_its_source(here):
-    from dvc.repo import Repo
-
     def graph(root):
         with Repo(root) as repo:
             return {
@@ -211,8 +210,6 @@ def test_a_requirement_says_where_the_package_came_from(here, monkeypatch, origi
 
 @pytest.mark.slow
 def test_the_printed_commands_commit_all_that_a_clone_needs(cli, here, monkeypatch, tmp_path):
-    from dvc.repo import Repo
-
     printed = cli("init", "gate", *TABLE).out
     monkeypatch.chdir("gate")
     for stage in ("corpus", "predict", "score", "compare"):

@@ -130,3 +130,10 @@ def test_a_sweep_over_the_comparison_names_its_runs(project, cli):
         "v2 baseline=none": None,
         "v2 baseline=none rules=default": None,
     }
+
+
+def test_hydras_own_flags_reach_it(project, cli, monkeypatch):
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "0")
+    done = cli("run", "ours", "model=v1", "--cfg", "job")
+    assert (done.code, "predictions: data/v1" in done.out) == (0, True)
+    assert not list(project.root.glob("outputs/ours/*"))
