@@ -1,4 +1,7 @@
-"""The suites file: which tasks measure capability, guard against regression, are retired or are blocked."""
+"""The suites file: which tasks measure capability, guard against regression, are retired or are blocked.
+
+It is rewritten with ruamel.yaml, because PyYAML would drop the comments that users keep in it.
+"""
 
 import datetime
 import io
