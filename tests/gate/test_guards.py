@@ -60,6 +60,15 @@ def test_without_a_guard_an_interval_with_no_width_proves_nothing():
     assert "no width proves nothing" in check.reason
 
 
+def test_a_note_on_an_interval_with_no_width_is_for_passes_that_no_guard_protects():
+    outcomes, rules = np.arange(400) % 2, {"require": {"metric": "m", "margin": 0.05}}
+    found = [compared(own, own, rules, patient=np.arange(400) // 2) for own in (outcomes, outcomes / 2)]
+    assert [(own.verdict, "no width" in " ".join(own.notes)) for own in found] == [
+        ("pass", False),
+        ("pass", True),
+    ]
+
+
 def test_an_unbounded_mean_has_no_worst_case():
     assert steady(20, {"margin": 0.05}).worst_case is None
     with pytest.raises(InputError, match=r"m has no worst case.*`ranges`"):

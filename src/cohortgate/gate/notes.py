@@ -43,7 +43,7 @@ def worst_seed_notes(candidate: Sequence[Named], checks: Sequence[Check], arms: 
 
 def _on_checks(checks: Sequence[Check], arms: Arms) -> list[str]:
     passed = [c for c in checks if c.rule == "require" and c.verdict is Verdict.PASS and c.low is not None]
-    flat = {c.label for c in passed if c.axis is None and c.low == c.high}
+    flat = {c.label for c in passed if c.axis is None and c.low == c.high == c.guarded}
     goals = {(str(c.metric), c.test) for c in checks if c.test in ("at_most", "at_least")}
     contrary = {
         name
