@@ -3,7 +3,7 @@ stages:
   lidc:
     desc: Build the demo corpus from the radiologists' outlines.
     cmd: cohortgate stage lidc data/lidc
-    deps: [src/cohortgate/demo/lidc]
+    deps: [src/cohortgate/demo/lidc, src/cohortgate/formats/dicom/rtstruct.py]
     outs: [data/lidc]
 
   phantoms:
@@ -38,6 +38,8 @@ stages:
       deps:
         - data/splits/${training.experiment}
         - src/cohortgate/training
+        - src/cohortgate/pipeline/stages/training.py
+        - src/cohortgate/models/dataset.py
         - src/cohortgate/models/unet.py
         - src/cohortgate/models/pytorch.py
         - src/cohortgate/models/segmentation

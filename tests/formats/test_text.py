@@ -59,3 +59,9 @@ def test_what_would_be_garbled_is_refused(data, message):
 def test_a_path_that_cannot_be_read_says_why(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         read_text(tmp_path / name)
+
+
+@pytest.mark.parametrize("first", ["site\nZürich\n" * 15, "\ufeffsite\nBern\n"])
+def test_rows_that_were_added_in_another_encoding_are_refused(first):
+    with pytest.raises(InputError, match="it as UTF-8"):
+        decode(first.encode() + "Zürich\n".encode("cp1252") * 5, source="cohort.csv")

@@ -1,4 +1,5 @@
 import math
+import signal
 
 import pytest
 from mlflow.utils.validation import _validate_metric_name
@@ -54,3 +55,15 @@ def test_a_damaged_store_is_bad_input_and_loses_no_result(project, cli):
     done = cli("run", "ours")
     assert (done.code, "Results on disk are unharmed" in done.err) == (2, True)
     assert list(project.root.glob("outputs/ours/*/comparison/verdict.json"))
+
+
+@pytest.mark.slow
+def test_a_job_that_is_cancelled_while_it_publishes_is_sent_later(project, cli, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "cohortgate.pipeline.tracking.delivery.open_store",
+            lambda **_: signal.raise_signal(signal.SIGTERM),
+        )
+        assert cli("run", "ours").code == 143
+    assert "logged 1 earlier run" in cli("run", "ours").out
+    assert len(project.logged()) == 2

@@ -183,3 +183,19 @@ def test_the_imaging_libraries_are_imported_only_on_use():
         "import sys, cohortgate.plugin; print(*{'nibabel', 'numba', 'pydicom', 'PIL'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
+
+
+def test_the_labels_of_a_row_and_the_mask_of_an_array_are_hashed():
+    def fingerprint(value):
+        measure = plugin.ByCase(
+            read=lambda source, options: [("a", value)],
+            score=lambda reference, prediction, options: {"m": 1},
+            metrics={"m": plugin.Metric()},
+        )
+        return plugin.check_task(
+            plugin.Task("own", 1, plugin.Options, measure), TRUTH, FOUND
+        ).fingerprints.prediction
+
+    values = [pd.Series([1, 2], list(labels)) for labels in ("lr", "rl")]
+    values += [np.ma.masked_array([1, 2], mask) for mask in ([0, 1], [1, 0])]
+    assert len(set(map(fingerprint, values))) == 4

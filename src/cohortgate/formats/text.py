@@ -1,5 +1,6 @@
 """Text files, in the encodings that editors and spreadsheets save."""
 
+import codecs
 import os
 import re
 from pathlib import Path
@@ -10,6 +11,8 @@ from cohortgate.core.errors import InputError
 from cohortgate.formats.limits import FILE_BYTES
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_LETTER_OF_UTF_8 = re.compile(rb"[\xc2\xc3][\x80-\xbf]|\A\xef\xbb\xbf")
+"""In Windows-1252 this shows a mixed file, which would split one patient or subgroup into two spellings."""
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x06]")
 
 
@@ -51,6 +54,8 @@ def decode(data: bytes, *, source: str) -> str:
             f"{source}, line {line}: not readable as text; the file is binary, damaged, "
             "or in an unknown encoding. Save it as UTF-8 text."
         ) from None
+    if codecs.lookup(encoding).name == "cp1252" and _LETTER_OF_UTF_8.search(data):
+        raise InputError(f"{source}: it mixes UTF-8 and another encoding. Correct it, and save it as UTF-8.")
     text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
     if control := _CONTROL_CHARACTER.search(text):
         line = text.count("\n", 0, control.start()) + 1

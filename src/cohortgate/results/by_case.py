@@ -144,6 +144,10 @@ def _content_hash(value: object, of_path: Callable[[Path], object] = _file_hashe
             return hashlib.sha256(part).hexdigest()
         if hasattr(part, "content_hash"):
             return part.content_hash()
+        if isinstance(part, pd.Series | pd.DataFrame):
+            return [[axis.tolist() for axis in part.axes], part.to_numpy().tolist()]
+        if isinstance(part, np.ma.MaskedArray):
+            return [part.data, np.ma.getmaskarray(part)]
         if (array := np.asarray(part)).dtype.hasobject:
             raise InputError(
                 f"a {type(part).__name__} cannot be hashed. Have the task give numbers, text, lists, dicts, "

@@ -1,5 +1,6 @@
 """Get each result into MLflow once: now, or with the next command that finds the store in order."""
 
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -63,6 +64,8 @@ def publish_reproduced() -> None:
 @contextmanager
 def _kept_on_failure(unsent: dict[str, Submission]) -> Iterator[None]:
     """Put in the outbox what the block leaves in `unsent`. A server that is down is only a warning."""
+    # A cancelled CI job sends SIGTERM, which would otherwise skip `finally`.
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield
     except ServerDownError as error:
@@ -71,6 +74,7 @@ def _kept_on_failure(unsent: dict[str, Submission]) -> Iterator[None]:
             "and the next `dvc repro`, `cohortgate run` or `cohortgate stage publish` sends it."
         )
     finally:
+        signal.signal(signal.SIGTERM, earlier)
         for name, submission in unsent.items():
             outbox.keep(submission, name)
 

@@ -1,4 +1,4 @@
-"""Two networks with fixed weights, fit only for the synthetic films of `datasets.chest_films`."""
+"""Two networks with fixed weights, fit only for the synthetic films of `chest_films`."""
 
 from cohortgate.models.agent.imaging.chest_films import GREYS, NOISE
 from cohortgate.models.agent.imaging.ctr import THRESHOLD

@@ -6,7 +6,7 @@ from pathlib import Path
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.results.result import RESULT_FILE
 from cohortgate.tasks.segmentation.aggregate.case_rows import ROWS_FILE
-from cohortgate.tasks.segmentation.aggregate.reading import SUMMARY_FILE, RunFolder, holds_run, read_run
+from cohortgate.tasks.segmentation.aggregate.reading import SUMMARY_FILE, PossibleRun, holds_run, read_run
 from cohortgate.tasks.segmentation.aggregate.run import Run, grouped
 
 CATEGORIES = "augmentation_metrics"
@@ -47,7 +47,7 @@ def find_runs(root: Path, wanted: str) -> tuple[list[Run], list[str]]:
     return runs, [note] if passed_over else []
 
 
-def _places(root: Path, problems: list[str]) -> Iterator[RunFolder]:
+def _places(root: Path, problems: list[str]) -> Iterator[PossibleRun]:
     def entries(folder: Path) -> list[Path]:
         # Hidden folders include the drafts of bundles that are being written.
         try:
@@ -65,9 +65,9 @@ def _places(root: Path, problems: list[str]) -> Iterator[RunFolder]:
     nested = folders(root / CATEGORIES) if (root / CATEGORIES).is_dir() else []
     for category in [root, *nested]:
         for experiment in folders(category):
-            places = [RunFolder(experiment, category, experiment.name, _LONE_RUN)]
+            places = [PossibleRun(experiment, category, experiment.name, _LONE_RUN)]
             places += [
-                RunFolder(folder, category, experiment.name, folder.name) for folder in folders(experiment)
+                PossibleRun(folder, category, experiment.name, folder.name) for folder in folders(experiment)
             ]
             yield from (place for place in places if has_results(place.folder))
 

@@ -24,7 +24,7 @@ Scores = dict[tuple[str, str], float | None]
 
 
 @dataclass(frozen=True)
-class RunFolder:
+class PossibleRun:
     """A folder where a run may lie, and the names that its path gives it."""
 
     folder: Path
@@ -33,13 +33,13 @@ class RunFolder:
     name: str
 
 
-def holds_run(place: RunFolder) -> bool:
+def holds_run(place: PossibleRun) -> bool:
     if _is_bundle(place.folder):
         return not _is_other_task(place.folder)
     return place.folder.parent != place.category and (place.folder / SUMMARY_FILE).exists()
 
 
-def read_run(place: RunFolder, wanted: str) -> Run | None:
+def read_run(place: PossibleRun, wanted: str) -> Run | None:
     """Read a run, or return None if its experiment's name lacks `wanted`. An error lists every bad file."""
     folder, is_bundle, problems = place.folder, _is_bundle(place.folder), []
 
