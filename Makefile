@@ -1,6 +1,6 @@
 PYTHON ?= python3
 INSTALLED := .venv/.installed
-PYTEST := .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+PYTEST := .venv/bin/pytest --dist loadfile --no-loadscope-reorder
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
@@ -26,10 +26,11 @@ lint: $(INSTALLED)
 
 # The quick loop: all but the tests that need DVC, a server, a browser or the public data.
 check: lint
-	$(PYTEST) -m 'not slow and not browser and not realdata'
+	$(PYTEST) --numprocesses auto --maxprocesses 4 -m 'not slow and not browser and not realdata'
 
+# Three workers even on two cores, since the slow tests spend much of their time waiting.
 test: lint
-	$(PYTEST)
+	$(PYTEST) --numprocesses 3
 
 # Pin the newest versions that pyproject.toml allows.
 lock:

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -16,6 +17,12 @@ os.environ.pop("MLFLOW_TRACKING_URI", None)
 os.environ.pop("DVC_ROOT", None)
 # DVC's stages call `cohortgate`, which must be this environment's even when it is not activated.
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+# Importing the libraries makes millions of objects that never become garbage.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

@@ -58,6 +58,7 @@ def test_values_and_intervals_are_numpys_and_scipys(statistic):
     )
 
 
+@pytest.mark.realdata
 def test_published_dice_scores(real_data):
     path = real_data / "scores/touchstone/models/MedNeXt/dsc.csv"
     rows = pd.read_csv(path).rename(columns={"name": "case"})[["case", "pancreas"]]
