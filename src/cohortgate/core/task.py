@@ -69,6 +69,11 @@ class Measurement:
     """
     model: str | None = None
     """What the predictions call the model that made them, if they say."""
+    corrections: Collection[str] = ()
+    """A sentence for each way in which these very files are read otherwise than by the first release.
+
+    A comparison with a result of that release quotes them, and asks for it to be scored again.
+    """
 
 
 @dataclass(frozen=True)
