@@ -9,4 +9,5 @@ ids: string
 missing: error
 
 # In no fingerprint
+columns: null
 statistics: null

@@ -33,4 +33,5 @@ max_false_masks: 0.25
 max_miss_rate: null
 
 # In no fingerprint
+columns: null
 statistics: null

@@ -19,4 +19,5 @@ tune_split: tune
 model: null
 
 # In no fingerprint
+columns: null
 statistics: null

@@ -13,4 +13,5 @@ missing: error
 model: null
 
 # In no fingerprint
+columns: null
 statistics: null

@@ -11,4 +11,5 @@ order: auto
 model: null
 
 # In no fingerprint
+columns: null
 statistics: null

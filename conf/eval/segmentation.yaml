@@ -30,4 +30,5 @@ pad_mm: 0.0
 overlays: 0
 
 # In no fingerprint
+columns: null
 statistics: null

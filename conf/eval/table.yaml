@@ -17,4 +17,5 @@ missing: error
 model: null
 
 # In no fingerprint
+columns: null
 statistics: null

@@ -23,4 +23,5 @@ missing: error
 model: null
 
 # In no fingerprint
+columns: null
 statistics: null

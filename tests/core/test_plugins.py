@@ -15,13 +15,6 @@ class Loose(Options):
     size: int = 1
 TASK = Task("mine", 1, Options, print)
 """
-CLASHING = """
-from typing import Annotated
-from cohortgate.plugin import Options, Role, Task
-class Own(Options):
-    statistics: Annotated[bool, Role.DEFINITION] = False
-TASK = Task("mine", 1, Own, print)
-"""
 
 
 @pytest.fixture
@@ -48,9 +41,8 @@ def install(tmp_path, monkeypatch):
         (SOUND.replace('"mine"', '"table"'), "it calls itself 'table'"),
         (SOUND.replace("1, Options", "1, dict"), "not a subclass"),
         (SOUND.replace("1, Options", "1, Loose"), "its option size needs one Role"),
-        (CLASHING, "every task has the option statistics"),
     ],
-    ids=["import", "exit", "empty", "type", "name", "options", "role", "clash"],
+    ids=["import", "exit", "empty", "type", "name", "options", "role"],
 )
 def test_a_broken_plugin_is_named_with_the_cause(install, code, cause):
     package = install(code)

@@ -61,7 +61,7 @@ def test_integer_ids_join_a_patients_spellings():
 @pytest.mark.parametrize(
     ("columns", "note"),
     [
-        ({"Patient ID": ["a", "a"]}, "rename it `patient`"),
+        ({"Subject": ["a", "a"]}, "rename it `patient`"),
         ({"sex": ["F", "f"]}, "'F', 'f' of 'sex' differ only in letter case"),
         ({"patient": ["p07", "P7"]}, "separate patients: 'P7' and 'p07'"),
     ],

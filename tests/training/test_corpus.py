@@ -39,7 +39,7 @@ def test_an_nnunet_folder_is_split_by_patient(corpus, tmp_path):
     [
         ("case,patient,split a,1,train b,2,val c,1,test", "more than one split: 1"),
         ("case,patient,split a,p01,train b,p2,val c,P1,test", "zero padding"),
-        ("case,patient_id a,1 b,2 c,1", "rename it `patient`"),
+        ("case,subject a,1 b,2 c,1", "rename it `patient`"),
         ("case,split a,train b,holdout", "holdout"),
         ("case a b", "none of 1 patient to train on"),
     ],

@@ -22,6 +22,7 @@ from cohortgate.execution.executor import Executor
 from cohortgate.formats.case_files import expanded
 from cohortgate.formats.reader_files import name_readers
 from cohortgate.formats.tables.cohort_table import read_cohort
+from cohortgate.formats.tables.headings import named_columns
 from cohortgate.gate.arms import Arms
 from cohortgate.gate.comparable import Named
 from cohortgate.gate.rules import RulesSource, read_rules
@@ -72,8 +73,9 @@ def compare_readers_with(
     if model is None:
         _refuse_model_options(parsed, rules)
     read_rules(rules)  # A misspelt rule fails before the long work.
-    listed = None if cohort is None else read_cohort(cohort, parsed)
-    panel = kind.panel(PanelRequest(sources, model, listed, parsed, for_task(executor, task)))
+    with named_columns(parsed.headings, needed=True):
+        listed = None if cohort is None else read_cohort(cohort, parsed)
+        panel = kind.panel(PanelRequest(sources, model, listed, parsed, for_task(executor, task)))
     plan = plan_pairings(panel, has_model=model is not None)
     measured = panel.measure(plan.pairings)
     found = dict(zip(plan.pairings, measured.measurements, strict=True))

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cohortgate.cli.words import split_words
+from cohortgate.cli.words import command_line, split_words
 from cohortgate.core.errors import InputError, listing
-from cohortgate.results.registry import NAMES
+from cohortgate.results.registry import NAMES, load_task
 
 if TYPE_CHECKING:
     from cohortgate.results.comparison import Bundle
@@ -56,8 +56,24 @@ def score(
         )
     check_bundle_folder(out)
     prediction = paths[0] if paths else None
-    with executor_for(jobs, executor, case_cache=True, on_reuse=say) as running:
-        result = score_with(task, reference, prediction, cohort, parse_assignments(assignments), running)
+    options = parse_assignments(assignments)
+    try:
+        with executor_for(jobs, executor, case_cache=True, on_reuse=say) as running:
+            result = score_with(task, reference, prediction, cohort, options, running)
+    except InputError as error:
+        if not error.mend:
+            raise
+        from cohortgate.results.mending import mend_options
+
+        options, further = mend_options(error, load_task(task), (reference, prediction, cohort), options)
+        flags = {
+            "cohort": cohort,
+            "out": out,
+            "jobs": jobs > 1 and jobs,
+            "executor": executor != "local" and executor,
+        }
+        command = command_line(["score", task, reference, *paths], flags, options)
+        raise InputError("\n".join([str(error), *further, "Try this command:", f"  {command}"])) from None
     result.save(out)
     print_result(result.summary)
     say(f"Wrote {out}")

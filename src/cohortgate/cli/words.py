@@ -1,8 +1,12 @@
-"""Read a command's words: paths, `option=value` and models."""
+"""Read a command's words: paths, `option=value` and models. Write them back as a command."""
 
 import os
 import re
+import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from cohortgate.core.errors import as_typed
 
 _OPTION = re.compile(r"\+*[A-Za-z_][^=/\\]*=")
 
@@ -11,6 +15,12 @@ def split_words(words: list[str] | None) -> tuple[list[str], list[str]]:
     # Path.exists raises on a word too long to be a file's name, as a list of many labels is.
     assignments = [word for word in words or [] if _OPTION.match(word) and not os.path.lexists(word)]
     return [word for word in words or [] if word not in assignments], assignments
+
+
+def command_line(words: Sequence[str], flags: Mapping[str, object], options: Mapping[str, object]) -> str:
+    """Return a command as a shell takes it. Flags that are None or False are left out."""
+    given = [word for flag, value in flags.items() if value for word in (f"--{flag}", str(value))]
+    return shlex.join(["cohortgate", *words, *given, *(f"{k}={as_typed(v)}" for k, v in options.items())])
 
 
 def model_settings(word: str) -> object:

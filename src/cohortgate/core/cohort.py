@@ -26,6 +26,8 @@ class Cohort:
     notes: tuple[str, ...] = ()
     splits: Mapping[str, str] = field(default_factory=dict)
     """After `select`: the split of each case that has a reference, whichever split was selected."""
+    corrections: tuple[str, ...] = ()
+    """As in `Measurement`."""
 
     @classmethod
     def of(cls, cases: Collection[str], source: str) -> "Cohort":
@@ -128,7 +130,8 @@ class Cohort:
     def _described_by(self, listed: "Cohort") -> "Cohort":
         """Return the listed cases, with those of the reference's own columns that the table lacks."""
         own = self.table.drop(columns=listed.table.columns, errors="ignore")
-        return Cohort(listed.table.join(own), listed.source, self.notes + listed.notes)
+        notes, corrections = dict.fromkeys(self.notes + listed.notes), self.corrections + listed.corrections
+        return Cohort(listed.table.join(own), listed.source, tuple(notes), corrections=corrections)
 
     def _refuse_leakage(self) -> None:
         if not set(NOT_AXES) <= set(self.table.columns):

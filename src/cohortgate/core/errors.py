@@ -1,8 +1,10 @@
 """The errors that users are meant to see, and helpers that word them."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 OWN_FAULT = 4
 """The exit code for an exception that is not the user's doing."""
@@ -12,6 +14,11 @@ class InputError(ValueError):
     """A file, option or rule cannot be used. The message names it, the cause and the remedy."""
 
     exit_code = 2
+
+    def __init__(self, *args: object, mend: Mapping[str, Any] | None = None) -> None:
+        super().__init__(*args)
+        self.mend = mend or {}
+        """Options that would probably remove the fault, from which `score` builds a command to try."""
 
 
 class NothingScoredError(InputError):
@@ -26,7 +33,7 @@ def about(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+        raise InputError(f"{source}: {error}", mend=error.mend) from None
 
 
 def listing(names: Iterable[object], *, limit: int = 10) -> str:
@@ -39,6 +46,19 @@ def listing(names: Iterable[object], *, limit: int = 10) -> str:
 def counted(number: int, noun: str) -> str:
     """Return a count with its noun, such as `1 case` or `2 cases`."""
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def as_typed(value: object) -> str:
+    """Return an option's value as it is typed on the command line, such as `{case:"Image Index"}`."""
+    if isinstance(value, Mapping):
+        keys = (re.sub(r"([][{}():=,\\])", r"\\\1", str(key)) for key in value)
+        return "{" + ",".join(map("{}:{}".format, keys, map(as_typed, value.values()))) + "}"
+    if isinstance(value, list):
+        return f"[{','.join(map(as_typed, value))}]"
+    if not isinstance(value, str):
+        return "null" if value is None else str(value).lower()
+    is_word = re.fullmatch(r"(?!(null|true|false|inf|nan)$)[a-z_][\w./-]*", value, re.ASCII | re.IGNORECASE)
+    return value if is_word else '"' + value.replace('"', '\\"') + '"'
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:

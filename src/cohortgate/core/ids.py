@@ -3,14 +3,18 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
-from cohortgate.core.errors import InputError, listing
+from cohortgate.core.errors import InputError, as_typed, listing
 from cohortgate.core.options import Options
 
 _INTEGER = re.compile(r"[+-]?\d{1,4000}", re.ASCII)
 _PADDING = re.compile(r"(?<!\d)0+(?=\d)")
 _LIKE_PATIENT = re.compile(r"(patient|subject|participant)s?[ _.-]?(id|no|number|uid)?|pid|mrn")
+_LIKE_ID = re.compile(r"(.*[ _.-])?u?id|(study|series|image|exam|accession)[ _.-]?(u?id|no|number)?")
+_LIKE_CASE = re.compile(r"(case|image|file|scan|study|query)[ _.-]?(name|index|path)?|name|path|index")
+# pandas adds `.0` to a column with a blank in it, and R writes 100000 as 1e+05.
+_WHOLE_FLOAT = re.compile(r"[+-]?\d{1,15}\.0+|[1-9](\.\d{1,9})?e\+(0[5-9]|1[0-4])", re.ASCII)
 
 
 def spell_ids(ids: Iterable[str], options: Options, *, source: str) -> list[str]:
@@ -19,6 +23,7 @@ def spell_ids(ids: Iterable[str], options: Options, *, source: str) -> list[str]
     texts = [unicodedata.normalize("NFC", text) for text in ids]
     if options.ids == "string":
         return texts
+    texts = list(map(_as_integer, texts))
     if wrong := sorted({text for text in texts if not _INTEGER.fullmatch(text)}):
         raise InputError(f"{source}: these ids are not integers: {listing(wrong)}. Leave out ids=integer.")
     return [str(int(text)) for text in texts]
@@ -45,11 +50,21 @@ def is_like_patient(column: str) -> bool:
     return bool(_LIKE_PATIENT.fullmatch(column))
 
 
+def is_like_id(column: str) -> bool:
+    return bool(_LIKE_ID.fullmatch(column))
+
+
+def likely_case_column(columns: Sequence[str]) -> str:
+    """Return the column whose name most suggests that it holds the cases, or else the first."""
+    named = (c for c in columns if (_LIKE_CASE.fullmatch(c) or is_like_id(c)) and not is_like_patient(c))
+    return next(named, columns[0])
+
+
 def unnamed_patient_notes(columns: Collection[str]) -> list[str]:
     """Return a warning for each column that seems to name the patients, but is not called `patient`."""
     return [
-        f"Each case counts as its own patient. If {column!r} names the patients, rename it `patient`: "
-        "otherwise the intervals are too narrow."
+        f"Each case counts as its own patient. If {column!r} names the patients, rename it `patient` or pass "
+        f"columns={as_typed({'patient': column})}: otherwise the intervals are too narrow."
         for column in columns
         if "patient" not in columns and is_like_patient(column)
     ]
@@ -70,11 +85,17 @@ def near_misses(wanted: Iterable[str], found: Iterable[str]) -> str:
         twin = by_normalised.get(_normalised(case))
         if twin is not None and twin != case:
             cause = "letter case" if twin.casefold() == case.casefold() else "zero padding"
-            numeric = _INTEGER.fullmatch(case) and _INTEGER.fullmatch(twin)
+            cause = "notation" if _WHOLE_FLOAT.fullmatch(case) or _WHOLE_FLOAT.fullmatch(twin) else cause
+            numeric = _INTEGER.fullmatch(_as_integer(case)) and _INTEGER.fullmatch(_as_integer(twin))
             remedy = "pass ids=integer" if numeric else "spell them alike"
             return f" {case!r} and {twin!r} differ only in {cause}: if they are one case, {remedy}."
     return ""
 
 
 def _normalised(case: str) -> str:
-    return _PADDING.sub("", case.casefold())
+    return _PADDING.sub("", _as_integer(case).casefold())
+
+
+def _as_integer(text: str) -> str:
+    """Return a whole number that was written as a float in plain digits, and any other text as it is."""
+    return str(int(float(text))) if _WHOLE_FLOAT.fullmatch(text) and float(text).is_integer() else text

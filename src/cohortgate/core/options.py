@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from inspect import get_annotations
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from cohortgate.core.ordering import natural
-from cohortgate.core.validation import Number, Settings, Statistic, as_list
+from cohortgate.core.validation import Names, Number, Settings, Statistic, as_list
 
 
 class Role(StrEnum):
@@ -25,6 +26,14 @@ def stored_if_set() -> Any:
     return Field(None, exclude_if=lambda value: value is None)
 
 
+def _each_once(names: list[str] | None) -> list[str] | None:
+    """Give equal lists of statistics one order, and drop the mean, which every result has."""
+    return sorted(set(names or []) - {"mean"}, key=natural) or None
+
+
+_Statistics = Annotated[list[Statistic] | None, BeforeValidator(as_list), AfterValidator(_each_once)]
+
+
 class Options(Settings):
     """The options that all tasks share."""
 
@@ -36,8 +45,10 @@ class Options(Settings):
     split: Annotated[str | None, Role.COHORT] = None
     bins: Annotated[dict[str, list[Number] | Literal["each"]] | None, Role.COHORT] = None
     ids: Annotated[Literal["string", "integer"], Role.COHORT] = "string"
+    columns: Annotated[dict[str, Annotated[Names, Field(min_length=1)]] | None, Role.COHORT] = stored_if_set()
+    """The headings under which the tables have a column, such as `case`. It is in no fingerprint."""
     missing: Annotated[Literal["error", "empty"], Role.PREDICTION] = "error"
-    statistics: Annotated[list[Statistic] | None, BeforeValidator(as_list), Role.DEFINITION] = stored_if_set()
+    statistics: Annotated[_Statistics, Role.DEFINITION] = stored_if_set()
     """Medians and percentiles to report. Both sides of a run share them, but they are in no fingerprint."""
 
     @field_validator("bins")
@@ -48,11 +59,25 @@ class Options(Settings):
                 raise ValueError(f"the edges of {axis!r} must be a rising list, such as [40,60]")
         return bins or None
 
-    @field_validator("statistics")
     @classmethod
-    def _each_once(cls, names: list[str] | None) -> list[str] | None:
-        """Give equal lists one order, and drop the mean, which every result has."""
-        return sorted(set(names or []) - {"mean"}, key=natural) or None
+    def _redefines(cls, name: str) -> bool:
+        """Return whether a plug-in has an option of its own under the name of a shared one."""
+        return any(name in get_annotations(own) for own in cls.__mro__[: cls.__mro__.index(Options)])
+
+    @property
+    def headings(self) -> Mapping[str, list[str]]:
+        """The shared option `columns`."""
+        return {} if self._redefines("columns") else self.columns or {}
+
+    @property
+    def asked_statistics(self) -> list[str]:
+        """The shared option `statistics`."""
+        return [] if self._redefines("statistics") else self.statistics or []
+
+    @classmethod
+    def unhashed_shared(cls) -> set[str]:
+        """Return the shared options that change no case's scores, and are in no fingerprint."""
+        return {name for name in ("columns", "statistics") if not cls._redefines(name)}
 
     @property
     def paths(self) -> dict[str, str]:
@@ -80,5 +105,6 @@ class Options(Settings):
         Those at their default are left out, so that a new option changes no stored fingerprint.
         For the same reason a default must never change.
         """
-        changed = self.model_dump(mode="json", exclude_defaults=True, exclude={*self.UNHASHED, "statistics"})
+        unhashed = {*self.UNHASHED, *self.unhashed_shared()}
+        changed = self.model_dump(mode="json", exclude_defaults=True, exclude=unhashed)
         return {name: value for name, value in changed.items() if self.role(name) is role}

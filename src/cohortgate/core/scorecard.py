@@ -94,6 +94,8 @@ class Summary(Record):
     """The files that the task adds to the bundle."""
     model: str | None = Field(None, exclude_if=lambda name: name is None)
     """What the predictions call their model, where no option says so. It is in no fingerprint."""
+    corrections: list[str] | None = None
+    """How these files are read otherwise than by the first release, whose own results have None."""
 
     def of_statistic(self, statistic: str) -> Self:
         """Return this summary with a statistic in place of the means, and only the metrics that have it."""

@@ -91,3 +91,5 @@ class Task(Generic[TaskOptions]):
     """Reads several readers' labels, for a task in which they have a majority."""
     model_in: Callable[[Mapping[str, bytes]], str | None] | None = None
     """Names the model, or its recipe, that the task's files in a bundle show."""
+    quick: bool = False
+    """Whether measuring takes seconds and is free, so that a command can be tried before it is offered."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+import reprlib
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -18,6 +19,10 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from cohortgate.core.errors import InputError, suggestion
+
+_MOST_PROBLEMS = 10
+_BRIEFLY = reprlib.Repr()
+_BRIEFLY.maxlevel, _BRIEFLY.maxstring = 2, 80
 
 
 def not_boolean(value: object) -> object:
@@ -72,7 +77,7 @@ class Settings(BaseModel):
             problems = dict.fromkeys(
                 _describe(problem, values) for problem in _relevant_errors(error, values)
             )
-            raise InputError(f"{source}: {' '.join(problems)}") from None
+            raise InputError(f"{source}: {' '.join([*problems][:_MOST_PROBLEMS])}") from None
 
 
 class Lenient(Settings):
@@ -112,9 +117,9 @@ def _describe(problem: ErrorDetails, values: Any) -> str:
     if problem["type"] == "value_error":
         message = str(problem["ctx"]["error"])
     elif problem["type"] == "model_type":
-        message = f"found {problem['input']!r}, but `key: value` pairs are needed"
+        message = f"found {_BRIEFLY.repr(problem['input'])}, but `key: value` pairs are needed"
     else:
-        message = f"found {problem['input']!r}, but {problem['msg'].replace('Input', 'it', 1)}"
+        message = f"found {_BRIEFLY.repr(problem['input'])}, but {problem['msg'].replace('Input', 'it', 1)}"
     message = message if message.endswith((".", "?")) else f"{message}."
     return f"{place}: {message}" if place else message
 

@@ -20,6 +20,8 @@ from cohortgate.formats.limits import ALIASED, NESTING
 from cohortgate.formats.text import read_bytes, read_text
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
+_MEMBER_START = re.compile(r"[^\s,]")
 
 _YAML_TAG = "tag:yaml.org,2002:"
 _YAML_TEXT_TAGS = {"str", "int", "float", "bool", "timestamp", "value", "merge"}
@@ -61,12 +63,28 @@ def read_json(
 
 
 def read_jsonl(path: Path, *, allow_nan: bool = False) -> Iterator[tuple[int, Any]]:
-    """Yield the line number and value of each line of a JSON Lines file that is not blank."""
+    """Yield the line number and value of each line of a JSON Lines file that is not blank.
+
+    A JSON array of objects is read as its members.
+    """
+    if _ARRAY_OF_OBJECTS.match(text := read_text(path)):
+        records = _parse_json(text, path, first_line=1, allow_nan=allow_nan)
+        yield from zip(_member_lines(text), records, strict=False)
+        return
     # Not `splitlines`, which also splits at characters that a JSON string may hold.
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    for number, line in enumerate(text.split("\n"), start=1):
         # Files that were joined end to end keep their byte-order marks.
         if (record := line.lstrip("\ufeff")).strip():
             yield number, _parse_json(record, path, first_line=number, allow_nan=allow_nan)
+
+
+def _member_lines(array: str) -> Iterator[int]:
+    """Yield the line on which each member of a valid JSON array starts."""
+    line, counted_to, end = 1, 0, array.index("[") + 1
+    while (member := _MEMBER_START.search(array, end)) and member[0] != "]":
+        line += array.count("\n", counted_to, member.start())
+        counted_to, end = member.start(), _NAN_DECODER.raw_decode(array, member.start())[1]
+        yield line
 
 
 def read_yaml(path: Path) -> Any:

@@ -1,8 +1,11 @@
 """Text files, in the encodings that editors and spreadsheets save."""
 
 import codecs
+import gzip
+import io
 import os
 import re
+import zlib
 from pathlib import Path
 
 import chardet
@@ -18,11 +21,30 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x06]")
 
 def read_text(path: Path) -> str:
     """Return the text of a UTF-8, UTF-16 or Windows-1252 file, with every line end as a line feed."""
-    return decode(read_bytes(path), source=str(path))
+    return decode(read_content(path), source=str(path))
+
+
+def read_content(path: Path) -> bytes:
+    """Return the content of a file, unpacked if it was compressed with gzip."""
+    if not (data := read_bytes(path)).startswith(b"\x1f\x8b"):
+        return data
+    content = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(data)) as packed:
+            while content.write(packed.read(1 << 24)):
+                FILE_BYTES.check(content.tell(), f"{path}: it unpacks to at least")
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: the gzip data is damaged ({error}). Copy or export it again.") from None
+    return content.getvalue()
+
+
+def plain_suffix(path: Path) -> str:
+    """Return a file's suffix in lower case, looking past `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def read_bytes(path: Path) -> bytes:
-    """Return the content of a file, or raise an `InputError` that says why it cannot be read."""
+    """Return the bytes of a file, or raise an `InputError` that says why it cannot be read."""
     try:
         with path.open("rb") as file:
             FILE_BYTES.check(os.fstat(file.fileno()).st_size, f"{path}: it has")

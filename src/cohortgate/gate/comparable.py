@@ -12,6 +12,7 @@ from cohortgate.core.metric import Metric
 from cohortgate.core.observations import axes_of, subgroup_column
 from cohortgate.core.options import Role
 from cohortgate.core.scorecard import Scorecard
+from cohortgate.gate.corrections import corrected_since
 from cohortgate.gate.overlap import Overlap, differences, predicts_alike
 from cohortgate.stats.coverage import SAY_UNDEFINED, Coverage, ranks_cases
 
@@ -73,17 +74,16 @@ def _refuse_other_footing(one: Named, other: Named, *, remedy: str | None) -> No
         raise InputError(
             f"{both} are results of different tasks, {a.task} and {b.task}. Compare like with like."
         )
-    selections = _setting_changes(a, b, Role.COHORT)
+    selections, corrected = _setting_changes(a, b, Role.COHORT), corrected_since({one.name: a, other.name: b})
     if selections or (remedy and a.fingerprints.cohort != b.fingerprints.cohort):
         found = "\n  ".join([*_cohort_changes(one, other), *selections])
-        raise InputError(
-            f"{both} were scored on different cohorts:\n  {found}\n{_SCORE_AGAIN if selections else remedy}"
-        )
+        remedy = corrected or (_SCORE_AGAIN if selections else remedy)
+        raise InputError(f"{both} were scored on different cohorts:\n  {found}\n{remedy}")
     if a.fingerprints.definition != b.fingerprints.definition:
         found = "\n  ".join(_setting_changes(a, b, Role.DEFINITION))
         raise InputError(
             f"{both} define their metrics differently:\n  {found}\n"
-            "Score both models again with the same options."
+            f"{corrected or 'Score both models again with the same options.'}"
         )
 
 

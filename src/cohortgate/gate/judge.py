@@ -9,6 +9,7 @@ from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.gate.arms import Arms
 from cohortgate.gate.cases import change_limits, changed_cases, largest, suspects
 from cohortgate.gate.comparable import Named, refuse_incomparable
+from cohortgate.gate.corrections import corrected_since
 from cohortgate.gate.lopsided import unless_lopsided
 from cohortgate.gate.notes import notes_on, worst_seed_notes
 from cohortgate.gate.require import check_requirement
@@ -101,6 +102,7 @@ def judge(
         removed_before_scoring=dict(removed or {}),
         declarations=arms.declarations,
         notes=[
+            *filter(None, [corrected_since({own.name: own.card for own in [*baseline, *candidate]})]),
             *worst_seed_notes(candidate, checks, arms),
             *notes,
             *notes_on(arms, checks, list(limits)),

@@ -15,12 +15,18 @@ from cohortgate.gate.verdict import Check, Verdict
 
 ENOUGH_SEEDS = 3
 _MOST_WORST_SEEDS = 3
+_FEWEST_FOR_SCALE = 5
 _GOALS_NEEDED = {"higher": ["at_least"], "lower": ["at_most"], "zero": ["at_least", "at_most"]}
 
 
 def notes_on(arms: Arms, checks: Sequence[Check], metrics: list[str]) -> list[str]:
     """Return a verdict's notes. `metrics` are those by which single cases are judged."""
-    return [*_on_checks(checks, arms), *_on_sides(arms, metrics), *_from_scoring(arms)]
+    return [
+        *_on_scales(arms, metrics),
+        *_on_checks(checks, arms),
+        *_on_sides(arms, metrics),
+        *_from_scoring(arms),
+    ]
 
 
 def worst_seed_notes(candidate: Sequence[Named], checks: Sequence[Check], arms: Arms) -> list[str]:
@@ -39,6 +45,25 @@ def worst_seed_notes(candidate: Sequence[Named], checks: Sequence[Check], arms: 
                 f"with {values[worst]:.3g}. The others average {np.delete(values, worst).mean():.3g}."
             )
     return notes[:_MOST_WORST_SEEDS]
+
+
+def _on_scales(arms: Arms, metrics: list[str]) -> list[str]:
+    """Return a note on scores that differ by one power of ten in case after case, as other units would."""
+    notes = []
+    for name in metrics if arms.baseline else ():
+        values = arms.case_values(name)
+        usable = (values.baseline > 0) & (values.candidate > 0)
+        if usable.sum() < _FEWEST_FOR_SCALE or arms.declarations[name].unit:
+            continue
+        low, middle, high = np.log10(
+            np.percentile(values.candidate[usable] / values.baseline[usable], [25, 50, 75])
+        )
+        if (power := round(middle)) and power - 0.15 < low <= high < power + 0.15:
+            notes.append(
+                f"The candidate's {name} is about {10.0**power:g} times the baseline's in most cases, so the "
+                "two may be in other units, or a share and a percentage. If so, give them one scale."
+            )
+    return notes
 
 
 def _on_checks(checks: Sequence[Check], arms: Arms) -> list[str]:

@@ -67,7 +67,7 @@ class ByCase:
         cohort = cohort.match(predictions, options, source=source, **remedy)
 
         work = {case: (case, references[case], predictions.get(case)) for case in cohort.cases}
-        settings = options.model_dump(mode="json", exclude={"split", "bins", "statistics"})
+        settings = options.model_dump(mode="json", exclude={"split", "bins", *options.unhashed_shared()})
         recipe = CacheRecipe[_Pair, _ScoredCase](_ScoredCase, settings, partial(_inputs, options))
         scored = request.executor.map(partial(self._score, options), work, "Scoring cases", recipe)
         rows = pd.DataFrame(

@@ -43,6 +43,4 @@ def checked_task(task: object, name: str) -> "Task[Any]":
     for option, field in task.options.model_fields.items():
         if sum(isinstance(mark, Role) for mark in field.metadata) != 1:
             raise InputError(f"its option {option} needs one Role, as in Annotated[float, Role.DEFINITION]")
-    if task.options.model_fields["statistics"].annotation != Options.model_fields["statistics"].annotation:
-        raise InputError("every task has the option statistics, so its own needs another name")
     return task

@@ -28,6 +28,7 @@ from cohortgate.execution.executor import Executor
 from cohortgate.execution.plugins import find_plugin
 from cohortgate.formats.tables import column_key
 from cohortgate.formats.tables.cohort_table import read_cohort
+from cohortgate.formats.tables.headings import named_columns
 from cohortgate.results.faults import check_measurement
 from cohortgate.results.registry import NAMES, load_task
 from cohortgate.results.result import Result
@@ -93,9 +94,22 @@ def score_task(
     options: Mapping[str, Any],
     executor: Executor,
 ) -> Result:
+    return summarise(task, *measure_task(task, reference, prediction, cohort, options, executor))
+
+
+def measure_task(
+    task: Task[Any],
+    reference: Source,
+    prediction: Source | None,
+    cohort: Source | None,
+    options: Mapping[str, Any],
+    executor: Executor,
+) -> tuple[Measurement, Cohort | None]:
+    """Return what the task finds, and the user's cohort table."""
     parsed = parse_options(task, options)
-    listed = None if cohort is None else read_cohort(cohort, parsed)
-    return summarise(task, task.measure(Request(reference, prediction, listed, parsed, executor)), listed)
+    with named_columns(parsed.headings, needed=True):
+        listed = None if cohort is None else read_cohort(cohort, parsed)
+        return task.measure(Request(reference, prediction, listed, parsed, executor)), listed
 
 
 def parse_options(task: Task[Any], options: Mapping[str, Any]) -> Options:
@@ -121,7 +135,7 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
     if measurement.rankings is not None:
         tables["rankings"] = categorised(measurement.rankings, cases)
     estimate = partial(estimate_result, observations, tables.get("rankings"), cases, measurement.declarations)
-    means, asked = _by_axis(estimate()), measurement.options.statistics or []
+    means, asked = _by_axis(estimate()), measurement.options.asked_statistics
     statistics = {
         name: _by_axis({part: own for part, own in found.items() if own})
         for name in asked
@@ -146,6 +160,7 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
         notes=[*measurement.cohort.notes, *measurement.notes, *notes],
         tables={name: table_digest(table) for name, table in tables.items()},
         files=sorted(measurement.files),
+        corrections=sorted({*measurement.cohort.corrections, *measurement.corrections}),
         model=None if getattr(measurement.options, "model", None) else measurement.model,
     )
     # As if read from disk, so that a result has one hash, and draws alike, before and after saving.

@@ -113,10 +113,10 @@ def _cohort_table(labelled: Mapping[str, Path], references: Path, path: Path | N
     """Return the cohort table with each case's patient, refusing one who may be in two splits."""
     listed = read_cohort(path, Options()) if path else None
     cohort = Cohort.of(labelled, str(references)).select(listed, Options())
-    if path and (
-        doubts := unnamed_patient_notes(read_table(path, required=["case"], what="cohort table").columns)
-    ):
-        raise InputError(f"{path}: {doubts[0]} One patient could also be in both training and test data.")
+    if path and "patient" not in cohort.table:
+        columns = read_table(path, required=["case"], what="cohort table").columns
+        if doubts := unnamed_patient_notes(columns):
+            raise InputError(f"{path}: {doubts[0]} One patient could also be in both training and test data.")
     if path and "patient" in cohort.table and (alike := look_alikes(cohort.patients)):
         raise InputError(
             f"{path}: these patients differ only in zero padding or letter case: "

@@ -205,7 +205,7 @@ def test_a_patients_id_is_neither_a_finding_nor_a_metric():
     table = pd.DataFrame({"case": ["a", "b"], "patient_id": [7, 7], "mass": [1, 1]})
     result = cohortgate.score("findings", table, table.assign(mass=[1, 0]))
     assert result.metrics["recall"].value == 0.5
-    assert any("rename it `patient`" in note for note in result.notes)
+    assert result.summary.patients == 1
     assert list(cohortgate.score("table", table[["case"]], table).metrics) == ["mass"]
 
 

@@ -9,20 +9,24 @@ from numpy.typing import NDArray
 
 from cohortgate.core.cohort import NOT_AXES, UNKNOWN, Cohort
 from cohortgate.core.errors import InputError, listing, suggestion
-from cohortgate.core.ids import look_alikes, spell_patients, unique_ids, unnamed_patient_notes
+from cohortgate.core.ids import look_alikes, spell_patients, unique_ids
 from cohortgate.core.options import Options
 from cohortgate.formats.tables import Table, TableSource, column_key, read_table
+from cohortgate.formats.tables.headings import named_columns
+from cohortgate.formats.tables.patients import with_patients
 
 # Past these counts of distinct values, a column is a measurement or a remark rather than a grouping.
 _MOST_NUMBERS, _MOST_NAMES = 12, 50
 
 
 def read_cohort(source: TableSource, options: Options) -> Cohort:
-    return cohort_in(read_table(source, required=["case"], what="cohort table"), options)
+    with named_columns(options.headings):
+        return cohort_in(read_table(source, required=["case"], what="cohort table"), options)
 
 
 def cohort_in(table: Table, options: Options, *, skip: Collection[str] = ()) -> Cohort:
     """Return the cohort that a table describes, less the axes in `skip`."""
+    table, patients = with_patients(table, table.filled("case"), known="patient" in skip)
     bins = {column_key(axis): edges for axis, edges in (options.bins or {}).items()}
     axes = sorted(column for column in table.columns if column not in ("case", *NOT_AXES, *skip))
     for axis in bins:
@@ -35,7 +39,7 @@ def cohort_in(table: Table, options: Options, *, skip: Collection[str] = ()) -> 
         raise InputError(f"{table.name}: `all` stands for every axis in rules. Rename that column.")
 
     columns = {column: table.filled(column) for column in NOT_AXES if column in table.columns}
-    notes = []
+    notes = list(patients.notes)
     if "patient" in columns:
         columns["patient"] = np.array(spell_patients(columns["patient"], options), dtype=object)
         notes += _patient_notes(columns["patient"])
@@ -58,11 +62,9 @@ def cohort_in(table: Table, options: Options, *, skip: Collection[str] = ()) -> 
         else:
             columns[axis] = levels
             notes += _spelling_notes(axis, levels[selected])
-    notes += unnamed_patient_notes(table.columns)
     cases = unique_ids(table.filled("case"), options, source=table.name)
-    return Cohort(
-        pd.DataFrame(columns, index=pd.Index(cases, dtype=object), dtype=object), table.name, tuple(notes)
-    )
+    described = pd.DataFrame(columns, index=pd.Index(cases, dtype=object), dtype=object)
+    return Cohort(described, table.name, tuple(notes), corrections=patients.corrections)
 
 
 def column_levels(

@@ -11,6 +11,7 @@ import numpy as np
 from cohortgate.core.errors import InputError, counted
 from cohortgate.formats.limits import CELLS
 from cohortgate.formats.tables.cells import column_key, tidy, tidy_all
+from cohortgate.formats.tables.headings import names_in
 from cohortgate.formats.tables.table import Column, Table, TableOrigin, missing_columns
 
 HEADER_SEARCH_ROWS = 200
@@ -44,7 +45,7 @@ def find_required(rows: Sequence[SheetRow], required: Sequence[str]) -> int | No
     """Return the index of the first row that has every required heading, if any are required."""
     keys = set(map(column_key, required))
     top = rows[:HEADER_SEARCH_ROWS] if keys else []
-    matches = [index for index, row in enumerate(top) if keys <= set(map(column_key, row.cells))]
+    matches = [index for index, row in enumerate(top) if keys <= names_in(row.cells)]
     return min(matches, key=lambda index: rows[index].is_comment, default=None)
 
 
@@ -82,7 +83,9 @@ def _find_header(origin: TableOrigin, rows: Sequence[SheetRow], required: Sequen
 
     start = _skip_title(rows[:HEADER_SEARCH_ROWS])
     headings = rows[start].filled
-    if missing := [name for name in required if column_key(name) not in map(column_key, headings)]:
+    # R and pandas save the names of rows under no heading.
+    names = names_in(headings) | (set() if tidy(rows[start].cells[0]) else {"case"})
+    if missing := [name for name in required if column_key(name) not in names]:
         raise missing_columns(origin.name, missing, headings)
     for number in filter(None, map(_NUMBER.fullmatch, headings)):
         # Whole numbers do head columns, as labels; but after a guess they more likely mean it was wrong.
@@ -105,7 +108,7 @@ def _skip_title(rows: Sequence[SheetRow]) -> int:
         # One wider row is no table under a title, but a stray note beside this one.
         if len(wider) < 2 or widths[index] > 2:
             return index
-        is_title = widths[index] == 1 and not _is_beside_row_counter(row, rows[index + 1])
+        is_title = widths[index] == 1 and not _is_beside_row_names(row, rows[index + 1])
         is_set_apart = _has_gap(rows, index, wider[0])
         if not (is_title or is_set_apart or row.filled[0].endswith(":")):
             return index
@@ -117,8 +120,8 @@ def _has_gap(rows: Sequence[SheetRow], upper: int, lower: int) -> bool:
     return rows[lower].number - rows[upper].number > lower - upper
 
 
-def _is_beside_row_counter(row: SheetRow, below: SheetRow) -> bool:
-    return not tidy(row.cells[0]) and tidy(below.cells[0]).isdecimal()
+def _is_beside_row_names(row: SheetRow, below: SheetRow) -> bool:
+    return not tidy(row.cells[0]) and any(map(_NUMBER.fullmatch, map(tidy, below.cells[:2])))
 
 
 def _refuse_data_above(origin: TableOrigin, rows: Sequence[SheetRow], start: int) -> None:

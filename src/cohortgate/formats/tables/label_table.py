@@ -13,17 +13,17 @@ import pandas as pd
 
 from cohortgate.core.cohort import NOT_AXES, UNKNOWN, Cohort
 from cohortgate.core.errors import InputError, listing
-from cohortgate.core.ids import is_like_patient, spell_patients, unnamed_patient_notes
+from cohortgate.core.ids import is_like_id, is_like_patient, spell_patients
 from cohortgate.core.options import Options
 from cohortgate.formats.tables import MissingColumnsError, Table, TableSource, column_key, read_table
 from cohortgate.formats.tables.numbers import MISSING
+from cohortgate.formats.tables.patients import with_patients
 
 _COHORT_COLUMNS = (*NOT_AXES, "subgroup")
 _NUMBER = re.compile(r"[-+]?([0-9]{1,20}([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]{1,2})?")
 _CELL_ERROR = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!|spill!)")
 # `none` is a status that radiologists use, as in "effusion: none".
 _SPELLINGS = dict.fromkeys(set(MISSING) - {"none"}, "") | {"true": "1", "false": "0"}
-_LIKE_ID = re.compile(r"(.*[ _.-])?u?id|(study|series|image|exam|accession)[ _.-]?(u?id|no|number)?")
 
 
 def read_label_table(source: TableSource, what: str) -> Table:
@@ -38,26 +38,30 @@ def label_columns(table: Table, pair: Collection[str] = ()) -> tuple[str, list[s
     columns = [column for column in table.columns if column != "model"]
     key = "case" if "case" in columns or not columns else columns[0]
     others = [column for column in columns if column not in (key, *_COHORT_COLUMNS)]
-    rivals = [c for c in others if (c not in pair if pair else _LIKE_ID.fullmatch(c))]
+    rivals = [c for c in others if (c not in pair if pair else is_like_id(c))]
     if is_like_patient(key) and rivals:
         raise InputError(
             f"{table.name}: the first column, {key!r}, looks like the patient, so the case may be in "
-            f"{listing(map(repr, rivals))}. Name the case's column `case`, and the patient's `patient`."
+            f"{listing(map(repr, rivals))}. Name the case's column `case`, and the patient's `patient`.",
+            mend={"columns": {"case": table.heading(rivals[0]), "patient": table.heading(key)}},
         )
     return key, [column for column in others if not is_like_patient(column)]
 
 
 def described_cases(table: Table, cases: list[str], options: Options, listed: Cohort | None) -> Cohort:
     """Return the cohort in the `patient`, `split` and `subgroup` columns. `cases` has each row's case."""
+    known = listed is not None and "patient" in listed.table
+    # With no `case`, the first column is that, whatever it is called.
+    beside = table if "case" in table.columns else table.without(table.columns[:1])
+    table, patients = with_patients(beside, cases, known=known)
     columns = {
         name: _value_per_case(table, name, cases, options)
         for name in _COHORT_COLUMNS
         if name in table.columns
     }
     index = pd.Index(list(dict.fromkeys(cases)), dtype=object)
-    has_patients = listed is not None and "patient" in listed.table
-    notes = unnamed_patient_notes(table.columns) if "case" in table.columns and not has_patients else []
-    return Cohort(pd.DataFrame(columns, index=index, dtype=object), table.name, tuple(notes))
+    described = pd.DataFrame(columns, index=index, dtype=object)
+    return Cohort(described, table.name, patients.notes, corrections=patients.corrections)
 
 
 def spell_status(text: str) -> str:

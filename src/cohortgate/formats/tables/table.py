@@ -2,18 +2,23 @@
 
 import copy
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from cohortgate.core.errors import InputError, listing
+from cohortgate.core.errors import InputError, as_typed, listing
+from cohortgate.core.ids import likely_case_column
 from cohortgate.formats.tables.cells import column_key
+from cohortgate.formats.tables.headings import names_in
 from cohortgate.formats.tables.numbers import DecimalMark, Spellings, infer_mark
 
 # What pandas calls a column that had no heading.
 _UNNAMED = re.compile(r"(unnamed: [0-9.]+)?")
+_CELL_ERRORS = frozenset(
+    {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+)
 _NOT_PLAIN = re.compile(r"[^-+.0-9eE]")
 
 
@@ -84,6 +89,21 @@ class Table:
         }
         return part
 
+    def renamed(self, keys: Mapping[str, str]) -> "Table":
+        """Return the table with each of these names for the column of that key. Namesakes give way."""
+        columns: dict[str, Column] = {}
+        for key, column in self._columns.items():
+            names = [name for name, own in keys.items() if own == key]
+            columns |= dict.fromkeys(names or ([] if key in keys else [key]), column)
+        return self._with(columns)
+
+    def without(self, names: Collection[str]) -> "Table":
+        return self._with({key: column for key, column in self._columns.items() if key not in names})
+
+    def with_columns(self, texts: Mapping[str, np.ndarray]) -> "Table":
+        stored = np.full(len(self), np.nan)
+        return self._with(self._columns | {name: Column(name, own, stored) for name, own in texts.items()})
+
     def heading(self, column: str) -> str:
         """Return the column's heading as the user spelled it."""
         return self._column(column).heading
@@ -93,13 +113,26 @@ class Table:
         return self._column(column).texts.copy()
 
     def filled(self, column: str) -> np.ndarray:
-        """Return the text of a column, and refuse it if a cell is blank."""
+        """Return the text of a column, and refuse it if a cell is blank or holds a spreadsheet's error."""
         texts = self.text(column)
         if len(blank := np.flatnonzero(texts == "")):
             raise InputError(
                 f"{self.where(int(blank[0]))}: `{column}` is blank. Fill it in or remove the row."
             )
+        self.refuse_marks(column, _CELL_ERRORS, "the spreadsheet error")
         return texts
+
+    def refuse_marks(self, column: str, marks: frozenset[str], kind: str) -> None:
+        """Refuse cells that hold a mark in place of a value, and name them."""
+        cells = self._column(column)
+        if not marks.isdisjoint(cells.texts):
+            rows = [row for row, text in enumerate(cells.texts) if text in marks]
+            found = listing(sorted(set(cells.texts[rows])))
+            others = f" (also at {listing(self._row_numbers[rows[1:]])})" if rows[1:] else ""
+            raise InputError(
+                f"{self.where(rows[0])}{others}: `{cells.heading}` holds {kind} {found}, and no value. "
+                "Fill it in or remove the row."
+            )
 
     def numbers(self, column: str) -> np.ndarray:
         """Return the cells as finite float64 values, with NaN where one is blank or marked as missing."""
@@ -120,6 +153,11 @@ class Table:
     def where(self, row: int) -> str:
         """Return the place of a row, for a message: `cohort.csv, line 12`."""
         return self._origin.at(self._row_numbers[row])
+
+    def _with(self, columns: dict[str, Column]) -> "Table":
+        table = copy.copy(self)
+        table._columns, table.columns = columns, tuple(columns)
+        return table
 
     def _column(self, name: str) -> Column:
         if (key := column_key(name)) not in self._columns:
@@ -183,17 +221,25 @@ def missing_columns(name: str, missing: Sequence[str], found: Sequence[str]) -> 
     """Return the error for a table that lacks columns which are needed."""
     wanted = " or ".join(map(repr, missing))
     headings = listing((repr(heading[:60]) for heading in found), limit=30) or "none"
+    keys = {column_key(heading): heading for heading in found}
+    guess = {"case": keys[likely_case_column(list(keys))]} if "case" in missing and keys else {}
+    example = as_typed(dict.fromkeys(missing, "HEADING") | guess)
     return MissingColumnsError(
         f"{name}: no column named {wanted}. The columns found are: {headings}. "
-        "Rename a column in the header row, or add it."
+        f"Rename a column in the header row, or name its heading with columns={example}.",
+        mend={"columns": guess} if guess else None,
     )
 
 
 def _named_columns(
     origin: TableOrigin, columns: Sequence[Column], row_numbers: Sequence[int]
 ) -> dict[str, Column]:
-    """Return the columns by key, without empty unnamed ones or the row counter of pandas and R."""
+    """Return the columns by key, without empty unnamed ones or the row counter of pandas and R.
+
+    Where their first column holds names and no counts, it is `case`, if no other is.
+    """
     named: dict[str, Column] = {}
+    has_case = "case" in names_in([column.heading for column in columns])
     for position, column in enumerate(columns, start=1):
         key = column_key(column.heading)
         if key in named:
@@ -203,7 +249,13 @@ def _named_columns(
             )
         if column.is_named:
             named[key] = column
-        elif any(column.texts) and (named or not "".join(column.texts).isdecimal()):
+        elif not any(column.texts) or (not named and "".join(column.texts).isdecimal()):
+            continue
+        elif (
+            position == 1 and not has_case and all(column.texts) and len({*column.texts}) == len(column.texts)
+        ):
+            named["case"] = Column("case", column.texts, column.stored)
+        else:
             row = int(np.argmax(column.texts.astype(bool)))
             raise InputError(
                 f"{origin.at(row_numbers[row])}: {column.texts[row][:60]!r} is in column {position}, "

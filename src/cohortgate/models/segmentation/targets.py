@@ -92,13 +92,19 @@ def _images(
 
         return cases, stacked
 
-    known = set(read_cohort(dataset.cohort, Options()).cases if dataset.cohort else ())
+    known = set(read_cohort(dataset.cohort, _cohort_options(dataset)).cases if dataset.cohort else ())
     with suppress(InputError):  # The references only tell cases from channels here, and may be in any format.
         known |= set(volumes.find_volumes(dataset.reference))
     files = volumes.find_images(source, known)
     return (
         _chosen(files, dataset, settings.split, source),
         lambda case: (volumes.read_image(files[case]), volumes.read_header(files[case][0])),
+    )
+
+
+def _cohort_options(dataset: Dataset, split: str | None = None) -> Options:
+    return Options.parse(
+        {"split": split, "columns": dataset.eval.get("columns")}, source="the dataset's eval"
     )
 
 
@@ -109,7 +115,7 @@ def _slices_in(source: str) -> dict[str, dict[int, Path]]:
 def _chosen(found: Collection[str], dataset: Dataset, split: str | None, source: str) -> list[str]:
     if split is None:
         return sorted(found)
-    options = Options(split=split)
+    options = _cohort_options(dataset, split)
     listed = read_cohort(dataset.cohort, options) if dataset.cohort else Cohort.of(found, source)
     cases = listed.select(None, options).cases
     if absent := [case for case in cases if case not in found]:

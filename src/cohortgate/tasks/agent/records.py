@@ -10,6 +10,7 @@ from pydantic import Field
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.validation import Lenient, NonNegative, Text
 from cohortgate.formats.documents import read_json, read_jsonl
+from cohortgate.formats.text import plain_suffix
 from cohortgate.tasks.agent.gold import GoldCase
 
 RECORDS_FILE = "records.jsonl"
@@ -61,7 +62,7 @@ def records_file(path: Path) -> Path:
 def read_records(path: Path | str) -> dict[str, AgentRecord]:
     """Read the last record of each id, from JSON Lines, JSON with `records`, or a run's folder."""
     file = records_file(Path(path))
-    if file.suffix.lower() == ".json":
+    if plain_suffix(file) == ".json":
         document = read_json(file, allow_nan=True)
         listed = document.get("records") if isinstance(document, dict) else document
         if not isinstance(listed, list):

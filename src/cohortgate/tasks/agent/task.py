@@ -18,6 +18,7 @@ from cohortgate.tasks.agent import figures, metrics
 from cohortgate.tasks.agent.calls import ToolCall
 from cohortgate.tasks.agent.gold import GoldCase, read_gold
 from cohortgate.tasks.agent.outcome import GradedCase
+from cohortgate.tasks.agent.plausibility import doubts
 from cohortgate.tasks.agent.records import (
     RECORDS_FILE,
     TRACES_FILE,
@@ -73,7 +74,7 @@ def measure(request: Request[Options]) -> Measurement:
         reference_hashes={case: own.digest for case, own in gold.items()},
         prediction_hashes={case: _prediction_hash(own, traces[case]) for case, own in records.items()},
         unscored=lost,
-        notes=(*_lost_notes(lost), *_notes(scored, latencies)),
+        notes=(*doubts(scored), *_lost_notes(lost), *_notes(scored, latencies)),
         files={
             RECORDS_FILE: jsonl_text(_bundled(own, traces[case]) for case, own in records.items()).encode(),
             TRACES_FILE: jsonl_text(

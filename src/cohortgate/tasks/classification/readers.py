@@ -26,12 +26,12 @@ from cohortgate.tasks.classification import metrics
 from cohortgate.tasks.classification.decisions import ScoreKind, by_highest_score, by_threshold
 from cohortgate.tasks.classification.figures import figures
 from cohortgate.tasks.classification.options import ClassificationOptions
+from cohortgate.tasks.classification.scope import refuse_findings_as_axes, unpack_lists
 from cohortgate.tasks.classification.sheet import UNCERTAIN, Sheet, read_sheet
 from cohortgate.tasks.classification.sides import (
     MatchedValues,
     ValueMatrix,
     read_sides,
-    refuse_findings_as_axes,
 )
 from cohortgate.tasks.classification.study import ClassificationStudy, Mask, resolve_labels
 
@@ -62,7 +62,12 @@ class ClassificationPanel:
                 "thresholds on it, and pass them here with threshold=."
             )
         sheets = {name: read_sheet(own, options, what="reference") for name, own in request.readers.items()}
-        first = next(iter(sheets.values()))
+        model = None
+        if request.model is not None:
+            model = read_sheet(request.model, options, what="prediction", model=options.model)
+        unpacked = unpack_lists(list(sheets.values()), model, options)
+        sheets = dict(zip(sheets, unpacked.references, strict=True))
+        first, model, options = unpacked.references[0], unpacked.prediction, unpacked.options
         cohorts = [own.cohort(options, request.listed) for own in sheets.values()]
         self.cohort = joint_cohort(cohorts).select(request.listed, options)
         self.cases = {name: own.cases for name, own in sheets.items()}
@@ -73,10 +78,10 @@ class ClassificationPanel:
         sides = {name: read_sides(own, first, options) for name, own in sheets.items()}
         own = next(iter(sides.values()))
         self._names, self._exclusive = own.reference.names, own.exclusive
-        refuse_findings_as_axes(own, self.cohort.axes, options)
+        if not own.exclusive:
+            refuse_findings_as_axes(self._names, self.cohort.axes, options)
         self._options, self._model = options, None
-        if request.model is not None:
-            model = read_sheet(request.model, options, what="prediction", model=options.model)
+        if model is not None:
             self._model = read_sides(first, model.renamed_to(self._columns), options).prediction
         self._notes: list[str] = []
         self._labels = {name: self._resolved(name, own.reference) for name, own in sides.items()}

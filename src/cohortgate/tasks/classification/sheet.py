@@ -52,6 +52,12 @@ class Cells:
             return None
         return np.array([LABELS[status] for status in statuses], np.float64)[codes]
 
+    @property
+    def is_text(self) -> bool:
+        """Whether no cell is a label or begins like a number."""
+        starts = {text[:1] for text in self.table.text(self.column)}
+        return self.labels is None and starts.isdisjoint("0123456789+-")
+
     def any_labels(self) -> Floats:
         """Return the cells as labels, with NaN for each that holds something else."""
         if self.labels is not None:
@@ -97,6 +103,14 @@ class Sheet:
         if len(names) == len(self.cells) == 1 and {*names, *self.cells} <= set(_VALUE_COLUMNS):
             return replace(self, cells=dict(zip(names, self.cells.values(), strict=True)))
         return self
+
+    def without(self, names: Collection[str]) -> "Sheet":
+        return replace(self, cells={name: own for name, own in self.cells.items() if name not in names})
+
+    def of_table(self, table: Table) -> "Sheet":
+        """Return the sheet of a wide table that has the same rows, and other columns."""
+        names = sorted(label_columns(table)[1], key=natural)
+        return replace(self, table=table, cells={n: Cells(table, n, np.arange(len(table))) for n in names})
 
     def values(self, names: Sequence[str]) -> Floats:
         """Return a matrix of cases by names. `yes` is 1, `no` is 0, and a blank is NaN."""

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from cohortgate.tasks.classification.options import ClassificationOptions
 from cohortgate.tasks.classification.sheet import LABELS, UNCERTAIN, Sheet
 
 _MOST_CLASSES = 200
+_ROUNDING = 1e-5
+"""How far a softmax in single precision may stray past 0 or 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,8 @@ class MatchedValues:
     """All the reference's labels, so that the choice of findings does not change the cohort."""
     exclusive: bool = False
     """Whether the columns are classes, of which each case has one."""
+    clipped: bool = False
+    """Whether rounding had left probabilities just outside 0 to 1."""
 
 
 def read_sides(reference: Sheet, prediction: Sheet, options: ClassificationOptions) -> MatchedValues:
@@ -75,18 +79,15 @@ def read_sides(reference: Sheet, prediction: Sheet, options: ClassificationOptio
             f"{reference.source}: {listing(map(repr, taken))} cannot name a finding or class, since "
             f"{listing(sorted(RESERVED_NAMES))} name summaries. Rename it on both sides."
         )
-    return sides
+    return _clipped(sides)
 
 
-def refuse_findings_as_axes(
-    sides: MatchedValues, axes: Sequence[str], options: ClassificationOptions
-) -> None:
-    both = [name for name in sides.reference.names if name in axes]
-    if both and not (options.findings or sides.exclusive):
-        raise InputError(
-            f"The cohort table describes the cases by {listing(both)}, which would also be scored as "
-            "findings. Choose the findings with findings=[...]."
-        )
+def _clipped(sides: MatchedValues) -> MatchedValues:
+    values = sides.prediction.values
+    beyond = np.nanmax(np.abs(values - values.clip(0, 1)), initial=0)
+    if not 0 < beyond <= _ROUNDING or np.nanmax(values) - np.nanmin(values) <= _ROUNDING:
+        return sides
+    return replace(sides, prediction=replace(sides.prediction, values=values.clip(0, 1)), clipped=True)
 
 
 def _chosen(sheet: Sheet, names: list[str]) -> list[str]:
@@ -103,7 +104,8 @@ def _refuse_differing(source: str, names: Sequence[str], other: Sheet, remedy: s
     if differences := [f"Only {owner} has {listing(sorted(own))}." for owner, own in only if own]:
         raise InputError(
             f"The two sides have different findings. {' '.join(differences)} "
-            f"Give them the same names, or {remedy}."
+            f"Give them the same names, or {remedy}.",
+            mend={"findings": both} if (both := [name for name in names if name in other.cells]) else None,
         )
 
 

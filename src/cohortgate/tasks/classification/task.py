@@ -8,6 +8,8 @@ from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.formats.tables import model_of
+from cohortgate.formats.tables.label_lists import CORRECTION
+from cohortgate.formats.tables.patients import overlooked_patients
 from cohortgate.tasks.classification import metrics
 from cohortgate.tasks.classification.decisions import (
     ScoreKind,
@@ -17,14 +19,23 @@ from cohortgate.tasks.classification.decisions import (
 )
 from cohortgate.tasks.classification.figures import figures
 from cohortgate.tasks.classification.options import ClassificationOptions
+from cohortgate.tasks.classification.plausibility import doubts
 from cohortgate.tasks.classification.readers import ClassificationPanel
+from cohortgate.tasks.classification.scope import (
+    refuse_findings_as_axes,
+    unpack_lists,
+    unscored_columns,
+    without_findings,
+)
 from cohortgate.tasks.classification.sheet import read_sheet
-from cohortgate.tasks.classification.sides import MatchedValues, read_sides, refuse_findings_as_axes
+from cohortgate.tasks.classification.sides import MatchedValues, read_sides
 from cohortgate.tasks.classification.study import ClassificationStudy
+
+_CLIPPED = "A probability that rounding left just outside 0 to 1 is still a probability."
 
 
 def measure(request: Request[ClassificationOptions]) -> Measurement:
-    sides, known, model = _read(request)
+    request, sides, known, model = _read(request)
     options, score_kind = request.options, ScoreKind.of(sides.prediction)
     if options.target_sensitivity is not None and not sides.exclusive:
         options = options.model_copy(update={"split": _reported_split(known, request.listed, options)})
@@ -55,22 +66,48 @@ def measure(request: Request[ClassificationOptions]) -> Measurement:
         rankings=None if score_kind is ScoreKind.DECISIONS else metrics.rankings(study),
         reference_hashes=sides.content.hashes(cases),
         prediction_hashes=sides.prediction.hashes([case for case in cases if case not in study.incomplete]),
-        notes=(*decisions.notes, *_notes(study, score_kind, exclusive=sides.exclusive)),
+        notes=(
+            *doubts(study, sides, decisions.threshold),
+            *decisions.notes,
+            *_notes(study, score_kind, exclusive=sides.exclusive),
+        ),
         model=model,
         figures=figures(study, decisions.called, score_kind, exclusive=sides.exclusive),
     )
 
 
-def _read(request: Request[ClassificationOptions]) -> tuple[MatchedValues, Cohort, str | None]:
-    """Return both sides, what the reference says of its cases, and the name of the model."""
-    options = request.options
+def _read(
+    request: Request[ClassificationOptions],
+) -> tuple[Request[ClassificationOptions], MatchedValues, Cohort, str | None]:
+    """Return the request as the files settle it, both sides, what the reference says of its cases, and the
+    name of the model.
+    """
     if request.prediction is None:
         raise InputError("The classification task needs a table of decisions or scores as the prediction.")
-    reference = read_sheet(request.reference, options, what="reference")
-    prediction = read_sheet(request.prediction, options, what="prediction", model=options.model)
-    sides = read_sides(reference, prediction.renamed_to(options.findings or reference.names), options)
-    refuse_findings_as_axes(sides, request.listed.axes if request.listed else [], options)
-    return sides, reference.cohort(options, request.listed), model_of(prediction.table)
+    whole = read_sheet(request.reference, request.options, what="reference")
+    given = read_sheet(request.prediction, request.options, what="prediction", model=request.options.model)
+    unpacked = unpack_lists([whole], given, request.options)
+    (reference,), prediction, options = unpacked.references, unpacked.prediction or given, unpacked.options
+    prediction = prediction.renamed_to(options.findings or reference.names)
+    listed = without_findings(request.listed, reference, prediction, options)
+    describing, texts = ([], []) if options.findings else unscored_columns(reference, prediction, listed)
+    sides = read_sides(reference.without(describing), prediction.without(texts), options)
+    if not sides.exclusive:
+        refuse_findings_as_axes(sides.reference.names, listed.axes if listed else [], options)
+
+    known = whole.cohort(options, listed)
+    notes = overlooked_patients(
+        given.table, given.row_cases, known if "patient" in known.table else listed or known
+    )
+    # What the cohort table has too needs no remark, unless it may be a finding that the model left out.
+    if describing := [name for name in describing if not listed or reference.cells[name].labels is not None]:
+        remedy = "" if listed else " To slice by them, give the reference as the cohort table too."
+        notes.append(f"Only the reference has {listing(describing)}, which are not scored.{remedy}")
+    if texts:
+        notes.append(f"Only the prediction has {listing(texts)}, which hold text and are not scored.")
+    corrections = [*[CORRECTION] * unpacked.had_list, *[_CLIPPED] * sides.clipped]
+    known = replace(known, notes=(*known.notes, *notes), corrections=(*known.corrections, *corrections))
+    return replace(request, options=options, listed=listed), sides, known, model_of(given.table)
 
 
 def _reported_split(known: Cohort, listed: Cohort | None, options: ClassificationOptions) -> str:
@@ -115,4 +152,5 @@ TASK = Task(
     options=ClassificationOptions,
     measure=measure,
     panel=ClassificationPanel,
+    quick=True,
 )

@@ -10,7 +10,7 @@ from typing import Any
 
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.formats.storage.atomic import write_file
-from cohortgate.tasks.findings import vocabulary
+from cohortgate.tasks.findings import plausibility
 from cohortgate.tasks.findings.agreement import CAVEATS, Label, LabelMatch, total
 from cohortgate.tasks.findings.manifest import ManifestCase, read_manifest, read_report
 from cohortgate.tasks.findings.regressions import StoredEvaluation
@@ -82,7 +82,7 @@ def evaluate(manifest: Path, baseline: Path | None) -> Evaluation:
         "regressions": regressions,
         "passed": not regressions,
     }
-    return Evaluation(document, warnings, vocabulary.notes(expected, actual), inputs)
+    return Evaluation(document, warnings, plausibility.other_words(expected, actual), inputs)
 
 
 def _case_warnings(worse: list[str] | None, baseline: Path) -> list[str]:

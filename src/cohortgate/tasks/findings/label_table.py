@@ -7,6 +7,7 @@ from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
 from cohortgate.core.ids import spell_ids, unique_ids
 from cohortgate.formats.tables import Table, TableSource, column_key, model_of, one_system
+from cohortgate.formats.tables.label_lists import names_in_list
 from cohortgate.formats.tables.label_table import (
     described_cases,
     label_columns,
@@ -50,6 +51,30 @@ def read_prediction(source: TableSource, options: FindingsOptions) -> Labelled:
     return replace(_labelled(table, options)[0], model=model_of(table))
 
 
+def as_lists(reference: Labelled, prediction: Labelled) -> tuple[Labelled, Labelled] | None:
+    """Return both sides by finding, if their one column holds lists such as `Edema|Mass`."""
+    sides = reference, prediction
+    cells = (cell for side in sides for labels in side.labels.values() for cell in labels.values())
+    if (
+        reference.columns != prediction.columns
+        or len(reference.columns or ()) != 1
+        or "|" not in "".join(cells)
+    ):
+        return None
+    first, second = (
+        replace(
+            side,
+            labels={
+                case: {name: "1" for cell in own.values() for name in sorted(names_in_list(cell))}
+                for case, own in side.labels.items()
+            },
+            columns=None,
+        )
+        for side in sides
+    )
+    return first, second
+
+
 def _labelled(table: Table, options: FindingsOptions) -> tuple[Labelled, list[str]]:
     """Return the labels, and each row's case."""
     is_long = set(_PAIR) <= set(table.columns[0 if "case" in table.columns else 1 :])
@@ -83,7 +108,8 @@ def _long(table: Table, cases: list[str]) -> dict[str, Labels]:
 def _wide(table: Table, cases: list[str], names: list[str], options: FindingsOptions) -> dict[str, Labels]:
     columns = [read_statuses(table, name) for name in names]
     for name, statuses in zip(names, columns, strict=True):
-        if not options.findings and (distinct := len(set(statuses) - {""})) > _MOST_STATUSES:
+        is_list = len(names) == 1 and "|" in "".join(statuses)
+        if not (options.findings or is_list) and (distinct := len(set(statuses) - {""})) > _MOST_STATUSES:
             raise InputError(
                 f"{table.name}: the column {name!r} has {distinct:,} different values, so it is unlikely to "
                 "hold a finding's status. Turn scores into labels, or choose columns with findings=[...]."

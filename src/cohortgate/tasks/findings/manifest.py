@@ -12,7 +12,7 @@ from typing import Any
 
 from cohortgate.core.errors import InputError, about
 from cohortgate.formats.documents import read_json
-from cohortgate.formats.text import read_bytes
+from cohortgate.formats.text import plain_suffix, read_content
 from cohortgate.tasks.findings.agreement import Labels
 
 UNGROUPED = "ungrouped"
@@ -34,8 +34,7 @@ class ManifestCase:
 
 def is_manifest(path: Path) -> bool:
     """Return whether a file is meant as JSON, and not as a table."""
-
-    return bool(_JSON_START.match(read_bytes(path))) or path.suffix.lower() == ".json"
+    return bool(_JSON_START.match(read_content(path))) or plain_suffix(path) == ".json"
 
 
 def read_manifest(path: Path) -> list[ManifestCase]:

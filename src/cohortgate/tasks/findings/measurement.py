@@ -7,7 +7,7 @@ from cohortgate.core.errors import InputError, listing, suggestion
 from cohortgate.core.hashing import digest
 from cohortgate.core.task import Measurement
 from cohortgate.formats.tables import column_key
-from cohortgate.tasks.findings import metrics, vocabulary
+from cohortgate.tasks.findings import metrics, plausibility
 from cohortgate.tasks.findings.agreement import CAVEATS, LabelMatch, Labels
 from cohortgate.tasks.findings.label_table import Labelled
 from cohortgate.tasks.findings.options import FindingsOptions
@@ -25,11 +25,7 @@ def measured(
         rows=metrics.observations(agreements),
         reference_hashes={case: digest(labels) for case, labels in expected.items()},
         prediction_hashes={case: digest(labels) for case, labels in actual.items()},
-        notes=(
-            *vocabulary.notes(expected.values(), actual.values()),
-            *_always_matching_notes(agreements),
-            " ".join(CAVEATS),
-        ),
+        notes=(*plausibility.doubts(expected, actual), " ".join(CAVEATS)),
         files={"disagreements.csv": metrics.disagreements(agreements)},
     )
 
@@ -53,24 +49,14 @@ def check_findings(
         if differences := [f"Only {source} has {listing(sorted(names))}." for source, names in only if names]:
             raise InputError(
                 f"The two sides have different findings. {' '.join(differences)} "
-                "Give the tables the same columns, or choose some with findings=[...]."
+                "Give the tables the same columns, or choose some with findings=[...].",
+                mend={"findings": both} if (both := sorted(reference.names & prediction.columns)) else None,
             )
     if both := sorted(set(cohort.axes) & {*(reference.columns or ()), *(prediction.columns or ())}):
         raise InputError(
             f"{cohort.source} describes the cases by {listing(both)}, which would also be scored as "
             "findings. Choose the findings with findings=[...]."
         )
-
-
-def _always_matching_notes(agreements: Mapping[str, LabelMatch]) -> list[str]:
-    """Return a note on findings that always match, as a `sex` or `site` copied to both sides would."""
-    always = set.intersection(*({name for name, _ in found.matches} for found in agreements.values()))
-    if not always or all(found.is_exact for found in agreements.values()):
-        return []
-    return [
-        f"These findings match in every case: {listing(sorted(always))}. If they only describe the cases, "
-        "leave them out with findings=[...]."
-    ]
 
 
 def chosen(side: Labelled, cases: list[str], findings: Collection[str] | None) -> dict[str, Labels]:

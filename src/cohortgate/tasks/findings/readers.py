@@ -21,7 +21,7 @@ from cohortgate.core.panel import (
 )
 from cohortgate.core.task import Measurement
 from cohortgate.formats.reader_files import write_reference_table
-from cohortgate.tasks.findings import vocabulary
+from cohortgate.tasks.findings import plausibility
 from cohortgate.tasks.findings.agreement import Labels
 from cohortgate.tasks.findings.label_table import Labelled, read_prediction, read_reference
 from cohortgate.tasks.findings.manifest import is_manifest
@@ -60,7 +60,7 @@ class FindingsPanel:
         for own in [*sides.values(), *filter(None, [self._model])]:
             check_findings(everyone, own, self.cohort, options)
         for one, other in permutations(sides, 2):
-            vocabulary.refuse_disjoint(
+            plausibility.refuse_disjoint(
                 self.cases[one].values(), self.cases[other].values(), source=sides[other].source
             )
 
@@ -70,7 +70,7 @@ class FindingsPanel:
             cohort = cohort.match(self._model.labels, self._options, source=self._model.source)
             model = chosen(self._model, cohort.cases, self._options.findings)
             labels = (own for cases in self.cases.values() for own in cases.values())
-            vocabulary.refuse_disjoint(labels, model.values(), source=self._model.source)
+            plausibility.refuse_disjoint(labels, model.values(), source=self._model.source)
         measurements, ties = zip(*(self._measure(pairing, model) for pairing in pairings), strict=True)
         return Measured(measurements, cohort.notes, ties)
 

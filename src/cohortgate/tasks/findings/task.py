@@ -12,10 +12,11 @@ from cohortgate.core.hashing import digest
 from cohortgate.core.ids import unique_ids
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.formats.tables import column_key
+from cohortgate.formats.tables.label_lists import CORRECTION
 from cohortgate.formats.tables.label_table import spell_status
-from cohortgate.tasks.findings import vocabulary
+from cohortgate.tasks.findings import plausibility
 from cohortgate.tasks.findings.agreement import Labels
-from cohortgate.tasks.findings.label_table import Labelled, read_prediction, read_reference
+from cohortgate.tasks.findings.label_table import Labelled, as_lists, read_prediction, read_reference
 from cohortgate.tasks.findings.manifest import is_manifest, read_manifest, read_report, report_files
 from cohortgate.tasks.findings.measurement import check_findings, chosen, measured
 from cohortgate.tasks.findings.options import FindingsOptions
@@ -29,11 +30,19 @@ def measure(request: Request[FindingsOptions]) -> Measurement:
     else:
         reference, cohort = read_reference(source, options, request.listed)
         cohort, prediction = cohort.select(request.listed, options), _predicted_table(request)
+    columns = reference.columns
+    if listing_sides := as_lists(reference, prediction):
+        reference, prediction = listing_sides
+        cohort = replace(cohort, corrections=(*cohort.corrections, CORRECTION))
+        if columns == frozenset(options.findings or ()):
+            options = options.model_copy(update={"findings": None})
     check_findings(reference, prediction, cohort, options)
+    if options.columns and options.findings:
+        cohort = replace(cohort, table=cohort.table.drop(columns=options.findings, errors="ignore"))
     cohort = cohort.match(prediction.labels, options, source=prediction.source)
 
     expected, actual = (chosen(side, cohort.cases, options.findings) for side in (reference, prediction))
-    vocabulary.refuse_disjoint(expected.values(), actual.values(), source=prediction.source)
+    plausibility.refuse_disjoint(expected.values(), actual.values(), source=prediction.source)
     # The cohort is the same whichever findings are chosen.
     hashes = {case: digest(reference.labels[case]) for case in expected}
     return replace(
@@ -96,4 +105,5 @@ TASK = Task(
     measure=measure,
     linked_files=report_files,
     panel=FindingsPanel,
+    quick=True,
 )

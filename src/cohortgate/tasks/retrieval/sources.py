@@ -1,17 +1,23 @@
 """Judgements and rankings, from tables or TREC files."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
-from cohortgate.core.ids import spell_ids
+from cohortgate.core.ids import is_like_patient, spell_ids
 from cohortgate.core.task import Source
-from cohortgate.formats.tables import Table, model_of, one_system, read_table
+from cohortgate.formats.tables import MissingColumnsError, Table, model_of, one_system, read_table
+from cohortgate.formats.tables.headings import named_columns
+from cohortgate.formats.tables.label_table import described_cases
 from cohortgate.tasks.retrieval.metrics import CUTOFF
 from cohortgate.tasks.retrieval.options import RetrievalOptions
 from cohortgate.tasks.retrieval.trec import QRELS, RUN, read_trec
+
+_BEIR = {"case": "query-id", "document": "corpus-id", "relevance": "score"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,7 @@ class Judgements:
     source: str
     grades: dict[str, dict[str, float]]
     """By case, then document."""
+    cohort: Cohort
 
 
 @dataclass(frozen=True)
@@ -30,19 +37,21 @@ class Rankings:
     model: str | None
 
 
-def read_judgements(source: Source, options: RetrievalOptions) -> Judgements:
+def read_judgements(source: Source, options: RetrievalOptions, listed: Cohort | None) -> Judgements:
     table = read_trec(source, QRELS)
     if table is None:
-        table = read_table(source, required=["case", "document", "relevance"], what="relevance table")
+        table = _read_table(source, ("case", "document", "relevance"), "relevance table")
     grades: dict[str, dict[str, float]] = {}
-    for case, document, grade in _rows(table, options, "relevance").to_numpy():
+    rows = _rows(table, options, "relevance")
+    for case, document, grade in rows.to_numpy():
         grades.setdefault(case, {})[document] = grade
-    return Judgements(table.name, grades)
+    patients = table.without([c for c in table.columns if c != "case" and not is_like_patient(c)])
+    return Judgements(table.name, grades, described_cases(patients, rows["case"].tolist(), options, listed))
 
 
 def read_rankings(source: Source, options: RetrievalOptions) -> Rankings:
     run = read_trec(source, RUN)
-    table = read_table(source, required=["case", "document"], what="ranking table") if run is None else run
+    table = _read_table(source, ("case", "document"), "ranking table") if run is None else run
     table = one_system(table, "model", options.model)
     present = [column for column in ("rank", "score") if column in table.columns]
     if not present:
@@ -60,6 +69,16 @@ def read_rankings(source: Source, options: RetrievalOptions) -> Rankings:
     notes = _order_notes(rows, table, order) if options.order == "auto" and len(present) > 1 else []
     notes += _tie_notes(rows) if order == "score" else []
     return Rankings(table.name, documents, notes, model_of(table))
+
+
+def _read_table(source: Source, required: tuple[str, ...], what: str) -> Table:
+    """Read a table with our headings, or with BEIR's."""
+    try:
+        return read_table(source, required=required, what=what)
+    except MissingColumnsError as error:
+        with suppress(MissingColumnsError), named_columns({name: [_BEIR[name]] for name in required}):
+            return read_table(source, required=required, what=what)
+        raise error from None
 
 
 def _rows(table: Table, options: RetrievalOptions, numeric: str) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from cohortgate.tasks.segmentation.morphology import Lesions, match_lesions, pad
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.relabel import Relabel, stored_hash
 
-_COHORT_WIDE = {"split", "bins", "ids", "missing", "statistics", "classes", "images", "overlays"}
+_COHORT_WIDE = {"split", "bins", "ids", "columns", "missing", "statistics", "classes", "images", "overlays"}
 """Options that choose cases, find files or sum up, and change no one case's score."""
 
 

@@ -15,9 +15,11 @@ from cohortgate.core.metric import Metric
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.formats.tables import Table, model_of, one_system, read_table
 from cohortgate.formats.tables.cohort_table import cohort_in
+from cohortgate.formats.tables.reading import read_appended_table
 from cohortgate.results.faults import outside_range
 from cohortgate.tasks.table.columns import check_patients, choose_metrics
 from cohortgate.tasks.table.options import TableOptions
+from cohortgate.tasks.table.plausibility import doubts
 
 _HASHED_BITS = 32
 _ADD_ROWS = "Add their rows; blanks=unscored leaves out, and counts, a case whose scores are blank."
@@ -31,7 +33,7 @@ def measure(request: Request[TableOptions]) -> Measurement:
         )
     known = read_table(request.reference, required=["case"], what="cohort table")
     cohort = _cohort(known, request)
-    scores = read_table(request.prediction, required=["case"], what="score table")
+    scores, damaged = read_appended_table(request.prediction, required=["case"], what="score table")
     scores = one_system(scores, "model", options.model)
     scored = _cases(scores, options)
     cohort = cohort.match(scored.tolist(), options, source=scores.name, remedy=_ADD_ROWS)
@@ -40,11 +42,14 @@ def measure(request: Request[TableOptions]) -> Measurement:
 
     check_patients(scores, cohort.patients, options)
     metrics, notes = choose_metrics(scores, known, cohort.axes, options)
+    if damaged:
+        notes.append(f"Left out {counted(damaged, 'row')} that repeats another after a run of zero bytes.")
     options = options.with_metrics(metrics)
     cohort = _without_axes(cohort, metrics)
     values = np.column_stack([scores.numbers(metric) for metric in metrics])
     cases = cohort.table.index.to_numpy()
-    _check_ranges(scores, dict(zip(metrics, values.T, strict=True)), options)
+    columns = dict(zip(metrics, values.T, strict=True))
+    _check_ranges(scores, columns, options)
     notes += _account_for_blanks(np.isnan(values), scores, cases, metrics, options)
     higher = [name for name in metrics if options.direction(name) == "higher"]
     if higher and options.lower_is_better is None:
@@ -61,7 +66,7 @@ def measure(request: Request[TableOptions]) -> Measurement:
         reference_hashes=dict.fromkeys(cases, ""),
         prediction_hashes=dict(zip(cases, _hashes(values), strict=True)),
         unscored=cases[~kept].tolist(),
-        notes=tuple(notes),
+        notes=(*doubts(columns, request.options), *notes),
         may_be_undefined=metrics,
         model=model_of(scores),
     )
@@ -123,7 +128,8 @@ def _account_for_blanks(
             f"{scores.where(row)}: {metrics[column]!r} has no value. Scores are blank for "
             f"{among(incomplete)}. If the model failed there, write the score that it deserves. "
             "Otherwise pass blanks=undefined where the metric does not apply, or blanks=unscored where the "
-            "case was lost through no fault of the model."
+            "case was lost through no fault of the model.",
+            mend={"blanks": "undefined"},
         )
     if options.blanks == "unscored":
         return [f"Blank scores leave unscored {among(incomplete)}."]
@@ -167,4 +173,4 @@ def _hashes(values: NDArray[np.float64]) -> list[str]:
     return [hashlib.sha256(row.tobytes()).hexdigest() for row in canonical]
 
 
-TASK = Task(name="table", version=1, options=TableOptions, measure=measure)
+TASK = Task(name="table", version=1, options=TableOptions, measure=measure, quick=True)

@@ -16,6 +16,7 @@ from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.gallery import worst_tasks
 from cohortgate.tasks.vlm.graders import Grading, without_fallbacks
 from cohortgate.tasks.vlm.options import VlmOptions
+from cohortgate.tasks.vlm.plausibility import doubts
 from cohortgate.tasks.vlm.records import GRADES_FILE, TRANSCRIPTS_FILE, Grade, Line, Transcript, jsonl_text
 from cohortgate.tasks.vlm.selection import select
 from cohortgate.tasks.vlm.specs import TaskSpec
@@ -81,6 +82,7 @@ def measure(request: Request[VlmOptions]) -> Measurement:
             if task in scored and len(scored[task]) < len(own)
         },
         notes=(
+            *doubts(transcripts),
             *notes.on_grades(grades, grader, count),
             *notes.on_answers(transcripts),
             *notes.on_images(specs, corpus),

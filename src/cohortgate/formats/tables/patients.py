@@ -1,0 +1,69 @@
+"""Find the column that names the patients. Without it, intervals are too narrow."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cohortgate.core.cohort import Cohort
+from cohortgate.core.errors import InputError, listing
+from cohortgate.core.ids import is_like_patient, unnamed_patient_notes
+from cohortgate.formats.tables.table import Table
+
+# A bare `subject` may be a field of study, and `patients` a count.
+_SURELY_PATIENT = re.compile(r"(patient|subject|participant)[ _.-]?(id|no|number|uid)|mrn|pid")
+_NO_VALUE = frozenset({"NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "None"})
+
+
+class Remarks(NamedTuple):
+    notes: tuple[str, ...] = ()
+    corrections: tuple[str, ...] = ()
+
+
+def with_patients(table: Table, cases: Sequence[str] | np.ndarray, *, known: bool) -> tuple[Table, Remarks]:
+    """Return the table with a column such as `patient_id` as `patient`, if it joins any cases.
+
+    `cases` has each row's case. The patients are `known` if a cohort table names them.
+    """
+    remarks = Remarks()
+    if known:
+        return table, remarks
+    if "patient" not in table.columns:
+        joining = [c for c in table.columns if _SURELY_PATIENT.fullmatch(c) and _joins(table, c, cases)]
+        if not joining:
+            return table, Remarks(tuple(unnamed_patient_notes(table.columns)))
+        heading = table.heading(joining[0])
+        if len(joining) > 1:
+            raise InputError(
+                f"{table.name}: each of {listing(map(repr, joining))} could name the patients. "
+                "Choose one with columns={patient:HEADING}.",
+                mend={"columns": {"patient": heading}},
+            )
+        table = table.renamed({"patient": joining[0]})
+        remarks = Remarks(
+            (f"The column {heading!r} names the patients.",),
+            ("A column such as patient_id names the patients, so that their cases count together.",),
+        )
+    texts = table.text("patient")
+    # Once, it may be somebody's initials. Twice, it would join two people.
+    if not _NO_VALUE.isdisjoint(texts):
+        shared = (mark for mark in _NO_VALUE if len(set(np.asarray(cases)[texts == mark])) > 1)
+        table.refuse_marks("patient", frozenset(shared), "the placeholder")
+    return table, remarks
+
+
+def overlooked_patients(table: Table, cases: Sequence[str] | np.ndarray, cohort: Cohort) -> list[str]:
+    """Return a note if a prediction groups cases by patient, and the cohort does not."""
+    return [
+        f"Each case counts as its own patient, but the prediction's {column!r} joins some. Give a cohort "
+        "table with a `patient` column: otherwise the intervals are too narrow."
+        for column in table.columns
+        if "patient" not in cohort.table and is_like_patient(column) and _joins(table, column, cases)
+    ]
+
+
+def _joins(table: Table, column: str, cases: Sequence[str] | np.ndarray) -> bool:
+    """Return whether two cases have one value in the column."""
+    pairs = {(text, case) for text, case in zip(table.text(column), cases, strict=True) if text}
+    return len(pairs) > len(dict(pairs))
