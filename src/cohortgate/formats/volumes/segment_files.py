@@ -154,7 +154,8 @@ def _on_one_grid(found: Sequence[Segments], files: Sequence[CaseFile]) -> Segmen
     notes = tuple(dict.fromkeys(note for segments in found for note in segments.notes))
     stored = [segments.as_stored or segments for segments in found]
     as_stored = _on_one_grid(stored, files) if any(segments.as_stored for segments in found) else None
-    return Segments(grid, parts, notes, cropped, first.placed, first.columns_first, as_stored)
+    corrections = tuple(dict.fromkeys(own for segments in found for own in segments.corrections))
+    return Segments(grid, parts, notes, cropped, first.placed, first.columns_first, as_stored, corrections)
 
 
 def _read_slices(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:

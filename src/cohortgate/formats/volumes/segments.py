@@ -35,6 +35,8 @@ class Segments:
     """Whether a picture of a slice has the first axis across it, as in DICOM and ITK, and not down it."""
     as_stored: "Segments | None" = None
     """Before it was put on its scan's grid."""
+    corrections: tuple[str, ...] = ()
+    """A whole sentence, naming no file, for each way in which the first release read this file otherwise."""
 
     @classmethod
     def of(cls, label_map: LabelMap, *, placed: bool = True) -> "Segments":

@@ -37,6 +37,7 @@ def measured(
         ),
         files=files.bundle_files(scores, names, foreground, cohort),
         figures=tuple(figures.dice_by_size(scores, foreground)),
+        corrections=sorted({own for pair in scores.values() for own in pair.corrections}),
     )
 
 

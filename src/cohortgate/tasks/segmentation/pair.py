@@ -37,6 +37,8 @@ class PairScore:
     notes: tuple[str, ...]
     """Sentences that name no file or case, so that equal ones can be grouped over a cohort."""
     lesions: dict[int, Lesions] = field(default_factory=dict)
+    corrections: tuple[str, ...] = ()
+    """Those of both sides' files."""
 
     @property
     def voxel_size(self) -> float:
@@ -84,6 +86,7 @@ class Scorer:
                 *_extent_notes(reference, prediction, classes),
             ),
             lesions={label: self._lesions(aligned, label) for label in classes} if has_lesions else {},
+            corrections=(*reference.segments.corrections, *prediction.segments.corrections),
         )
 
     def aligned(self, case: CaseFiles) -> Aligned:

@@ -1,7 +1,7 @@
 """One case of several readers: read once, scored in every pairing, and let go."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -94,6 +94,8 @@ def _on_one_grid(reads: Mapping[str, CaseSide]) -> dict[str, CaseSide]:
     if base.segments.cropped:
         for own in reads.values():
             base = _with_layers(base, _aligned(base, own).reference)
+    corrections = tuple(text for own in reads.values() for text in own.segments.corrections)
+    base = replace(base, segments=replace(base.segments, corrections=corrections))
     return {name: _with_layers(base, _aligned(base, own).prediction) for name, own in reads.items()}
 
 
@@ -112,4 +114,5 @@ def _with_layers(like: CaseSide, layers: Layers) -> CaseSide:
     own = like.segments
     parts = [Part(layer) for layer in layers]
     segments = Segments(layers[0].grid, parts, (), own.cropped, own.placed, own.columns_first)
+    segments = replace(segments, corrections=own.corrections)
     return CaseSide(like.path, segments, layers)
