@@ -10,6 +10,7 @@ from pydicom.encaps import get_frame
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.images.rendering import render
+from tests.dicom_scenes import dataset
 from tests.formats.dicom.test_samples import SAMPLES
 from tests.formats.pictures import shown, write_image
 
@@ -113,3 +114,27 @@ def test_bad_input_is_explained(tmp_path):
             render(tmp_path / name)
     with pytest.raises(InputError, match="Did you mean 'ct_lung'"):
         render(tmp_path / "page.png", "ct_lungs")
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"PixelSpacing": [2, 1], "ImagerPixelSpacing": [1, 1]},
+        {"PixelSpacing": [0, 0], "ImagerPixelSpacing": [0.4, 0.2]},
+        {"PixelAspectRatio": [2, 1]},
+        {"SharedFunctionalGroupsSequence": [dataset(PixelMeasuresSequence=[dataset(PixelSpacing=[2, 1])])]},
+    ],
+)
+def test_a_disc_with_tall_pixels_is_shown_as_a_disc(tmp_path, tags):
+    rows, columns = np.indices((40, 80))
+    disc = np.hypot((rows - 19.5) * 2, columns - 39.5) < 30
+    seen = shown(write_image(tmp_path / "a.dcm", disc * 100, **tags)) > 127
+    assert (seen.shape, seen.any(axis=0).sum(), seen.any(axis=1).sum()) == ((80, 80), 60, 60)
+
+
+@pytest.mark.parametrize(
+    ("spacing", "shape"), [([1, 3], (8, 30)), ([0.70312, 0.703125], (8, 10)), ([1e9, 1], (2048, 1))]
+)
+def test_pixels_are_stretched_along_their_longer_side(tmp_path, spacing, shape):
+    path = write_image(tmp_path / "a.dcm", np.arange(80).reshape(8, 10), PixelSpacing=spacing)
+    assert shown(path).shape == shape

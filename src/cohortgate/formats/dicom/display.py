@@ -1,7 +1,9 @@
 """One frame of a DICOM image, in 8-bit grey or RGB as a viewer shows it."""
 
+import math
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +13,29 @@ from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import as_pixel_options
 
 from cohortgate.core.errors import InputError
-from cohortgate.formats.dicom.files import opened
+from cohortgate.formats.dicom.files import functional_group, opened
 from cohortgate.formats.dicom.greyscale import Window, automatic_window, file_brightness, rescaled
 from cohortgate.formats.limits import PIXELS, VOXELS
 
 _PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_SHAPE_TAGS = (
+    "PixelSpacing",
+    "ImagerPixelSpacing",
+    "NominalScannedPixelSpacing",
+    "ImagePlanePixelSpacing",
+    "PixelAspectRatio",
+)
 _CODECS = "pip install 'cohortgate[codecs]'"
 
 
-def displayed(path: Path, preset: Window | None) -> tuple[NDArray[np.uint8], str]:
+class Displayed(NamedTuple):
+    pixels: NDArray[np.uint8]
+    window: str
+    aspect: float
+    """A pixel's height over its width."""
+
+
+def displayed(path: Path, preset: Window | None) -> Displayed:
     """Return the middle frame in 8 bits, and the name of the window that it was given."""
     with opened(path) as dataset:
         if not any(dataset.get(tag) for tag in _PIXEL_TAGS):
@@ -29,14 +45,28 @@ def displayed(path: Path, preset: Window | None) -> tuple[NDArray[np.uint8], str
         PIXELS.check_shape(size)
         frame = frames // 2
         stored, colours = _decode_pixels(dataset, frame)
+        aspect = _pixel_aspect(dataset, frame)
         if colours in ("MONOCHROME1", "MONOCHROME2") and stored.ndim == 2:
-            return _grey(dataset, frame, stored, preset)
+            return Displayed(*_grey(dataset, frame, stored, preset), aspect)
         if colours == "PALETTE COLOR" and stored.ndim == 2 and stored.dtype.str[1:] in ("u1", "u2"):
-            return _palette(dataset, stored), "none"
+            return Displayed(_palette(dataset, stored), "none", aspect)
         # A JPEG 2000 decoder undoes the last two by itself.
         if colours in ("RGB", "YBR_RCT", "YBR_ICT") and stored.ndim == 3 and stored.dtype.kind == "u":
-            return _eight_bit(stored / (2 ** int(dataset.BitsStored) - 1)), "none"
+            return Displayed(_eight_bit(stored / (2 ** int(dataset.BitsStored) - 1)), "none", aspect)
         raise InputError("its PhotometricInterpretation cannot be shown. Export it as grey or RGB.")
+
+
+def _pixel_aspect(dataset: Any, frame: int) -> float:
+    """Return a pixel's height over its width, by the first tag that gives two sound numbers."""
+    measures = functional_group(dataset, frame, "PixelMeasuresSequence")
+    for holder, tag in [(measures or {}, "PixelSpacing"), *((dataset, tag) for tag in _SHAPE_TAGS)]:
+        with suppress(TypeError, ValueError):
+            height, width = map(float, holder.get(tag))
+            if 0 < height < math.inf and 0 < width < math.inf:
+                # Spacings that differ by less than a pixel over the image were only rounded apart.
+                is_square = abs(height / width - 1) * max(dataset.Rows, dataset.Columns) < 0.5
+                return 1.0 if is_square else height / width
+    return 1.0
 
 
 def _grey(

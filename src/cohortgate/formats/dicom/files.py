@@ -61,6 +61,13 @@ def opened(path: Path, **options: Any) -> Iterator[Any]:
             ) from None
 
 
+def functional_group(dataset: Any, frame: int, name: str) -> Any:
+    """Return a frame's own functional group, or else the shared one. None if there is neither."""
+    own = (dataset.get("PerFrameFunctionalGroupsSequence") or [])[frame : frame + 1]
+    groups = [*own, *(dataset.get("SharedFunctionalGroupsSequence") or [])]
+    return next((found[0] for group in groups if (found := group.get(name))), None)
+
+
 def _check_size(path: Path) -> None:
     """Refuse a file past the size limit, packed or unpacked, before pydicom inflates it in one piece."""
     FILE_BYTES.check(path.stat().st_size, "it has")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydicom.multival import MultiValue
 
 from cohortgate.core.errors import InputError
+from cohortgate.formats.dicom.files import functional_group
 
 Values: TypeAlias = NDArray[np.float64]
 
@@ -88,10 +89,8 @@ def _frame_group(dataset: Any, frame: int, name: str) -> Any:
     own = dataset.get("PerFrameFunctionalGroupsSequence") or []
     if any(groups.get(name) for groups in own) and not (frame < len(own) and own[frame].get(name)):
         raise InputError(f"only some of its frames have a {name}. Export it again.")
-    for groups in [*own[frame : frame + 1], *(dataset.get("SharedFunctionalGroupsSequence") or [])]:
-        if groups.get(name):
-            return groups.get(name)[0]
-    return dataset
+    group = functional_group(dataset, frame, name)
+    return dataset if group is None else group
 
 
 def _number(group: Any, name: str) -> float | None:

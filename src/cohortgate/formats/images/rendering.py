@@ -36,20 +36,30 @@ class Rendered:
     window: str
     """`preset`, `VOI table`, `file's window` or `automatic` for grey DICOM, `pixel range` for other grey
     images of more than 8 bits, and otherwise `none`."""
+    aspect: float = 1.0
+    """The height of the file's pixels over their width. Those of the PNG are square."""
 
 
 def render(path: Path, preset: str | None = None) -> Rendered:
     """Render an image as an 8-bit PNG. A preset is in Hounsfield units, so it acts only on grey DICOM."""
     if preset is not None and preset not in PRESETS:
         raise InputError(f"{path}: there is no window preset {preset!r}. {suggestion(preset, PRESETS)}")
-    pixels, window = displayed(path, PRESETS.get(preset or "")) if is_dicom(path) else _read_picture(path)
-    image = Image.fromarray(pixels)
-    if (longest := max(image.size)) > MAX_SIDE:
-        width, height = (max(1, side * MAX_SIDE // longest) for side in image.size)
-        image = image.resize((width, height), Image.Resampling.LANCZOS)
+    if is_dicom(path):
+        pixels, window, aspect = displayed(path, PRESETS.get(preset or ""))
+    else:
+        (pixels, window), aspect = _read_picture(path), 1.0
+    image = in_true_shape(pixels, aspect, MAX_SIDE)
     png = io.BytesIO()
     image.save(png, format="PNG", compress_level=3)
-    return Rendered(png.getvalue(), window)
+    return Rendered(png.getvalue(), window, aspect)
+
+
+def in_true_shape(pixels: NDArray[np.uint8], aspect: float, max_side: int) -> Image.Image:
+    """Return a picture with square pixels, no longer than `max_side`. `aspect` is height over width."""
+    image = Image.fromarray(pixels)
+    size = round(image.width * max(1, 1 / aspect)), round(image.height * max(1, aspect))
+    width, height = (max(1, side * max_side // max(max_side, *size)) for side in size)
+    return image.resize((width, height), Image.Resampling.LANCZOS)
 
 
 def is_dicom(path: Path) -> bool:

@@ -35,7 +35,7 @@ def ask_tasks(
 ) -> list[Transcript]:
     """Append to the transcripts at `path` the trials that it lacks, and return those that got no answer."""
     images = _image_hashes(specs, corpus)
-    about = {task: _metadata(model, spec, corpus, images[task]) for task, spec in specs.items()}
+    about = {task: _metadata(model, spec, corpus, *images[task]) for task, spec in specs.items()}
 
     @lru_cache(concurrency + 1)
     def pixels(task: str) -> bytes:
@@ -61,13 +61,12 @@ def ask_tasks(
     return lost
 
 
-def _image_hashes(specs: Mapping[str, TaskSpec], corpus: Corpus) -> dict[str, str]:
-    """Hash each task's image, and report every unreadable one before anything is paid for."""
+def _image_hashes(specs: Mapping[str, TaskSpec], corpus: Corpus) -> dict[str, tuple[str, float]]:
+    """Return each image's hash and pixel aspect. Every unreadable one is reported before any is paid for."""
     found, problems = {}, []
     for task, spec in specs.items():
         try:
-            found[task] = corpus.image_hash(spec)
-            render(corpus.path(spec), corpus.preset(spec))
+            found[task] = corpus.image_hash(spec), render(corpus.path(spec), corpus.preset(spec)).aspect
         except InputError as error:
             problems.append(str(error))
     if problems:
@@ -78,9 +77,10 @@ def _image_hashes(specs: Mapping[str, TaskSpec], corpus: Corpus) -> dict[str, st
     return found
 
 
-def _metadata(model: ModelSpec, spec: TaskSpec, corpus: Corpus, image: str) -> dict[str, Any]:
+def _metadata(model: ModelSpec, spec: TaskSpec, corpus: Corpus, image: str, aspect: float) -> dict[str, Any]:
     settings = model.model_dump(mode="json", include=_ANSWER_SETTINGS)
-    asked = digest([settings, model.base_url, prompt(spec), image, corpus.preset(spec)])
+    stretch = [aspect] * (aspect != 1)  # An answer to the unstretched picture must not be resumed.
+    asked = digest([settings, model.base_url, prompt(spec), image, corpus.preset(spec), *stretch])
     seen = {"posed": spec.posed, "image_sha256": image, "window": corpus.preset(spec) or "none"}
     return settings | seen | {"vendor": model.maker, "asked": asked}
 

@@ -102,6 +102,17 @@ def test_an_8_bit_dicom_with_no_window_is_not_stretched(tmp_path):
     np.testing.assert_allclose(Recorder.given[0, 0], pixels / 255 * 2048 - 1024, atol=0.01)
 
 
+@pytest.mark.parametrize("tags", [{"WindowCenter": 128, "WindowWidth": 256}, {"WindowCenter": None}])
+def test_a_film_with_wide_pixels_is_measured_in_its_true_shape(tmp_path, tags):
+    film = draw_film(0, 0.6)
+    squeezed = np.asarray(film.resize((film.width // 2, film.height)))
+    call = caller(tmp_path, dicom(tmp_path, squeezed, ImagerPixelSpacing=[0.2, 0.4], **tags))
+    handle = call("segment_lungs", image_id="film")["mask_handle"]
+    height, width = saved_masks(tmp_path, handle)["Heart"].shape
+    assert height / width == pytest.approx(film.height / film.width, abs=0.01)
+    assert call("compute_ctr", mask_handle=handle)["ctr"] == pytest.approx(0.6, abs=0.01)
+
+
 @pytest.mark.parametrize("shape", [(301, 500), (500, 301), (600, 1024)])
 def test_a_square_stays_square_and_in_its_place(tmp_path, shape):
     pixels = np.zeros(shape, np.uint8)

@@ -37,7 +37,7 @@ def read_frontal(film: Film, image_id: str) -> Image.Image:
     from cohortgate.formats.dicom.display import displayed
     from cohortgate.formats.dicom.files import opened
     from cohortgate.formats.dicom.greyscale import Window
-    from cohortgate.formats.images.rendering import is_dicom, render
+    from cohortgate.formats.images.rendering import MAX_SIDE, in_true_shape, is_dicom, render
 
     if not film.path.is_file():
         raise ToolError(f"The image file of {image_id!r} is not in the corpus, so it cannot be examined.")
@@ -56,7 +56,8 @@ def read_frontal(film: Film, image_id: str) -> Image.Image:
     image = Image.open(io.BytesIO(rendered.png)).convert("L")
     if is_bytes and rendered.window == "automatic":
         # Stretched, it would score differently from the same pixels in a PNG.
-        image = Image.fromarray(displayed(film.path, Window(centre=128, width=256))[0])
+        pixels, _, aspect = displayed(film.path, Window(centre=128, width=256))
+        image = in_true_shape(pixels, aspect, max(MAX_SIDE, *pixels.shape))
     darkest, brightest = image.getextrema()
     if darkest == brightest:
         raise ToolError(f"The image {image_id!r} is blank.")
