@@ -1,9 +1,11 @@
 """Builders of a CT series, and of SEG and RTSTRUCT on it. Arrays are by column, row and slice."""
 
+from contextlib import contextmanager
+
 import highdicom as hd
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
-from pydicom import Dataset
+from pydicom import Dataset, dcmread
 from pydicom.dataset import FileMetaDataset
 from pydicom.sr.codedict import codes
 from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, RTStructureSetStorage, generate_uid
@@ -30,7 +32,8 @@ def saved(path, sop_class, **tags):
     return made
 
 
-def write_series(folder, values=None, affine=LPS):
+def write_series(folder, values=None, affine=LPS, heights=None):
+    """`heights` places the slices, in voxels, if they are not evenly spaced."""
     values = np.zeros(SHAPE) if values is None else values
     steps = np.linalg.norm(affine[:3, :3], axis=0)
     blanks = "PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime ReferringPhysicianName"
@@ -53,7 +56,7 @@ def write_series(folder, values=None, affine=LPS):
         saved(
             folder / f"IM{(z * 5) % values.shape[2]}-{z}",
             CTImageStorage,
-            ImagePositionPatient=apply_affine(affine, (0, 0, z)).round(6).tolist(),
+            ImagePositionPatient=apply_affine(affine, (0, 0, heights[z] if heights else z)).round(6).tolist(),
             PixelData=values[:, :, z].T.astype("<i2").tobytes(),
             **shared,
         )
@@ -108,6 +111,13 @@ def write_rtstruct(path, series, outlines, affine=LPS):
         ],
     )
     return path
+
+
+@contextmanager
+def edited(path):
+    found = dcmread(path)
+    yield found
+    found.save_as(path)
 
 
 def around(x, y):

@@ -146,8 +146,9 @@ def test_contours_with_holes_agree_with_shapely_on_an_oblique_series(tmp_path, s
     angles = np.sort(rng.uniform(0, 2 * np.pi, 12))
     outer = (6, 5) + rng.uniform(3, 8, (12, 1)) * np.column_stack([np.cos(angles), np.sin(angles)])
     hole, expected = around((5, 7), (4, 6)), np.zeros(SHAPE, np.uint8)
+    first, second = shapely.Polygon(outer), shapely.Polygon(hole)
     expected[..., 3] = shapely.contains_xy(
-        shapely.Polygon(outer) ^ shapely.Polygon(hole), *np.indices(SHAPE[:2])
+        first - second if first.contains(second) else first | second, *np.indices(SHAPE[:2])
     )
     path = write_rtstruct(
         tmp_path / "rs.dcm", write_series(tmp_path, affine=affine), {"x": [(3, outer), (3, hole)]}, affine

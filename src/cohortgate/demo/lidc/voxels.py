@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortgate.demo.lidc.database import Outline
-from cohortgate.formats.dicom.rtstruct import inside_polygon
+from cohortgate.formats.dicom.polygons import inside_polygon
 
 
 @dataclass(frozen=True, eq=False)

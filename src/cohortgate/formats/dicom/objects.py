@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.dicom import rtstruct, seg
+from cohortgate.formats.dicom.contour_slices import Canvas, canvases_of
 from cohortgate.formats.dicom.files import opened
 from cohortgate.formats.dicom.series import ImageSeries
 from cohortgate.formats.volumes.grid import Grid
-from cohortgate.formats.volumes.segments import Segments, Structure
+from cohortgate.formats.volumes.segments import Segments, Selection, Structure
 from cohortgate.formats.volumes.voxel_values import Cut
 
 FindSeries: TypeAlias = Callable[[str | None, str | None], ImageSeries | None]
@@ -19,23 +21,48 @@ FindSeries: TypeAlias = Callable[[str | None, str | None], ImageSeries | None]
 
 def structures_in(path: Path) -> list[Structure]:
     with opened(path, stop_before_pixels=True) as dataset:
-        return seg.structures_in(dataset) if _is_seg(dataset) else rtstruct.structures_in(dataset)
+        return _structures(dataset)
 
 
-def read_object(path: Path, find: FindSeries, fallback: Grid | None, cut: Cut | None) -> Segments:
-    """Read a SEG or RTSTRUCT. Contours whose series is not found are drawn on `fallback`."""
+def read_object(
+    path: Path,
+    find: FindSeries,
+    lent: Callable[[], Grid | None],
+    cut: Cut | None,
+    selection: Selection,
+    pixel_mm: float | None,
+) -> Segments:
+    """Read a SEG or RTSTRUCT. Contours whose series is not found are drawn on the `lent` grid."""
     with opened(path) as dataset:
-        if _is_seg(dataset):
+        if not _is_seg(dataset):
+            segments = rtstruct.read_rtstruct(dataset, _canvases(dataset, find, lent), selection)
+        elif seg.is_placed(dataset):
             grid = _grid_of(find(_series_id(dataset), dataset.get("FrameOfReferenceUID", "")))
-            return seg.read_seg(dataset, cut, grid).on_scan(grid)
-        frames = [own.get("ReferencedFrameOfReferenceUID") for own in dataset.StructureSetROISequence]
-        series = find(_series_id(dataset), next(filter(None, frames), ""))
-        if (grid := series.stacked()[0] if series else fallback) is None:
-            raise InputError(
-                "contours have no grid of their own, and their series was not found. Put it in the same "
-                "folder, or name it with images='scans/{case}'."
-            )
-        return rtstruct.read_rtstruct(dataset, grid)
+            segments = seg.read_seg(dataset, cut, grid, selection).on_scan(grid)
+        else:
+            segments = seg.read_picture(dataset, cut, pixel_mm, selection)
+        if all(selection.name_of(own) == own.name for own in _structures(dataset)):
+            return segments
+    correction = "Structures that share a name are told apart by their codes or descriptions."
+    return replace(segments, corrections=(*segments.corrections, correction))
+
+
+def _structures(dataset: Any) -> list[Structure]:
+    return seg.structures_in(dataset) if _is_seg(dataset) else rtstruct.structures_in(dataset)
+
+
+def _canvases(dataset: Any, find: FindSeries, lent: Callable[[], Grid | None]) -> list[Canvas]:
+    frames = [own.get("ReferencedFrameOfReferenceUID") for own in dataset.StructureSetROISequence]
+    if series := find(_series_id(dataset), next(filter(None, frames), "")):
+        canvases = list(canvases_of(series))
+        # Both sides of a case must choose alike.
+        return sorted(canvases, key=lambda own: len(canvases) > 1 and own.grid != lent())
+    if (grid := lent()) is None:
+        raise InputError(
+            "contours have no grid of their own, and their series was not found. Put it in the same "
+            "folder, or name it, or a volume made from it, with images='scans/{case}'."
+        )
+    return [Canvas(grid)]
 
 
 def _is_seg(dataset: Any) -> bool:

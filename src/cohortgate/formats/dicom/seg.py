@@ -1,6 +1,7 @@
 """DICOM SEG: binary, fractional or label-map frames, which may overlap and may leave out empty slices."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,70 +9,137 @@ from numpy.typing import NDArray
 from pydicom.pixels.utils import pixel_array
 
 from cohortgate.core.errors import InputError
+from cohortgate.formats.dicom.codes import details_of
+from cohortgate.formats.dicom.files import functional_group
 from cohortgate.formats.dicom.series import Plane
 from cohortgate.formats.volumes.grid import Grid
 from cohortgate.formats.volumes.label_map import LabelMap
-from cohortgate.formats.volumes.segments import Part, Segments, Structure
+from cohortgate.formats.volumes.segments import Part, Segments, Selection, Structure
 from cohortgate.formats.volumes.voxel_values import Cut, whole_labels
 
 
 def structures_in(dataset: Any) -> list[Structure]:
     """Return the segments' names and numbers, without segment 0, a label map's background."""
-    numbered = [(int(own.SegmentNumber), own.get("SegmentLabel")) for own in dataset.SegmentSequence]
-    return [Structure(str(name or number), number) for number, name in numbered if number]
-
-
-def read_seg(dataset: Any, cut: Cut | None, series: Grid | None) -> Segments:
-    frames = range(int(dataset.get("NumberOfFrames") or 1))
-
-    def described(frame: int, group: str) -> Any:
-        own = dataset.PerFrameFunctionalGroupsSequence[frame]
-        return getattr(own if group in own else dataset.SharedFunctionalGroupsSequence[0], group)[0]
-
-    planes = [
-        Plane.of(
-            dataset, described(frame, "PlaneOrientationSequence"), described(frame, "PixelMeasuresSequence")
+    return [
+        Structure(
+            str(own.get("SegmentLabel") or number), number, details_of(own, own.get("SegmentDescription"))
         )
+        for own in dataset.SegmentSequence
+        if (number := int(own.SegmentNumber))
+    ]
+
+
+def is_placed(dataset: Any) -> bool:
+    """Return whether the frames have a position in the patient. Those of a radiograph have none."""
+    return functional_group(dataset, 0, "PlanePositionSequence") is not None
+
+
+def read_seg(dataset: Any, cut: Cut | None, series: Grid | None, selection: Selection) -> Segments:
+    owned = _frames_by_segment(dataset, selection)
+    frames = sorted({frame for _, own in owned for frame in own}) or [0]
+    notes, corrections = [], []
+    if (stack := _stack(dataset, frames, series)) is None:
+        thinly = _stack(dataset, frames, series, 1.0)
+        # Some writers keep empty frames, and it does not matter where those lie.
+        filled = [frame for frame in frames if _frame(dataset, frame, cut).any()] or frames[:1]
+        if stack := _stack(dataset, filled, series):
+            frames = filled
+            corrections += ["Empty frames do not decide the grid of a SEG."] * bool(thinly)
+        elif (stack := thinly) is None:
+            raise InputError(
+                "its frames do not lie on one evenly spaced grid. Export it on the grid of its series."
+            )
+        elif stack[0].shape[2] > 1:
+            notes.append("has unevenly spaced frames, which were taken as slices of 1 mm with gaps between.")
+    parts = _parts(dataset, owned, stack[0], dict(zip(frames, stack[1], strict=True)), cut)
+    return Segments(
+        stack[0], parts, tuple(notes), cropped=True, columns_first=True, corrections=tuple(corrections)
+    )
+
+
+def read_picture(dataset: Any, cut: Cut | None, pixel_mm: float | None, selection: Selection) -> Segments:
+    """Read the segments of one 2D image that has no position, and so pairs by shape."""
+    frames = range(int(dataset.get("NumberOfFrames") or 1))
+    sources = {
+        (source.get("ReferencedSOPInstanceUID"), str(source.get("ReferencedFrameNumber") or 1))
+        for frame in frames
+        for source in (functional_group(dataset, frame, "DerivationImageSequence") or {}).get(
+            "SourceImageSequence", ()
+        )
+    }
+    owned = _frames_by_segment(dataset, selection)
+    if len(sources) > 1 or any(len(own) > 1 for _, own in owned):
+        raise InputError(
+            "its frames are of several images or tiles, and have no position in the patient. Export one "
+            "file for each image."
+        )
+    stated = (functional_group(dataset, 0, "PixelMeasuresSequence") or {}).get("PixelSpacing")
+    down, across = map(float, stated or [pixel_mm or 1] * 2)
+    grid = Grid.of_lps((dataset.Columns, dataset.Rows, 1), np.diag([across, down, 1, 1]), planar=True)
+    note = "states no pixel spacing, so distances are in pixels. Pass pixel_mm for millimetres."
+    parts = _parts(dataset, owned, grid, dict.fromkeys(frames, 0), cut)
+    return Segments(grid, parts, () if stated or pixel_mm else (note,), placed=False, columns_first=True)
+
+
+def _frames_by_segment(dataset: Any, selection: Selection) -> list[tuple[Structure, list[int]]]:
+    """Return each segment that is needed, under its settled name, with the frames that may hold it."""
+    if "PixelData" not in dataset:
+        raise EOFError
+    frames, structures = list(range(int(dataset.get("NumberOfFrames") or 1))), structures_in(dataset)
+    named = [own._replace(name=selection.name_of(own)) for own in structures]
+    needed = [own for own in named if selection.need_of(own.name)]
+    if dataset.SegmentationType == "LABELMAP":
+        return [(own, frames) for own in needed]
+    owners = [
+        int(functional_group(dataset, frame, "SegmentIdentificationSequence").ReferencedSegmentNumber)
+        for frame in frames
+    ]
+    if strays := set(owners) - {own.number for own in structures}:
+        raise InputError(
+            f"a frame belongs to segment {min(strays)}, which it does not describe. Export it again."
+        )
+    return [(own, [frame for frame in frames if owners[frame] == own.number]) for own in needed]
+
+
+def _stack(
+    dataset: Any, frames: list[int], series: Grid | None, step_mm: float | None = None
+) -> tuple[Grid, list[int]] | None:
+    """Return the grid through these frames, and each one's slice. None if they form none."""
+    groups = partial(functional_group, dataset)
+    planes = [
+        Plane.of(dataset, groups(frame, "PlaneOrientationSequence"), groups(frame, "PixelMeasuresSequence"))
         for frame in frames
     ]
     positions = np.array(
-        [described(frame, "PlanePositionSequence").ImagePositionPatient for frame in frames], float
+        [groups(frame, "PlanePositionSequence").ImagePositionPatient for frame in frames], float
     )
-    measures = described(0, "PixelMeasuresSequence")
+    measures = groups(frames[0], "PixelMeasuresSequence")
     between, thickness = (
         abs(float(measures.get(key) or 0)) for key in ("SpacingBetweenSlices", "SliceThickness")
     )
     # Slices may lie further apart than they are thick. But a lone gap more likely is empty slices.
     guesses = [None, thickness] if len(np.unique(positions.round(2), axis=0)) > 2 else [thickness, None]
-    stack = planes[0].stack(positions, [between, series.spacing_mm[2] if series else 0, *guesses, 1.0])
-    if stack is None or not all(map(planes[0].matches, planes)):
-        raise InputError(
-            "its frames do not lie on one evenly spaced grid. Export it on the grid of its series."
-        )
-    (grid, slices), structures = stack, structures_in(dataset)
+    steps = [between, series.spacing_mm[2] if series else 0, *guesses]
+    if not all(map(planes[0].matches, planes)):
+        return None
+    return planes[0].stack(positions, [step_mm] if step_mm else steps)
 
-    def stacked(own: list[int]) -> LabelMap:
-        return LabelMap.from_slabs(
-            grid, _planes(dataset, grid, [(slices[f], f) for f in own], cut), whole_labels
-        )
 
-    if dataset.SegmentationType == "LABELMAP":
-        whole = stacked(list(frames))
-        return Segments(
-            grid,
-            [Part(whole.where(number or 0), name) for name, number in structures],
-            cropped=True,
-            columns_first=True,
-        )
-    owners = [
-        int(described(frame, "SegmentIdentificationSequence").ReferencedSegmentNumber) for frame in frames
-    ]
-    if strays := set(owners) - {number for _, number in structures}:
-        raise InputError(
-            f"a frame belongs to segment {min(strays)}, which it does not describe. Export it again."
-        )
-    parts = [Part(stacked([f for f in frames if owners[f] == number]), name) for name, number in structures]
-    return Segments(grid, parts, cropped=True, columns_first=True)
+def _parts(
+    dataset: Any,
+    owned: list[tuple[Structure, list[int]]],
+    grid: Grid,
+    slices: dict[int, int],
+    cut: Cut | None,
+) -> list[Part]:
+    def stacked(frames: list[int]) -> LabelMap:
+        placed = [(slices[frame], frame) for frame in frames if frame in slices]
+        return LabelMap.from_slabs(grid, _planes(dataset, grid, placed, cut), whole_labels)
+
+    if dataset.SegmentationType != "LABELMAP":
+        return [Part(stacked(frames), own.name) for own, frames in owned]
+    whole = stacked(list(slices))
+    return [Part(whole.where(own.number or 0), own.name) for own, _ in owned]
 
 
 def _planes(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -50,15 +51,18 @@ class Plane:
         drift = np.abs(steps[0] - steps[1]).max() * max(self.columns, self.rows) / np.abs(steps[0]).max()
         return (self.columns, self.rows) == (other.columns, other.rows) and bool(drift < TOLERANCE_VOXELS)
 
+    def normal(self) -> Floats:
+        normal = np.cross(self.across_mm, self.down_mm)
+        if not np.linalg.norm(normal) > 0:
+            raise InputError("its pixel spacing or orientation is zero. Export it again.")
+        return np.asarray(normal / np.linalg.norm(normal))
+
     def stack(self, positions: Floats, steps_mm: Sequence[float | None]) -> tuple[Grid, list[int]] | None:
         """Return the grid through these positions, and each one's slice. None if no step fits them all.
 
         The steps are tried in turn. None stands for the least gap between two positions.
         """
-        normal = np.cross(self.across_mm, self.down_mm)
-        if not np.linalg.norm(normal) > 0:
-            raise InputError("its pixel spacing or orientation is zero. Export it again.")
-        normal /= np.linalg.norm(normal)
+        normal = self.normal()
         heights = positions @ normal
         first, gaps = positions[heights.argmin()], np.diff(np.sort(heights))
         for step_mm in steps_mm:
@@ -102,6 +106,15 @@ class ImageSeries:
                 "and so form no grid. Give each slice of the series once."
             )
         return found[0], [self.slices[at].path for at in np.argsort(found[1])]
+
+    def distinct(self) -> "ImageSeries":
+        """Return the slices in order, without copies or images in another plane, such as a scout."""
+        plane = mode(own.plane for own in self.slices)
+        normal = plane.normal()
+        by_height = {
+            round(float(normal @ own.position), 2): own for own in self.slices if plane.matches(own.plane)
+        }
+        return ImageSeries([by_height[height] for height in sorted(by_height)])
 
 
 class SeriesFinder:

@@ -18,7 +18,7 @@ from cohortgate.formats.volumes.layers import labels_in
 from cohortgate.formats.volumes.nifti import read_nifti
 from cohortgate.formats.volumes.placement import embedded, joint_grid
 from cohortgate.formats.volumes.png import read_png
-from cohortgate.formats.volumes.segments import Part, Segments, Structure
+from cohortgate.formats.volumes.segments import Need, Part, Segments, Selection, Structure
 from cohortgate.formats.volumes.slices import stitch
 from cohortgate.formats.volumes.voxel_values import Cut
 
@@ -41,6 +41,7 @@ class ReadSettings:
     columns_first: bool = False
     """Of slices: see `Segments`."""
     any_depth: bool = False
+    selection: Selection = field(default_factory=Selection)
     pixel_mm: float | None = None
 
 
@@ -56,13 +57,39 @@ def structures_in(file: CaseFile) -> list[Structure]:
 
 
 def read_segments(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:
-    """Read one case's files into one `Segments`. Every bad file is named in one error."""
+    """Read one case's files into one `Segments`. Every bad file is named in one error.
+
+    A case's hash covers all of its structures. So only if that fails are those left out that nothing needs.
+    """
     if files[0].slice is not None:
         return _read_slices(files, reading)
+    selection = reading.selection
+    try:
+        return _read_files(files, replace(reading, selection=selection.needing(Need.WHOLE)))
+    except InputError:
+        needs = {file: _needs(file, selection) for file in files}
+        needed = [file for file, own in needs.items() if not own or any(own.values())]
+        if all(need is Need.WHOLE for own in needs.values() for need in own.values()):
+            raise
+    segments = _read_files(needed or files[:1], reading)
+    unread = sorted({name for own in needs.values() for name, need in own.items() if not need})
+    note = f"cannot be read whole. The structures that are not scored are left out: {listing(unread)}."
+    return replace(segments, notes=(*segments.notes, *[note] * bool(unread)))
+
+
+def _needs(file: CaseFile, selection: Selection) -> dict[str, Need]:
+    with suppress(InputError):
+        return {name: selection.need_of(name) for name in map(selection.name_of, structures_in(file))}
+    return {}
+
+
+def _read_files(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:
     found, failures = [], []
     for file in files:
         try:
-            segments = _read(file.path, reading)
+            segments = _read(
+                file.path, reading if file.structure is None else _for_one(file.structure, reading)
+            )
             segments = segments.on_scan(_scan_grid(reading) if segments.cropped else None)
             found.append(segments if file.structure is None else _as_structure(segments, file))
         except InputError as error:
@@ -70,6 +97,11 @@ def read_segments(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:
     if failures:
         raise InputError("\n  ".join(failures))
     return found[0] if len(found) == 1 else _on_one_grid(found, files)
+
+
+def _for_one(structure: str, reading: ReadSettings) -> ReadSettings:
+    """Return the settings for a file that is one structure, whatever name it has inside."""
+    return replace(reading, selection=Selection().needing(reading.selection.need_of(structure)))
 
 
 def faults_in(files: Sequence[CaseFile], reading: ReadSettings) -> list[str]:
@@ -89,6 +121,12 @@ def faults_in(files: Sequence[CaseFile], reading: ReadSettings) -> list[str]:
     return faults
 
 
+def _lent_grid(reading: ReadSettings) -> Grid | None:
+    """Return the grid for contours without their series: the reference's, or that of the scan's volume."""
+    is_volume = reading.images and reading.images.name.lower().endswith(VOLUME_SUFFIXES)
+    return reading.like or (_scan_grid(reading) if is_volume else None)
+
+
 def _scan_grid(reading: ReadSettings) -> Grid | None:
     if reading.images is None or not reading.images.is_dir():
         return itk.grid_of(reading.images) if reading.images else None
@@ -102,7 +140,8 @@ def _read(path: Path, reading: ReadSettings) -> Segments:
         from cohortgate.formats.dicom.objects import read_object
 
         folder = next(own for own in (reading.images, reading.archive, path.parent) if own and own.is_dir())
-        return read_object(path, partial(reading.finder.find, folder), reading.like, reading.cut)
+        find, lent = partial(reading.finder.find, folder), partial(_lent_grid, reading)
+        return read_object(path, find, lent, reading.cut, reading.selection, reading.pixel_mm)
     if path.name.lower().endswith(itk.SUFFIXES):
         return itk.read_itk(path, reading.cut)
     if path.suffix.lower() != ".png":

@@ -1,7 +1,8 @@
 """What any segmentation file holds: label maps, or structures that are known by name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import NamedTuple
 
 from cohortgate.formats.volumes.grid import Grid
@@ -13,6 +14,27 @@ class Structure(NamedTuple):
     name: str
     number: int | None = None
     """Its segment number, in a format where that is meant as a label."""
+    details: tuple[str, ...] = ()
+    """What else DICOM states of it, which may tell it from another of its name."""
+
+
+class Need(IntEnum):
+    """How much the result needs of a structure."""
+
+    NOTHING = 0
+    PART = 1
+    """It has rows of its own but is outside `fg`, so what lies within the scan will do."""
+    WHOLE = 2
+
+
+class Selection(NamedTuple):
+    """What to call a file's structures, and which of them must be readable."""
+
+    name_of: Callable[[Structure], str] = lambda structure: structure.name
+    need_of: Callable[[str], Need] = lambda name: Need.WHOLE
+
+    def needing(self, need: Need) -> "Selection":
+        return self._replace(need_of=lambda name: need)
 
 
 class Part(NamedTuple):

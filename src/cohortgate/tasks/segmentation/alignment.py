@@ -90,9 +90,9 @@ def _uncropped(reference: CaseSide, prediction: CaseSide) -> Aligned | None:
 def _by_shape(reference: CaseSide, prediction: CaseSide, resample: bool) -> Aligned:
     """Align the sides pixel by pixel, for a PNG, which has no position in space."""
     grid, layers, notes = reference.segments.grid, prediction.layers, []
-    if reference.segments.columns_first or prediction.segments.columns_first:
+    if reference.segments.columns_first != prediction.segments.columns_first:
         layers = [layer.reoriented(Reorientation((1, 0, 2))) for layer in layers]
-    elif reference.segments.placed or prediction.segments.placed:
+    if any(side.segments.placed and not side.segments.columns_first for side in (reference, prediction)):
         notes.append("The PNG's rows were taken to be the NIfTI array's first axis.")
     shape = layers[0].grid.shape
     if shape != grid.shape:

@@ -4,10 +4,13 @@ A structure's number in its file often says only in which order it was drawn, so
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
 
 from cohortgate.core.errors import InputError, listing
-from cohortgate.formats.volumes.segments import Structure
+from cohortgate.formats.volumes.segments import Need, Selection, Structure
+from cohortgate.tasks.segmentation.namesakes import Namesakes, settle_namesakes
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.relabel import Relabel, name_key
 
@@ -15,9 +18,17 @@ from cohortgate.tasks.segmentation.relabel import Relabel, name_key
 @dataclass(frozen=True)
 class NamedSide:
     source: str
-    structures: Sequence[Structure]
-    """The structures that its files name, over all cases."""
+    cases: Sequence[Sequence[Structure]]
+    """The structures that each case's files name."""
     has_label_maps: bool
+
+    @cached_property
+    def structures(self) -> list[Structure]:
+        return [own for case in self.cases for own in case]
+
+    def renamed(self, namesakes: Namesakes) -> "NamedSide":
+        cases = [[own._replace(name=namesakes.name_of(own)) for own in case] for case in self.cases]
+        return replace(self, cases=cases)
 
 
 @dataclass(frozen=True)
@@ -29,9 +40,32 @@ class Naming:
     extra: Mapping[int, str]
     """The structures that only the prediction has, which are no part of the definition."""
     notes: tuple[str, ...] = ()
+    namesakes: Namesakes = field(default_factory=Namesakes)
 
 
 def settle_names(options: SegmentationOptions, reference: NamedSide, prediction: NamedSide) -> Naming:
+    namesakes, notes = settle_namesakes(reference.cases, prediction.cases, options)
+    naming = _settle_labels(options, reference.renamed(namesakes), prediction.renamed(namesakes))
+    return replace(naming, notes=(*notes, *naming.notes), namesakes=namesakes)
+
+
+def selection_of(options: SegmentationOptions, relabel: Relabel, namesakes: Namesakes) -> Selection:
+    """Return what the result needs of one side's structures."""
+    needed = options.chosen_labels()
+    if needed is None and relabel.side == "prediction" and options.labels:
+        needed = [*options.names, *(options.reference_map or {}).values()]
+    if needed is not None:
+        needed += [options.ignore_label or 0, *chain(*options.region_labels().values())]
+
+    def need_of(name: str) -> Need:
+        if not (label := relabel.label_of(name)):
+            return Need.NOTHING
+        return Need.WHOLE if needed is None or label in needed else Need.PART
+
+    return Selection(namesakes.name_of, need_of)
+
+
+def _settle_labels(options: SegmentationOptions, reference: NamedSide, prediction: NamedSide) -> Naming:
     scale = None if options.threshold is not None else options.prediction_scale
     stated = {
         name_key(old): new for old, new in (options.reference_map or {}).items() if isinstance(old, str)

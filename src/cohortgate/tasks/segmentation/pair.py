@@ -17,6 +17,8 @@ from cohortgate.tasks.segmentation.alignment import Aligned, CaseSide, align
 from cohortgate.tasks.segmentation.case import CaseFiles, HashingFinder
 from cohortgate.tasks.segmentation.kernel import ClassScore, score_classes
 from cohortgate.tasks.segmentation.morphology import Lesions, match_lesions, padded
+from cohortgate.tasks.segmentation.namesakes import Namesakes
+from cohortgate.tasks.segmentation.naming import selection_of
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.relabel import Relabel, stored_hash
 
@@ -56,6 +58,7 @@ class Scorer:
     finder: HashingFinder = field(default_factory=HashingFinder)
     fingerprint: bool = True
     """Whether to hash both sides. It can be turned off to measure the cost of hashing."""
+    namesakes: Namesakes = field(default_factory=Namesakes)
 
     def score(self, case: CaseFiles) -> PairScore:
         """Score one case. A missing prediction is scored, and hashed, as an empty map."""
@@ -97,7 +100,7 @@ class Scorer:
     def settings(self) -> str:
         """What a case's score depends on, beside its files. A new option counts until it is listed here."""
         options = self.options.model_dump(exclude=_COHORT_WIDE)
-        return repr((options, self.reference, self.prediction, self.fingerprint))
+        return repr((options, self.reference, self.prediction, self.fingerprint, self.namesakes))
 
     @cached_property
     def regions(self) -> dict[int, list[int]]:
@@ -108,7 +111,7 @@ class Scorer:
         return self.options.tolerances()
 
     def read_reference(self, case: CaseFiles) -> CaseSide:
-        return _side(case.reference, self._reading(case), self.reference)
+        return self._side(case.reference, self._reading(case), self.reference)
 
     def read_prediction(self, case: CaseFiles, reference: CaseSide) -> CaseSide:
         grid = reference.segments.grid
@@ -122,7 +125,12 @@ class Scorer:
             columns_first=reference.segments.columns_first,
             any_depth=self.options.resample is not None,
         )
-        return _side(case.prediction, reading, self.prediction)
+        return self._side(case.prediction, reading, self.prediction)
+
+    def _side(self, files: Sequence[CaseFile], reading: ReadSettings, relabel: Relabel) -> CaseSide:
+        selection = selection_of(self.options, relabel, self.namesakes)
+        segments = read_segments(files, replace(reading, selection=selection))
+        return CaseSide(files[0].path, segments, relabel.layers(segments, files[0].path))
 
     @property
     def _cut(self) -> Cut | None:
@@ -180,7 +188,10 @@ class Scorer:
             ]
         if reference.segments.grid.planar:
             notes.append("The reference is 2D, so surfaces are outlines within the plane.")
-        if not reference.segments.placed and self.options.pixel_mm is None:
+        if (
+            not (reference.segments.placed or reference.segments.columns_first)
+            and self.options.pixel_mm is None
+        ):
             notes.append("The reference is a PNG, so distances are in pixels. Pass pixel_mm for millimetres.")
         if (
             self.options.threshold is not None
@@ -190,11 +201,6 @@ class Scorer:
         ):
             notes.append("The reference has several classes, but one probability map can only be class 1.")
         return notes
-
-
-def _side(files: Sequence[CaseFile], reading: ReadSettings, relabel: Relabel) -> CaseSide:
-    segments = read_segments(files, reading)
-    return CaseSide(files[0].path, segments, relabel.layers(segments, files[0].path))
 
 
 def _extent_notes(reference: CaseSide, prediction: CaseSide, classes: Mapping[int, ClassScore]) -> list[str]:

@@ -79,7 +79,7 @@ class SegmentationPanel:
         self._is_model_named = bool(model.structures)
         self._naming = naming = settle_names(options.with_labels_read(), readers, model)
         naming.options.canonical(naming.options.chosen_labels() or [])  # A misspelt class fails early.
-        of_model = Scorer(naming.options, naming.reference, naming.prediction)
+        of_model = Scorer(naming.options, naming.reference, naming.prediction, namesakes=naming.namesakes)
         self._scorer = ReaderScorer(replace(of_model, options=of_reference(naming.options)), of_model)
 
     def measure(self, pairings: Sequence[Pairing]) -> Measured:

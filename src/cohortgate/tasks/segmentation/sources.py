@@ -29,7 +29,7 @@ from cohortgate.formats.volumes.segment_files import (
     read_segments,
     structures_in,
 )
-from cohortgate.formats.volumes.segments import Structure
+from cohortgate.formats.volumes.segments import Need, Selection, Structure
 from cohortgate.formats.volumes.slices import find_slices
 from cohortgate.tasks.segmentation.case import PLAIN_SUFFIXES, CaseFiles, HashingFinder, inputs_of
 from cohortgate.tasks.segmentation.naming import NamedSide
@@ -89,9 +89,9 @@ def find_sources(request: Request[SegmentationOptions], finder: HashingFinder) -
 
 def _reference_hash(finder: HashingFinder, case: CaseFiles) -> str | None:
     """Hash a case's reference, or return None if it is empty."""
-    segments = read_segments(
-        case.reference, ReadSettings(images=case.images, archive=case.archive, finder=finder)
-    )
+    selection = Selection().needing(Need.PART)  # The classes are not settled yet.
+    reading = ReadSettings(images=case.images, archive=case.archive, finder=finder, selection=selection)
+    segments = read_segments(case.reference, reading)
     return stored_hash(segments) if any(own.labels.any() for own, _ in segments.parts) else None
 
 
@@ -170,15 +170,17 @@ def _images(options: SegmentationOptions, lone: Sequence[str]) -> dict[str, Path
 
 def named_side(source: str, found: Iterable[Files], cases: Collection[str], executor: Executor) -> NamedSide:
     """Return the structures that these cases' files name."""
-    files = [file for files in found for case in cases for file in files.get(case, ())]
+    by_case = [files.get(case, ()) for files in found for case in cases]
+    files = [file for own in by_case for file in own]
     plain = {file for file in files if file.structure or file.path.name.lower().endswith(PLAIN_SUFFIXES)}
     headers = {str(file.path): file for file in files if file not in plain}
     # Scoring reports a bad file, together with all the others.
     read = executor.map(structures_in, headers, "Reading names", skip_bad=True)
-    structures: list[Structure] = []
+    named: dict[CaseFile, list[Structure]] = {}
     has_label_maps = False
     for file in files:
         if (own := structures_in(file) if file in plain else read.get(str(file.path))) is not None:
-            structures += own
+            named[file] = own
             has_label_maps |= not own and file.path.name.lower().endswith((*VOLUME_SUFFIXES, ".png"))
+    structures = [[own for file in case for own in named.get(file, ())] for case in by_case]
     return NamedSide(source, structures, has_label_maps)

@@ -23,7 +23,7 @@ def measure(request: Request[SegmentationOptions]) -> Measurement:
     naming = settle_names(request.options.with_labels_read(), sources.reference, sources.prediction)
     options = naming.options
     options.canonical(options.chosen_labels() or [])  # A misspelt class fails before the long work.
-    scorer = Scorer(options, naming.reference, naming.prediction, finder)
+    scorer = Scorer(options, naming.reference, naming.prediction, finder, namesakes=naming.namesakes)
     recipe = CacheRecipe[CaseFiles, PairScore](PairScore, scorer.settings, partial(inputs_of, finder))
     scores = request.executor.map(scorer.score, sources.cases, "Scoring volumes", recipe)
     if not (options.labels and sources.prediction.structures):  # Or else the names were checked.
