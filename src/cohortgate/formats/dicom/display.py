@@ -61,7 +61,7 @@ def _pixel_aspect(dataset: Any, frame: int) -> float:
     measures = functional_group(dataset, frame, "PixelMeasuresSequence")
     for holder, tag in [(measures or {}, "PixelSpacing"), *((dataset, tag) for tag in _SHAPE_TAGS)]:
         with suppress(TypeError, ValueError):
-            height, width = map(float, holder.get(tag))
+            height, width = map(float, holder.get(tag, ()))
             if 0 < height < math.inf and 0 < width < math.inf:
                 # Spacings that differ by less than a pixel over the image were only rounded apart.
                 is_square = abs(height / width - 1) * max(dataset.Rows, dataset.Columns) < 0.5
