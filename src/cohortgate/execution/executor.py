@@ -8,7 +8,7 @@ from functools import partial
 from importlib.metadata import EntryPoint
 from typing import Any, Self, TypeVar
 
-from cohortgate.core.errors import InputError, counted
+from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.execution import plugins, software
 from cohortgate.execution.case_cache import Cached, CacheRecipe, CaseCache
 from cohortgate.execution.cluster import Cluster
@@ -107,10 +107,26 @@ def _attempt(function: Callable[[Work], Outcome], item: Work) -> Outcome | Input
         return InputError(str(error))
 
 
+def _merged(failures: list[str]) -> list[str]:
+    """Say once what many files have in common, where a failure is a file's name, a colon and a cause."""
+    files: dict[str, list[str]] = {}
+    for failure in failures:
+        file, colon, cause = failure.partition(": ")
+        files.setdefault(colon + cause, []).append(file)
+    return [
+        line
+        for cause, own in files.items()
+        for line in (
+            [listing(own, limit=3) + cause] if cause and len(own) > 5 else [file + cause for file in own]
+        )
+    ]
+
+
 def _report(failures: list[str]) -> str:
     if len(failures) == 1:
         return failures[0]
-    lines = [f"{counted(len(failures), 'case')} cannot be used:", *failures[:_LISTED_FAILURES]]
+    heading, failures = f"{counted(len(failures), 'case')} cannot be used:", _merged(failures)
+    lines = [heading, *failures[:_LISTED_FAILURES]]
     if len(failures) > _LISTED_FAILURES:
         lines.append(f"and {len(failures) - _LISTED_FAILURES:,} more.")
     return "\n  ".join(lines)
