@@ -6,6 +6,8 @@ bins: null
 ids: string
 reference_scale: null
 reference_map: null
+reference_cutoff: null
+planar: null
 pixel_mm: null
 images: null
 
@@ -24,6 +26,8 @@ lesion_connectivity: 26
 missing: error
 prediction_scale: null
 prediction_map: null
+prediction_cutoff: null
+prediction_axes: null
 resample: null
 threshold: null
 pad_mm: 0.0

@@ -24,12 +24,16 @@ class CaseFile(NamedTuple):
 
 
 Found: TypeAlias = list[tuple[str, list[CaseFile]]]
+Fallbacks: TypeAlias = Sequence[Sequence[str]]
 
 
-def find_case_files(source: Path | str, suffixes: Sequence[str]) -> Found:
-    """Return each case's id and files. Outside a pattern, the id is a name without its suffix."""
+def find_case_files(source: Path | str, suffixes: Sequence[str], fallbacks: Fallbacks = ()) -> Found:
+    """Return each case's id and files. Outside a pattern, the id is a name without its suffix.
+
+    A folder with none of `suffixes` gives its files of the first group in `fallbacks` that it has.
+    """
     try:
-        found = _find(source, suffixes)
+        found = _find(source, suffixes, fallbacks)
     except OSError as error:
         raise InputError(
             f"{source} cannot be read: {error.strerror}. Check the path and its permissions."
@@ -102,7 +106,7 @@ def _is_pattern(path: Path) -> bool:
     return bool(_TOKEN.search(str(path))) and not os.path.lexists(path)
 
 
-def _find(source: Path | str, suffixes: Sequence[str]) -> Found:
+def _find(source: Path | str, suffixes: Sequence[str], fallbacks: Fallbacks) -> Found:
     path = expanded(source)
     if _is_pattern(path):
         if found := match_pattern(path):
@@ -119,13 +123,29 @@ def _find(source: Path | str, suffixes: Sequence[str]) -> Found:
     volumes = [suffix for suffix in suffixes if suffix not in _OFTEN_IMAGES]
     if flat := _files(path, volumes) or _files(path, suffixes):
         return [(case, [CaseFile(file)]) for case, file in flat]
-    folders = [(folder.name, _files(folder, volumes)) for folder in _entries(path) if folder.is_dir()]
-    if found := [(case, [CaseFile(file, name) for name, file in files]) for case, files in folders if files]:
-        return found
+    if nested := _nested(path, volumes):
+        if _are_named_for_their_folders(nested):
+            return [(case, [CaseFile(file) for _, file in files]) for case, files in nested]
+        return [(case, [CaseFile(file, name) for name, file in files]) for case, files in nested]
+    if flat := next(filter(None, (_files(path, group) for group in fallbacks)), []):
+        return [(case, [CaseFile(file)]) for case, file in flat]
+    if (nested := _nested(path, suffixes)) and _are_named_for_their_folders(nested):
+        return [(case, [CaseFile(file) for _, file in files]) for case, files in nested]
+    every = [own for group in (suffixes, *fallbacks) for own in group if not own.startswith(".seg.")]
     raise InputError(
-        f"{source} holds no {listing(suffixes)} file. If each case has a folder of its own, "
+        f"{source} holds no {listing(every, limit=20)} file. If each case has a folder of its own, "
         f"give a pattern such as {path / PLACEHOLDER / ('labels' + suffixes[0])}."
     )
+
+
+def _nested(path: Path, suffixes: Sequence[str]) -> list[tuple[str, list[tuple[str, Path]]]]:
+    folders = (folder for folder in _entries(path) if folder.is_dir())
+    return [(folder.name, files) for folder in folders if (files := _files(folder, suffixes))]
+
+
+def _are_named_for_their_folders(nested: Sequence[tuple[str, Sequence[tuple[str, Path]]]]) -> bool:
+    """Return whether each folder has one file, such as MONAI's `a/a_seg.nii.gz`, which names no structure."""
+    return all(len(files) == 1 and f"{files[0][0]}_".startswith(f"{case}_") for case, files in nested)
 
 
 def _files(folder: Path, suffixes: Sequence[str]) -> list[tuple[str, Path]]:

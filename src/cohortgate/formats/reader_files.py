@@ -16,6 +16,7 @@ from cohortgate.core.ordering import natural
 from cohortgate.formats.case_files import (
     PLACEHOLDER,
     RATER,
+    Fallbacks,
     Found,
     expanded,
     find_case_files,
@@ -70,11 +71,13 @@ def refuse_shared_files(files: Mapping[str, Iterable[Path]]) -> None:
             )
 
 
-def find_reader_files(source: Path | str, suffixes: Sequence[str]) -> Found:
+def find_reader_files(source: Path | str, suffixes: Sequence[str], fallbacks: Fallbacks = ()) -> Found:
     """Return a reader's files by case. Without `{case}`, the folder that `*` matches is the case."""
     pattern, folders = _case_pattern(source)
     if found := [
-        (case, own) for case, own in find_case_files(pattern, suffixes) if fnmatchcase(case, folders)
+        (case, own)
+        for case, own in find_case_files(pattern, suffixes, fallbacks)
+        if fnmatchcase(case, folders)
     ]:
         return found
     raise InputError(f"No file matches {source}. Check the pattern and the working folder.")

@@ -102,7 +102,7 @@ class TestPng:
         ]
 
     def test_colours_and_other_sizes_are_refused(self, write):
-        Image.new("RGB", (4, 4), "red").save("red.png")
+        Image.fromarray(np.uint8([[0, 0, 0], [255, 0, 0], [0, 255, 0]])[self.PLANE]).save("red.png")
         Image.fromarray(self.PLANE).save("a.png")
         Image.fromarray(self.PLANE.repeat(2, 0).repeat(2, 1)).save("large.png")
         with pytest.raises(InputError, match="are colours"):

@@ -30,6 +30,15 @@ class Reorientation:
     axes: tuple[int, ...] = (0, 1, 2)
     flips: tuple[bool, ...] = (False, False, False)
 
+    @classmethod
+    def of_names(cls, names: Sequence[str]) -> "Reorientation":
+        """Build one from the old axes' names in their new order, such as `j`, `-i` and `k`."""
+        return cls(tuple("ijk".index(name[-1]) for name in names), tuple(name[0] == "-" for name in names))
+
+    def __str__(self) -> str:
+        names = ("-" * flip + "ijk"[axis] for axis, flip in zip(self.axes, self.flips, strict=True))
+        return f"[{','.join(names)}]"
+
 
 @dataclass(frozen=True)
 class Grid:

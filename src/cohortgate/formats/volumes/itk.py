@@ -1,8 +1,10 @@
 """NRRD and MetaImage files, with 3D Slicer's named segments, and the voxels of scans, through SimpleITK."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,32 +13,44 @@ from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError, about
 from cohortgate.formats.limits import VOXELS
+from cohortgate.formats.volumes.channels import of_channels
 from cohortgate.formats.volumes.grid import Grid
 from cohortgate.formats.volumes.itk_checks import TextHeader
+from cohortgate.formats.volumes.itk_units import Units
 from cohortgate.formats.volumes.label_map import LabelMap
 from cohortgate.formats.volumes.segments import Part, Segments, Structure
 from cohortgate.formats.volumes.voxel_values import Cut
 
-SUFFIXES = (".seg.nrrd", ".nrrd", ".nhdr", ".mha", ".mhd")
+SUFFIXES = (".seg.nrrd", ".seg.nhdr", ".seg.mha", ".seg.mhd", ".nrrd", ".nhdr", ".mha", ".mhd")
 _SEGMENT = re.compile(r"(Segment\d+)_Name")
 
 
 def read_itk(path: Path, cut: Cut | None = None) -> Segments:
     with about(path), _reader([path]) as reader:
-        values, grid = _volume(reader.Execute())
-        segments = _segments(reader)
-        if values.shape[3] > 1 and not segments:
-            raise InputError(
-                f"it has {values.shape[3]} values in each voxel, but a label map has one. Take the argmax, "
-                "or write a file for each class."
-            )
+        units = _units(path)
+        values, grid = _volume(reader.Execute(), units)
         layers = [LabelMap.of_array(grid, values[..., layer], cut) for layer in range(values.shape[3])]
-        if not segments:
-            return Segments(grid, [Part(layers[0])], columns_first=True)
-        if any(not 0 <= layer < len(layers) for _, layer, _ in segments):
+        if not (segments := _segments(reader)):
+            found = of_channels(layers, may_overlap=cut is not None)
+        elif any(not 0 <= layer < len(layers) for _, layer, _ in segments):
             raise InputError("a segment names a layer that the file lacks. Save it again from 3D Slicer.")
-    parts = [Part(layers[layer].where(value), name) for name, layer, value in segments]
-    return Segments(grid, parts, cropped=True, columns_first=True)
+        else:
+            parts = [Part(layers[layer].where(value), name) for name, layer, value in segments]
+            found = Segments(grid, parts, cropped=True)
+    corrections = {
+        "The unit of length in a NRRD or MetaImage header is converted to millimetres.": (
+            set(units.mm) != {1}
+        ),
+        "3D Slicer's segments in .nhdr, .mha and .mhd files match by name, and no case id ends in .seg.": (
+            path.suffix.lower() != ".nrrd" and (segments or path.stem.lower().endswith(".seg"))
+        ),
+    }
+    return replace(
+        found,
+        notes=(*found.notes, *units.notes),
+        columns_first=True,
+        corrections=tuple(text for text, holds in corrections.items() if holds),
+    )
 
 
 def structures_in(path: Path) -> list[Structure]:
@@ -49,14 +63,18 @@ def structures_in(path: Path) -> list[Structure]:
 def grid_of(path: Path) -> Grid:
     """Return a scan's grid, from its header."""
     with about(path), _reader([path], voxels=False) as reader:
-        return _grid(reader)
+        return _grid(reader, _units(path))
 
 
 def read_scan(files: Sequence[Path]) -> tuple[NDArray[Any], Grid]:
     """Return the grey values of one file, or of a DICOM series' files in order."""
     with about(files[0]), _reader(files) as reader:
-        values, grid = _volume(reader.Execute())
+        values, grid = _volume(reader.Execute(), _units(files[0]))
     return values[..., 0], grid
+
+
+def _units(path: Path) -> Units:
+    return Units.of(TextHeader.read(path).fields if path.name.lower().endswith(SUFFIXES) else {})
 
 
 @contextmanager
@@ -94,23 +112,27 @@ def _read_header(reader: Any, path: Path, *, voxels: bool) -> None:
         header.check_data(shape)
 
 
-def _volume(image: Any) -> tuple[NDArray[Any], Grid]:
+def _volume(image: Any, units: Units) -> tuple[NDArray[Any], Grid]:
     """Return the values by x, y, z and channel."""
     import SimpleITK
 
-    size, grid = image.GetSize(), _grid(image)
-    if any(length > 1 for length in size[3:]):
+    size, grid = image.GetSize(), _grid(image, units)
+    if sum(length > 1 for length in (*size[3:], image.GetNumberOfComponentsPerPixel())) > 1:
         raise InputError(
             f"its shape is {'x'.join(map(str, size))}. Write one file for each class or time point."
         )
-    return SimpleITK.GetArrayFromImage(image).reshape(*grid.shape[::-1], -1).transpose(2, 1, 0, 3), grid
+    values = SimpleITK.GetArrayFromImage(image)
+    if math.prod(size[3:]) > 1:
+        return values.reshape(-1, *grid.shape[::-1]).T, grid
+    return values.reshape(*grid.shape[::-1], -1).transpose(2, 1, 0, 3), grid
 
 
-def _grid(header: Any) -> Grid:
+def _grid(header: Any, units: Units) -> Grid:
     axes = header.GetDimension()
     own, spacing, affine = min(axes, 3), header.GetSpacing(), np.eye(4)
     affine[:own, :own] = np.reshape(header.GetDirection(), (axes, axes))[:own, :own] * spacing[:own]
     affine[:own, 3] = header.GetOrigin()[:own]
+    affine[:own] *= np.array(units.mm)[:own, None]
     return Grid.of_lps((*header.GetSize(), 1)[:3], affine, planar=axes == 2)
 
 
@@ -119,12 +141,18 @@ def _segments(reader: Any) -> list[tuple[str, int, int]]:
     # SimpleITK lists keys that are not UTF-8, but cannot be asked for them.
     fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys() if key.isascii()}
     prefixes = [found[1] for key in fields if (found := _SEGMENT.fullmatch(key))]
+    layers = reader.GetNumberOfComponents() * math.prod(reader.GetSize()[3:])
+
+    def unstated_layer(own: str) -> str:
+        """Before layers were shared, each segment had its own. Other writers leave out a layer of 0."""
+        is_shared = f"{own}_LabelValue" in fields and layers < len(prefixes)
+        return "0" if is_shared else own.removeprefix("Segment")
+
     try:
-        # Before layers were shared, each segment had its own.
         return [
             (
                 fields[f"{own}_Name"],
-                int(fields.get(f"{own}_Layer", own.removeprefix("Segment"))),
+                int(fields.get(f"{own}_Layer", unstated_layer(own))),
                 int(fields.get(f"{own}_LabelValue", 1)),
             )
             for own in prefixes

@@ -29,7 +29,7 @@ from numpy.typing import NDArray
 
 from cohortgate.formats.compiled import Ints, compiled, trailing_zeros, unequal_bytes
 from cohortgate.formats.volumes.grid import Grid, Reorientation
-from cohortgate.formats.volumes.voxel_values import Cut, whole_labels
+from cohortgate.formats.volumes.voxel_values import Cut, Rounder, whole_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,9 @@ class LabelMap:
     def of_array(cls, grid: Grid, values: NDArray[Any], cut: Cut | None = None) -> "LabelMap":
         """Build a label map from stored values, indexed by x, y and z."""
         planes = (plane.ravel() for plane in values.T)
-        return cls.from_slabs(grid, map(cut.apply, planes) if cut else planes, whole_labels)
+        rounder = Rounder()
+        label_map = cls.from_slabs(grid, map(cut.apply, planes) if cut else planes, rounder)
+        return replace(label_map, notes=rounder.notes)
 
     @classmethod
     def of_window(cls, grid: Grid, values: NDArray[Any], start: Sequence[int]) -> "LabelMap":

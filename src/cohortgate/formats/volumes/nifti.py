@@ -23,8 +23,8 @@ from cohortgate.core.errors import InputError
 from cohortgate.formats.limits import SURPLUS_BYTES
 from cohortgate.formats.storage.deflate import truncated
 from cohortgate.formats.volumes.label_map import LabelMap
-from cohortgate.formats.volumes.nifti_grid import grid_of
-from cohortgate.formats.volumes.voxel_values import Cut, whole_labels
+from cohortgate.formats.volumes.nifti_grid import channels_of, grid_of
+from cohortgate.formats.volumes.voxel_values import Cut, Rounder, whole_labels
 
 SLAB_BYTES = 1 << 20
 
@@ -38,10 +38,15 @@ _COPY_AGAIN = "Copy or export it again."
 
 
 def read_nifti(path: Path, cut: Cut | None = None) -> LabelMap:
-    """Read a `.nii` or `.nii.gz` file. Its content decides which it is, not its name."""
+    """Read a file that has one label in each voxel."""
+    return read_nifti_channels(path, cut, only_one=True)[0]
+
+
+def read_nifti_channels(path: Path, cut: Cut | None = None, *, only_one: bool = False) -> list[LabelMap]:
+    """Read each channel of a `.nii` or `.nii.gz` file. Its content decides which it is, not its name."""
     try:
         with _opened(path) as stream:
-            return _read(stream, cut)
+            return _read(stream, cut, only_one)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except EOFError:
@@ -74,24 +79,23 @@ def _opened(path: Path) -> Iterator[BufferedIOBase]:
             yield file
 
 
-def _read(stream: BufferedIOBase, cut: Cut | None) -> LabelMap:
+def _read(stream: BufferedIOBase, cut: Cut | None, only_one: bool) -> list[LabelMap]:
     header = _read_header(stream)
     grid, notes = grid_of(header)
-    slabs = _slabs(stream, _voxel_type(header), math.prod(grid.shape))
-    scaled = partial(_scaled, *_scaling(header))
-    if cut:
-        label_map = LabelMap.from_slabs(
-            grid, (cut.apply(scaled(slab)) for slab in slabs), whole_labels, notes
+    scaled, rounder = partial(_scaled, *_scaling(header)), Rounder()
+    channels = []
+    for _ in range(channels_of(header, only_one=only_one)):
+        slabs = _slabs(stream, _voxel_type(header), math.prod(grid.shape))
+        channels.append(
+            LabelMap.from_slabs(grid, (cut.apply(scaled(slab)) for slab in slabs), whole_labels)
+            if cut
+            else LabelMap.from_slabs(grid, slabs, lambda stored: rounder(scaled(stored)))
         )
-    else:
-        label_map = LabelMap.from_slabs(grid, slabs, lambda stored: whole_labels(scaled(stored)), notes)
     # gzip's checksum comes last, and is verified only when the reader gets there.
     if surplus := _skip(stream, SURPLUS_BYTES.most + 1):
         SURPLUS_BYTES.check(surplus, "its voxels are followed by at least")
-        return replace(
-            label_map, notes=(*notes, "holds more data than its header describes; the rest is ignored.")
-        )
-    return label_map
+        notes = (*notes, "holds more data than its header describes; the rest is ignored.")
+    return [replace(channel, notes=(*notes, *rounder.notes)) for channel in channels]
 
 
 def _read_header(stream: BufferedIOBase) -> Nifti1Header:

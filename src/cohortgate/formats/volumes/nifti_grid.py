@@ -11,6 +11,7 @@ from nibabel.quaternions import fillpositive, quat2mat
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.compiled import Floats
+from cohortgate.formats.limits import VOXELS
 from cohortgate.formats.volumes.grid import TOLERANCE_VOXELS, Grid
 
 _MM_PER_UNIT = {0: 1.0, 1: 1000.0, 2: 1.0, 3: 0.001}  # Undeclared, metre, millimetre, micron.
@@ -22,7 +23,7 @@ _REPAIR = "Export it again with the geometry of its image."
 
 def grid_of(header: Nifti1Header) -> tuple[Grid, tuple[str, ...]]:
     """Return the grid, and notes on what had to be assumed."""
-    shape = _shape(header)
+    shape = _shape(header)[:3]
     ndim = len(shape)
     mm_per_unit = _mm_per_unit(header)
     pixdim = np.abs(header["pixdim"][1:4]).astype(np.float64)
@@ -66,20 +67,27 @@ def grid_of(header: Nifti1Header) -> tuple[Grid, tuple[str, ...]]:
     return Grid.of([*shape, 1], [*spacing_mm, 1], affine, planar=True), tuple(notes)
 
 
-def _shape(header: Nifti1Header) -> list[int]:
-    """Return the two or three lengths of the shape, and refuse any other."""
+def channels_of(header: Nifti1Header, *, only_one: bool) -> int:
+    """Return the number of values in each voxel. Writers put them on the fourth axis or the fifth."""
+    shape = _shape(header, channel_axes=0 if only_one else 1)
+    VOXELS.check_shape(shape)
+    return max(shape[3:], default=1)
+
+
+def _shape(header: Nifti1Header, channel_axes: int = 1) -> list[int]:
+    """Return the shape: two or three axes of space, and any of channels."""
     ndim, *lengths = header["dim"].tolist()
     shape: list[int] = lengths[:ndim]
     if not 1 <= ndim <= 7 or min(shape) < 1:
         raise InputError(
             f"the header is corrupt: its dim field is {[ndim, *lengths]}. Copy or export it again."
         )
-    if ndim == 1 or any(length > 1 for length in shape[3:]):
+    if ndim == 1 or sum(length > 1 for length in shape[3:]) > channel_axes:
         raise InputError(
             f"its shape is {'x'.join(map(str, shape))}, but a label map has two or three axes. Save one "
             "label for each voxel: take the argmax over channels, or write one file for each time point."
         )
-    return shape[:3]
+    return shape
 
 
 def _mm_per_unit(header: Nifti1Header) -> float:

@@ -1,12 +1,10 @@
 """Read the segmentation of one case from its files, whatever their format."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from cohortgate.core.errors import InputError, about, listing
 from cohortgate.formats.case_files import CaseFile
@@ -15,9 +13,8 @@ from cohortgate.formats.volumes import itk
 from cohortgate.formats.volumes.grid import Grid
 from cohortgate.formats.volumes.label_map import LabelMap
 from cohortgate.formats.volumes.layers import labels_in
-from cohortgate.formats.volumes.nifti import read_nifti
+from cohortgate.formats.volumes.mask_files import as_one_mask, read_mask
 from cohortgate.formats.volumes.placement import embedded, joint_grid
-from cohortgate.formats.volumes.png import read_png
 from cohortgate.formats.volumes.segments import Need, Part, Segments, Selection, Structure
 from cohortgate.formats.volumes.slices import stitch
 from cohortgate.formats.volumes.voxel_values import Cut
@@ -43,6 +40,8 @@ class ReadSettings:
     any_depth: bool = False
     selection: Selection = field(default_factory=Selection)
     pixel_mm: float | None = None
+    colours: Mapping[int, int] = field(default_factory=dict)
+    """The label of each colour in a picture."""
 
 
 def structures_in(file: CaseFile) -> list[Structure]:
@@ -53,7 +52,7 @@ def structures_in(file: CaseFile) -> list[Structure]:
         from cohortgate.formats.dicom import objects
 
         return objects.structures_in(file.path)
-    return itk.structures_in(file.path) if file.path.suffix.lower() == ".nrrd" else []
+    return itk.structures_in(file.path) if file.path.name.lower().endswith(itk.SUFFIXES) else []
 
 
 def read_segments(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:
@@ -142,14 +141,7 @@ def _read(path: Path, reading: ReadSettings) -> Segments:
         folder = next(own for own in (reading.images, reading.archive, path.parent) if own and own.is_dir())
         find, lent = partial(reading.finder.find, folder), partial(_lent_grid, reading)
         return read_object(path, find, lent, reading.cut, reading.selection, reading.pixel_mm)
-    if path.name.lower().endswith(itk.SUFFIXES):
-        return itk.read_itk(path, reading.cut)
-    if path.suffix.lower() != ".png":
-        return Segments.of(read_nifti(path, reading.cut))
-    values, step = read_png(path)[..., None], reading.pixel_mm or 1.0
-    with about(path):
-        grid = Grid.of(values.shape, (step, step, 1), np.diag([step, step, 1, 1]), planar=True)
-        return Segments.of(LabelMap.of_array(grid, values, reading.cut), placed=False)
+    return read_mask(path, reading.cut, reading.colours, reading.pixel_mm)
 
 
 def _is_dicom(path: Path) -> bool:
@@ -164,6 +156,7 @@ def _is_dicom(path: Path) -> bool:
 
 
 def _as_structure(segments: Segments, file: CaseFile) -> Segments:
+    segments = as_one_mask(segments, file.path)
     values = labels_in([part.label_map for part in segments.parts])
     if len(values) > 1 or len(segments.parts) > 1:
         raise InputError(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
+from cohortgate.formats.volumes.colours import Swatch
 from cohortgate.formats.volumes.grid import Grid
 from cohortgate.formats.volumes.label_map import LabelMap
 from cohortgate.formats.volumes.placement import embedded
@@ -59,6 +60,8 @@ class Segments:
     """Before it was put on its scan's grid."""
     corrections: tuple[str, ...] = ()
     """A whole sentence, naming no file, for each way in which the first release read this file otherwise."""
+    swatches: tuple[Swatch, ...] = ()
+    """A picture's colours, where its labels hold only if the other pictures use them alike."""
 
     @classmethod
     def of(cls, label_map: LabelMap, *, placed: bool = True) -> "Segments":

@@ -1,6 +1,8 @@
 """Bring a prediction onto its reference's grid. Nothing is resampled unless the user asks."""
 
+import math
 from dataclasses import dataclass, replace
+from itertools import permutations
 from pathlib import Path
 
 from cohortgate.core.errors import InputError
@@ -10,6 +12,11 @@ from cohortgate.formats.volumes.layers import Layers, labels_in
 from cohortgate.formats.volumes.placement import covering, embedded, joint_grid, resampled
 from cohortgate.formats.volumes.segments import Segments
 from cohortgate.formats.volumes.slices import resized
+
+_RESAMPLE = (
+    "Pass resample=nearest to score it on the reference's grid or, if only its header is wrong, save it "
+    "with the reference's affine."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +39,26 @@ class Aligned:
         return self.reference[0].grid
 
 
-def align(reference: CaseSide, prediction: CaseSide, *, resample: bool) -> Aligned:
-    grid, own = reference.segments.grid, prediction.segments.grid
+def align(
+    reference: CaseSide, prediction: CaseSide, *, resample: bool, turn: Reorientation | None = None
+) -> Aligned:
+    """Put both sides on one grid. `turn` then moves the predicted voxels, whatever their header says."""
     if not (reference.segments.placed and prediction.segments.placed):
-        return _by_shape(reference, prediction, resample)
+        return _by_shape(reference, prediction, resample, turn)
+    aligned = _by_position(reference, prediction, resample)
+    if turn is None:
+        return aligned
+    if aligned.grid.reoriented(turn).shape != aligned.grid.shape:
+        raise InputError(
+            f"{prediction.path}: prediction_axes={turn} swaps axes of unequal length ({aligned.grid}). "
+            "Correct it."
+        )
+    turned = [layer.reoriented(turn) for layer in aligned.prediction]
+    return replace(aligned, prediction=_on(aligned.grid, turned))
+
+
+def _by_position(reference: CaseSide, prediction: CaseSide, resample: bool) -> Aligned:
+    grid, own = reference.segments.grid, prediction.segments.grid
     if own == grid:
         return Aligned(reference.layers, prediction.layers)
     if prediction.segments.cropped and not labels_in(prediction.layers):
@@ -87,16 +110,25 @@ def _uncropped(reference: CaseSide, prediction: CaseSide) -> Aligned | None:
     return Aligned(sides[0], sides[1])
 
 
-def _by_shape(reference: CaseSide, prediction: CaseSide, resample: bool) -> Aligned:
-    """Align the sides pixel by pixel, for a PNG, which has no position in space."""
+def _by_shape(
+    reference: CaseSide, prediction: CaseSide, resample: bool, turn: Reorientation | None
+) -> Aligned:
+    """Align the sides pixel by pixel, for a picture or a TIFF stack, which has no position in space."""
     grid, layers, notes = reference.segments.grid, prediction.layers, []
-    if reference.segments.columns_first != prediction.segments.columns_first:
-        layers = [layer.reoriented(Reorientation((1, 0, 2))) for layer in layers]
-    if any(side.segments.placed and not side.segments.columns_first for side in (reference, prediction)):
-        notes.append("The PNG's rows were taken to be the NIfTI array's first axis.")
+    sides = reference.segments, prediction.segments
+    if all(side.placed or side.grid.planar for side in sides):  # A stack's axes are in ITK's order already.
+        if reference.segments.columns_first != prediction.segments.columns_first:
+            layers = [layer.reoriented(Reorientation((1, 0, 2))) for layer in layers]
+        if any(side.placed and not side.columns_first for side in sides):
+            notes.append("The PNG's rows were taken to be the NIfTI array's first axis.")
+    layers = [layer.reoriented(turn) for layer in layers] if turn else layers
     shape = layers[0].grid.shape
     if shape != grid.shape:
-        if not resample or shape[2] != grid.shape[2]:
+        if not (resample or turn) and sorted(shape) == sorted(grid.shape):
+            axes = next(own for own in permutations(range(3)) if tuple(shape[i] for i in own) == grid.shape)
+            remedy = f"It looks transposed. If so, pass 'prediction_axes={Reorientation(axes)}'."
+            raise _mismatch(reference, prediction, ["shape"], remedy)
+        if not resample or (shape[2] != grid.shape[2] and any(side.grid.planar for side in sides)):
             raise _mismatch(reference, prediction, ["shape"])
         layers = [LabelMap.of_array(grid, resized(layer.voxels(), grid.shape)) for layer in layers]
         notes.append("The prediction was resized to the reference by nearest neighbour.")
@@ -107,11 +139,15 @@ def _on(grid: Grid, layers: Layers) -> Layers:
     return [replace(layer, grid=grid) for layer in layers]
 
 
-def _mismatch(reference: CaseSide, prediction: CaseSide, differences: list[str]) -> InputError:
+def _mismatch(
+    reference: CaseSide, prediction: CaseSide, differences: list[str], remedy: str = _RESAMPLE
+) -> InputError:
+    ratio = min(reference.segments.grid.spacing_mm[:2]) / min(prediction.segments.grid.spacing_mm[:2])
+    if "spacing" in differences and math.isclose(max(ratio, 1 / ratio), 1000, rel_tol=1e-3):
+        remedy = "The spacings differ by a factor of 1,000, so one header has the wrong unit. Correct it."
     return InputError(
         f"{prediction.path}: its grid differs in {' and '.join(differences)} from that of {reference.path}.\n"
-        f"{_both(reference, prediction)}\nPass resample=nearest to score it on the reference's grid or, if "
-        "only its header is wrong, save it with the reference's affine."
+        f"{_both(reference, prediction)}\n{remedy}"
     )
 
 

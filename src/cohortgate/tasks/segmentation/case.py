@@ -9,11 +9,12 @@ from cohortgate.core.hashing import digest
 from cohortgate.execution.case_cache import CaseInputs
 from cohortgate.formats.case_files import CaseFile
 from cohortgate.formats.dicom.series import SeriesFinder
-from cohortgate.formats.volumes import itk
+from cohortgate.formats.volumes import itk, tiff
+from cohortgate.formats.volumes.mask_files import PICTURE_SUFFIXES
 from cohortgate.formats.volumes.segment_files import SUFFIXES
 
-PLAIN_SUFFIXES = (".nii.gz", ".nii", ".png")
-"""Files that name no structure, and need no other file."""
+PLAIN_SUFFIXES = (".nii.gz", ".nii", *PICTURE_SUFFIXES)
+"""Files that name no structure, and need no scan."""
 
 _HEADER_BYTES = 1 << 20
 _NRRD_HEADER = re.compile(rb"NRRD.*?\n\r?\n", re.DOTALL)
@@ -62,6 +63,7 @@ def _facts(case: CaseFiles, finder: HashingFinder) -> object:
     return {
         "files": [[(file.path.name, file.structure, file.slice) for file in side] for side in sides],
         "repeats": len(paths) - len(set(paths)),
+        "spacings": [tiff.spacing_beside(path) for path in paths],
         "scans": [_scans(path, case, finder) for path in paths],
     }
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from cohortgate.core.cohort import Cohort
-from cohortgate.core.errors import InputError, counted, listing
+from cohortgate.core.errors import counted, listing
 from cohortgate.core.task import Measurement
 from cohortgate.tasks.segmentation import figures, files, metrics
 from cohortgate.tasks.segmentation.naming import Naming
@@ -15,7 +15,7 @@ def measured(
     scores: Mapping[str, PairScore], naming: Naming, cohort: Cohort, *, classes: Collection[int] | None = None
 ) -> Measurement:
     """Build a cohort's measurement. `classes` replaces the reference's labels, unless some are chosen."""
-    options, (expected, predicted) = naming.options, _labels(scores)
+    options, (expected, predicted) = naming.options, labels_of(scores)
     foreground = foreground_of(scores, options, classes)
     every = in_order({*expected, *predicted, *foreground})
     names = {label: naming.extra.get(label) or options.name(label) for label in every}
@@ -45,20 +45,7 @@ def foreground_of(
     scores: Mapping[str, PairScore], options: SegmentationOptions, classes: Collection[int] | None = None
 ) -> list[int]:
     """Return the labels that `fg` averages."""
-    return options.chosen_labels() or sorted(_labels(scores)[0] if classes is None else classes)
-
-
-def refuse_disjoint_labels(scores: Mapping[str, PairScore], reference: object, prediction: object) -> None:
-    expected, predicted = _labels(scores)
-    if expected and predicted and not expected & predicted:
-        own, wanted = (
-            listing(label for label in sorted(side) if label > 0) for side in (predicted, expected)
-        )
-        raise InputError(
-            f"{prediction} has the labels {own}, but {reference} has {wanted}: none in "
-            "common. Translate them with prediction_scale=N or prediction_map={from:to}, or with "
-            "reference_scale or reference_map."
-        )
+    return options.chosen_labels() or sorted(labels_of(scores)[0] if classes is None else classes)
 
 
 def grouped_notes(by_case: Mapping[str, Iterable[str]]) -> list[str]:
@@ -71,7 +58,7 @@ def grouped_notes(by_case: Mapping[str, Iterable[str]]) -> list[str]:
     ]
 
 
-def _labels(scores: Mapping[str, PairScore]) -> tuple[set[int], set[int]]:
+def labels_of(scores: Mapping[str, PairScore]) -> tuple[set[int], set[int]]:
     """Return the labels in the reference, and those in the prediction."""
     occurring = [(label, score) for pair in scores.values() for label, score in pair.classes.items()]
     expected = {label for label, score in occurring if score.reference_voxels}

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, field_validator, mo
 
 from cohortgate.core.errors import InputError, suggestion
 from cohortgate.core.metric import RESERVED_NAMES
-from cohortgate.core.options import Options, Role
+from cohortgate.core.options import Options, Role, stored_if_set
 from cohortgate.core.validation import File, NonNegative, Positive, Share, as_list, not_boolean
 from cohortgate.formats.case_files import expanded
 from cohortgate.tasks.segmentation import nnunet
@@ -21,6 +21,7 @@ Label = Annotated[NonNegativeInt, BeforeValidator(not_boolean)]
 Classes = Annotated[list[Label | str], BeforeValidator(as_list), Field(min_length=1)]
 Relabelling = dict[Label | str, Label]
 Extra: TypeAlias = Literal["iou", "precision", "recall", "volume_error", "hd", "lesions"]
+Level = Annotated[Label, Field(gt=0, le=65535)]
 
 
 class SegmentationOptions(Options):
@@ -45,11 +46,18 @@ class SegmentationOptions(Options):
 
     reference_scale: Annotated[Positive | None, Role.COHORT] = None
     reference_map: Annotated[Relabelling | None, Role.COHORT] = None
+    reference_cutoff: Annotated[Level | None, Role.COHORT] = stored_if_set()
+    """The grey level from which a pixel is label 1."""
+    planar: Annotated[bool | None, Role.COHORT] = stored_if_set()
+    """Whether a volume of one slice is a 2D map."""
     pixel_mm: Annotated[Positive | None, Role.COHORT] = None
     images: Annotated[File | None, Role.COHORT] = None
 
     prediction_scale: Annotated[Positive | None, Role.PREDICTION] = None
     prediction_map: Annotated[Relabelling | None, Role.PREDICTION] = None
+    prediction_cutoff: Annotated[Level | None, Role.PREDICTION] = stored_if_set()
+    prediction_axes: Annotated[list[str] | None, BeforeValidator(as_list), Role.PREDICTION] = stored_if_set()
+    """Which of the prediction's axes to lay along each of the reference's, with `-` to reverse it."""
     resample: Annotated[Literal["nearest"] | None, Role.PREDICTION] = None
     threshold: Annotated[Share | None, Role.PREDICTION] = None
     pad_mm: Annotated[NonNegative, Role.PREDICTION] = 0.0
@@ -88,6 +96,31 @@ class SegmentationOptions(Options):
         ]
         pairs.sort(key=lambda pair: (isinstance(pair[0], str), pair[0]))
         return {old: new for old, new in pairs if old != new} or None
+
+    @field_validator("planar")
+    @classmethod
+    def _false_is_unset(cls, planar: bool | None) -> bool | None:
+        return planar or None
+
+    @field_validator("prediction_axes")
+    @classmethod
+    def _each_axis_once(cls, axes: list[str] | None) -> list[str] | None:
+        if axes is None:
+            return None
+        axes = [*axes, "k"] if len(axes) == 2 else axes
+        if sorted(axis.removeprefix("-") for axis in axes) != list("ijk"):
+            raise ValueError("name each of i, j and k once, as in [j,i,k] or [-i,j,k]")
+        return None if axes == list("ijk") else axes
+
+    @model_validator(mode="after")
+    def _one_way_to_cut(self) -> Self:
+        if self.prediction_cutoff and (self.threshold is not None or self.prediction_scale):
+            raise ValueError(
+                "prediction_cutoff takes the place of threshold and prediction_scale. Keep it alone"
+            )
+        if self.reference_cutoff and self.reference_scale:
+            raise ValueError("reference_cutoff takes the place of reference_scale. Keep it alone")
+        return self
 
     @model_validator(mode="after")
     def _usable_names(self) -> Self:

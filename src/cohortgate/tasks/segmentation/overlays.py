@@ -15,6 +15,7 @@ from cohortgate.core.figures import Gallery, Picture
 from cohortgate.formats.volumes.grid import Grid, Reorientation
 from cohortgate.formats.volumes.itk import read_scan
 from cohortgate.formats.volumes.layers import union_of
+from cohortgate.formats.volumes.mask_files import PICTURE_SUFFIXES
 from cohortgate.tasks.segmentation.case import CaseFiles
 from cohortgate.tasks.segmentation.pair import PairScore, Scorer
 
@@ -79,7 +80,7 @@ def _draw_case(scorer: Scorer, case: CaseFiles, label: int) -> tuple[bytes, str]
     expected, predicted = map(_outline, inside)
     pixels[expected], pixels[predicted], pixels[expected & predicted] = _REFERENCE, _PREDICTION, _BOTH
     picture = io.BytesIO()
-    is_rows_first = grid.planar and _is_png(case.reference[0].path)
+    is_rows_first = grid.planar and _is_picture(case.reference[0].path)
     Image.fromarray(pixels if is_rows_first else pixels.swapaxes(0, 1)).save(picture, "PNG")
     stored = shown.shape[2] - 1 - index if change.flips[2] else index
     return picture.getvalue(), "" if grid.planar else f", slice {'ijk'[change.axes[2]]} = {stored}"
@@ -95,7 +96,9 @@ def _scan(scorer: Scorer, path: Path, grid: Grid, points: NDArray[np.float64]) -
             )
         files = series.stacked()[1]
     values, own = read_scan(files)
-    if _is_png(path):
+    if _is_picture(path) and not grid.planar:
+        raise InputError(f"{path} has no position to draw a volume on. Leave out images= for outlines alone.")
+    if _is_picture(path):
         view = _sampled(values[:, :, 0].T, points[:2])
     else:
         to_scan = np.linalg.solve(own.affine, grid.affine)[:3]
@@ -121,5 +124,5 @@ def _outline(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return mask & ~ndimage.binary_erosion(mask, iterations=2)
 
 
-def _is_png(path: Path) -> bool:
-    return path.suffix.lower() == ".png"
+def _is_picture(path: Path) -> bool:
+    return path.suffix.lower() in PICTURE_SUFFIXES

@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from cohortgate.core.errors import InputError
+from cohortgate.core.errors import InputError, about
 from cohortgate.formats.case_files import CaseFile
-from cohortgate.formats.volumes.grid import Grid
+from cohortgate.formats.volumes.colours import Swatch, colours_in
+from cohortgate.formats.volumes.grey_levels import check_levels
+from cohortgate.formats.volumes.grid import Grid, Reorientation
 from cohortgate.formats.volumes.label_map import LabelMap
 from cohortgate.formats.volumes.layers import labels_in, layers_hash, union_of, without
+from cohortgate.formats.volumes.mask_files import flattened
 from cohortgate.formats.volumes.segment_files import ReadSettings, faults_in, read_segments
 from cohortgate.formats.volumes.segments import Segments
 from cohortgate.formats.volumes.voxel_values import Cut
@@ -41,6 +44,8 @@ class PairScore:
     lesions: dict[int, Lesions] = field(default_factory=dict)
     corrections: tuple[str, ...] = ()
     """Those of both sides' files."""
+    swatches: tuple[tuple[Swatch, ...], tuple[Swatch, ...]] = ((), ())
+    """The reference's colours, and the prediction's."""
 
     @property
     def voxel_size(self) -> float:
@@ -59,6 +64,8 @@ class Scorer:
     fingerprint: bool = True
     """Whether to hash both sides. It can be turned off to measure the cost of hashing."""
     namesakes: Namesakes = field(default_factory=Namesakes)
+    palettes: tuple[Mapping[int, int], Mapping[int, int]] = ({}, {})
+    """The label of each colour on either side, where the palettes' indices turned out not to be labels."""
 
     def score(self, case: CaseFiles) -> PairScore:
         """Score one case. A missing prediction is scored, and hashed, as an empty map."""
@@ -90,6 +97,7 @@ class Scorer:
             ),
             lesions={label: self._lesions(aligned, label) for label in classes} if has_lesions else {},
             corrections=(*reference.segments.corrections, *prediction.segments.corrections),
+            swatches=(reference.segments.swatches, prediction.segments.swatches),
         )
 
     def aligned(self, case: CaseFiles) -> Aligned:
@@ -100,7 +108,9 @@ class Scorer:
     def settings(self) -> str:
         """What a case's score depends on, beside its files. A new option counts until it is listed here."""
         options = self.options.model_dump(exclude=_COHORT_WIDE)
-        return repr((options, self.reference, self.prediction, self.fingerprint, self.namesakes))
+        return repr(
+            (options, self.reference, self.prediction, self.fingerprint, self.namesakes, self.palettes)
+        )
 
     @cached_property
     def regions(self) -> dict[int, list[int]]:
@@ -111,7 +121,10 @@ class Scorer:
         return self.options.tolerances()
 
     def read_reference(self, case: CaseFiles) -> CaseSide:
-        return self._side(case.reference, self._reading(case), self.reference)
+        cut = Cut.at_level(level) if (level := self.options.reference_cutoff) else None
+        colours = colours_in(self.options.reference_map) or self.palettes[0]
+        reading = replace(self._reading(case), cut=cut, colours=colours)
+        return self._side(case.reference, reading, self.reference)
 
     def read_prediction(self, case: CaseFiles, reference: CaseSide) -> CaseSide:
         grid = reference.segments.grid
@@ -119,23 +132,30 @@ class Scorer:
             empty = LabelMap.empty(grid)
             return CaseSide(reference.path, Segments.of(empty), [empty])
         reading = replace(
-            self._reading(case),
-            cut=self._cut,
+            self._prediction_reading(case),
             like=None if reference.segments.cropped else grid,
             columns_first=reference.segments.columns_first,
             any_depth=self.options.resample is not None,
         )
         return self._side(case.prediction, reading, self.prediction)
 
+    def _prediction_reading(self, case: CaseFiles) -> ReadSettings:
+        options = self.options
+        cut = None if options.threshold is None else Cut(options.threshold, options.prediction_scale or 1)
+        cut = Cut.at_level(options.prediction_cutoff) if options.prediction_cutoff else cut
+        colours = colours_in(options.reference_map) | colours_in(options.prediction_map)
+        return replace(self._reading(case), cut=cut, colours=colours or self.palettes[1])
+
     def _side(self, files: Sequence[CaseFile], reading: ReadSettings, relabel: Relabel) -> CaseSide:
         selection = selection_of(self.options, relabel, self.namesakes)
-        segments = read_segments(files, replace(reading, selection=selection))
-        return CaseSide(files[0].path, segments, relabel.layers(segments, files[0].path))
-
-    @property
-    def _cut(self) -> Cut | None:
-        options = self.options
-        return None if options.threshold is None else Cut(options.threshold, options.prediction_scale or 1)
+        segments, path = read_segments(files, replace(reading, selection=selection)), files[0].path
+        segments = flattened(segments) if self.options.planar else segments
+        layers = relabel.layers(segments, path)
+        # Values that were mapped or named one by one are labels, whatever they look like.
+        if not (self.options.names and self.options.names.keys() >= set(labels_in(layers))):
+            with about(path):
+                segments = replace(segments, notes=(*segments.notes, *check_levels(layers[0])))
+        return CaseSide(path, segments, layers)
 
     def _reading(self, case: CaseFiles) -> ReadSettings:
         return ReadSettings(
@@ -146,13 +166,14 @@ class Scorer:
         try:
             reference = self.read_reference(case)
         except InputError as error:
-            faults = faults_in(case.prediction or (), replace(self._reading(case), cut=self._cut))
+            faults = faults_in(case.prediction or (), self._prediction_reading(case))
             raise InputError("\n  ".join([str(error), *faults])) from None
         return reference, self.read_prediction(case, reference)
 
     def _prepared(self, reference: CaseSide, prediction: CaseSide) -> Aligned:
         options = self.options
-        aligned = align(reference, prediction, resample=options.resample is not None)
+        turn = Reorientation.of_names(options.prediction_axes) if options.prediction_axes else None
+        aligned = align(reference, prediction, resample=options.resample is not None, turn=turn)
         if options.pad_mm:
             aligned = replace(aligned, prediction=padded(aligned.prediction, options.pad_mm))
         if options.ignore_label is None:
@@ -186,18 +207,26 @@ class Scorer:
             notes += [
                 f"The {relabel.side} {note}" for note in (*side.segments.notes, *relabel.notes(side.segments))
             ]
-        if reference.segments.grid.planar:
+        grid = reference.segments.grid
+        if grid.planar:
             notes.append("The reference is 2D, so surfaces are outlines within the plane.")
-        if (
-            not (reference.segments.placed or reference.segments.columns_first)
-            and self.options.pixel_mm is None
-        ):
-            notes.append("The reference is a PNG, so distances are in pixels. Pass pixel_mm for millimetres.")
+        elif 1 in grid.shape and sorted(grid.shape)[1] > 1 and not reference.segments.cropped:
+            notes.append(
+                "The reference is a volume of one slice, so all of a mask is surface. Pass planar=true to "
+                "measure between outlines, as in a picture."
+            )
+        is_picture = not (reference.segments.placed or reference.segments.columns_first)
+        if is_picture and self.options.pixel_mm is None and set(grid.spacing_mm) == {1}:
+            kind = reference.path.suffix[1:].upper()
+            notes.append(
+                f"The reference is a {kind}, so distances are in pixels. Pass pixel_mm for millimetres."
+            )
         if (
             self.options.threshold is not None
             and not self.options.prediction_map
             and not any(name for _, name in prediction.segments.parts)
             and len(labels_in(reference.layers)) > 1
+            and max(labels_in(prediction.layers), default=1) == 1
         ):
             notes.append("The reference has several classes, but one probability map can only be class 1.")
         return notes

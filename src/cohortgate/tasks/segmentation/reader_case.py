@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cohortgate.core.errors import InputError
 from cohortgate.execution.case_cache import CacheRecipe, CaseInputs
+from cohortgate.formats.volumes.colours import Swatch
 from cohortgate.formats.volumes.layers import Layers, labels_in, union_of, united, without
 from cohortgate.formats.volumes.segments import Part, Segments
 from cohortgate.tasks.segmentation.alignment import Aligned, CaseSide, align
@@ -31,6 +32,8 @@ class Scored(NamedTuple):
     labels: dict[str, list[int]]
     """By reader."""
     notes: list[str]
+    swatches: list[tuple[Swatch, ...]]
+    """The colours of each reader's picture, and of the model's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,8 @@ class ReaderScorer:
                 if reader is None
                 else self.of_reader.compare(reference, reads[reader])
             )
-        return Scored(scores, {name: labels_in(own.layers) for name, own in reads.items()}, notes)
+        swatches = [own.segments.swatches for own in (*reads.values(), model)]
+        return Scored(scores, {name: labels_in(own.layers) for name, own in reads.items()}, notes, swatches)
 
     def read(self, readers: Mapping[str, CaseFiles]) -> tuple[dict[str, CaseSide], list[str]]:
         """Read the readers' label maps onto one grid, and return them with notes."""
@@ -72,7 +76,11 @@ class ReaderScorer:
                 for name, own in files.items()
                 if len(own) < most
             ]
-        return _on_one_grid(reads), notes
+        moved = {
+            name: replace(own, segments=replace(own.segments, swatches=reads[name].segments.swatches))
+            for name, own in _on_one_grid(reads).items()
+        }
+        return moved, notes
 
     def majority(self, reads: Mapping[str, CaseSide], voters: Sequence[str]) -> CaseSide:
         """Return the voters' majority, ignoring whatever any reader of the case marks as ignored."""

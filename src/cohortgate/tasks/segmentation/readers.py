@@ -29,7 +29,7 @@ from cohortgate.formats.storage.atomic import replace_folder
 from cohortgate.formats.volumes.label_map import LabelMap
 from cohortgate.formats.volumes.layers import labels_in, union_of
 from cohortgate.formats.volumes.nifti import write_nifti
-from cohortgate.tasks.segmentation import measurement, sources
+from cohortgate.tasks.segmentation import measurement, palettes, plausibility, sources
 from cohortgate.tasks.segmentation.case import CaseFiles
 from cohortgate.tasks.segmentation.majority import RULE
 from cohortgate.tasks.segmentation.naming import settle_names
@@ -88,13 +88,15 @@ class SegmentationPanel:
             cohort = cohort.match(self._model, request.options, source=str(request.model))
         work = {case: self._work(case, pairings) for case in cohort.cases}
         scored = request.executor.map(self._scorer.score, work, "Scoring readers", self._scorer.recipe)
+        pictures = [swatches for own in scored.values() for swatches in own.swatches]
+        palettes.refuse_disagreement(pictures, "reference")
         shared = self._shared_labels(scored)
         measurements = []
         for place, pairing in enumerate(pairings):
             scores = {case: scored[case].scores[place] for case in pairing.cohort.cases}
             is_model = pairing.reader is None
             if is_model and not (self._naming.options.labels and self._is_model_named):
-                measurement.refuse_disjoint_labels(scores, "the readers' majority", request.model)
+                plausibility.refuse_disjoint_labels(scores, "the readers' majority", request.model)
             naming = (
                 self._naming if is_model else replace(self._naming, options=self._scorer.of_reader.options)
             )
@@ -146,6 +148,7 @@ class SegmentationPanel:
     def _write(self, folder: Path, case: str) -> bool:
         """Write a case's majority, as a file for each structure if named. Return whether it is cropped."""
         reads, _ = self._scorer.read(self._readers(case))
+        palettes.refuse_disagreement([own.segments.swatches for own in reads.values()], "reference")
         voted, options = self._scorer.majority(reads, list(reads)), self._naming.options
         if self._is_named:
             for label in {*labels_in(voted.layers), *(own for own in options.names if own > 0)}:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
-from cohortgate.core.errors import InputError, listing
+from cohortgate.core.errors import InputError, about, listing
 from cohortgate.core.hashing import digest
+from cohortgate.formats.volumes.grey_levels import check_levels
 from cohortgate.formats.volumes.label_map import LabelMap
 from cohortgate.formats.volumes.layers import Layers, layers_hash, united
 from cohortgate.formats.volumes.segments import Segments
@@ -87,7 +88,12 @@ class Relabel:
             label = self._unscaled(stored, path)
             return mapping.get(label, label)
 
-        return label_map.relabelled(new_label)
+        try:
+            return label_map.relabelled(new_label)
+        except InputError:
+            with about(path):
+                check_levels(label_map)
+            raise
 
     def _unscaled(self, stored: int, path: Path) -> int:
         if self.scale is None:

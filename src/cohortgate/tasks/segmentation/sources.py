@@ -15,6 +15,7 @@ from cohortgate.execution.executor import Executor
 from cohortgate.formats.case_files import (
     PLACEHOLDER,
     CaseFile,
+    Fallbacks,
     Found,
     expanded,
     find_case_files,
@@ -22,6 +23,7 @@ from cohortgate.formats.case_files import (
     match_pattern,
     passed_over,
 )
+from cohortgate.formats.volumes.mask_files import OTHER_PICTURES, PICTURE_SUFFIXES
 from cohortgate.formats.volumes.segment_files import (
     SUFFIXES,
     VOLUME_SUFFIXES,
@@ -38,7 +40,7 @@ from cohortgate.tasks.segmentation.relabel import stored_hash
 
 OTHER_SUFFIXES = (*SUFFIXES[:-1], ".hdr", ".mgz", ".npy", ".npz", ".tif", ".tiff")
 Files: TypeAlias = Mapping[str, Sequence[CaseFile]]
-Finder: TypeAlias = Callable[[Path | str, Sequence[str]], Found]
+Finder: TypeAlias = Callable[[Path | str, Sequence[str], Fallbacks], Found]
 
 
 class Scans(NamedTuple):
@@ -114,7 +116,7 @@ def case_files(
         raise InputError(
             f"The segmentation task needs a {side}. Give a folder of label maps, a file or a path pattern."
         )
-    cases, files = zip(*find(source, SUFFIXES), strict=True)
+    cases, files = zip(*find(source, SUFFIXES, OTHER_PICTURES), strict=True)
     return dict(zip(unique_ids(cases, options, source=str(source)), files, strict=True))
 
 
@@ -156,7 +158,8 @@ def _images(options: SegmentationOptions, lone: Sequence[str]) -> dict[str, Path
     elif path.is_dir():
         found = {entry.name: entry for entry in path.iterdir()}
         for name, entry in sorted(found.items(), reverse=True):
-            stem = next((name[: -len(suffix)] for suffix in SUFFIXES if name.lower().endswith(suffix)), name)
+            suffixes = (*SUFFIXES, *PICTURE_SUFFIXES)
+            stem = next((name[: -len(suffix)] for suffix in suffixes if name.lower().endswith(suffix)), name)
             found |= dict.fromkeys([stem, stem.removesuffix("_0000")], entry)  # nnU-Net numbers its channels.
     else:
         found = {}
@@ -181,6 +184,8 @@ def named_side(source: str, found: Iterable[Files], cases: Collection[str], exec
     for file in files:
         if (own := structures_in(file) if file in plain else read.get(str(file.path))) is not None:
             named[file] = own
-            has_label_maps |= not own and file.path.name.lower().endswith((*VOLUME_SUFFIXES, ".png"))
+            has_label_maps |= not own and file.path.name.lower().endswith(
+                (*VOLUME_SUFFIXES, *PICTURE_SUFFIXES)
+            )
     structures = [[own for file in case for own in named.get(file, ())] for case in by_case]
     return NamedSide(source, structures, has_label_maps)

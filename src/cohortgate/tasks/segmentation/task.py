@@ -7,9 +7,10 @@ from functools import partial
 
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.execution.case_cache import CacheRecipe
-from cohortgate.tasks.segmentation import overlays
+from cohortgate.formats.volumes.mask_files import PALETTE_CORRECTION
+from cohortgate.tasks.segmentation import overlays, palettes, plausibility
 from cohortgate.tasks.segmentation.case import CaseFiles, HashingFinder, inputs_of
-from cohortgate.tasks.segmentation.measurement import foreground_of, measured, refuse_disjoint_labels
+from cohortgate.tasks.segmentation.measurement import foreground_of, measured
 from cohortgate.tasks.segmentation.naming import settle_names
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.pair import PairScore, Scorer
@@ -24,16 +25,27 @@ def measure(request: Request[SegmentationOptions]) -> Measurement:
     options = naming.options
     options.canonical(options.chosen_labels() or [])  # A misspelt class fails before the long work.
     scorer = Scorer(options, naming.reference, naming.prediction, finder, namesakes=naming.namesakes)
-    recipe = CacheRecipe[CaseFiles, PairScore](PairScore, scorer.settings, partial(inputs_of, finder))
-    scores = request.executor.map(scorer.score, sources.cases, "Scoring volumes", recipe)
+
+    def scored(scorer: Scorer) -> dict[str, PairScore]:
+        recipe = CacheRecipe[CaseFiles, PairScore](PairScore, scorer.settings, partial(inputs_of, finder))
+        return request.executor.map(scorer.score, sources.cases, "Scoring volumes", recipe)
+
+    scores = scored(scorer)
+    by_colour = palettes.labels_by_colour(*zip(*(pair.swatches for pair in scores.values()), strict=True))
+    if any(by_colour):
+        scores = scored(scorer := replace(scorer, palettes=by_colour))
     if not (options.labels and sources.prediction.structures):  # Or else the names were checked.
-        refuse_disjoint_labels(scores, request.reference, request.prediction)
+        plausibility.refuse_disjoint_labels(scores, request.reference, request.prediction)
     found = measured(scores, naming, sources.cohort)
     names = {
         label: naming.extra.get(label) or options.name(label) for label in foreground_of(scores, options)
     }
+    doubts = plausibility.question(scores, sources.cases, scorer, request.executor)
     return replace(
-        found, figures=(*found.figures, *overlays.worst_cases(scorer, sources.cases, scores, names))
+        found,
+        notes=(*doubts, *palettes.reading_notes(by_colour), *found.notes),
+        corrections=sorted({*found.corrections, *[PALETTE_CORRECTION] * any(by_colour)}),
+        figures=(*found.figures, *overlays.worst_cases(scorer, sources.cases, scores, names)),
     )
 
 
