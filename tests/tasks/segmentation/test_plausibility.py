@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from cohortgate import InputError
 from cohortgate.tasks.segmentation import plausibility
+from cohortgate.tasks.segmentation.pair import Scorer
 from tests.tasks.segmentation.scenes import block, family, score
 from tests.volumes import write_label_map
 
@@ -134,6 +135,13 @@ def test_other_scales_and_units():
 def test_a_model_that_is_merely_poor_raises_no_alarm(change):
     result = cohort(only(3, change), 4)
     assert (family(result)["3"] < 0.5, "look" in str(result.notes)) == (True, False)
+
+
+def test_a_cached_run_gives_the_same_note_without_reading(monkeypatch):
+    notes = cohort(only(3, lambda mask: np.roll(mask, 5, 1))).notes
+    score("ref", "pred", case_cache="cache", jobs=2)
+    monkeypatch.setattr(Scorer, "read_reference", None)
+    assert score("ref", "pred", case_cache="cache").notes == notes != []
 
 
 def test_ordinary_scores_read_no_case_again(monkeypatch):

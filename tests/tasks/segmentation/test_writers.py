@@ -327,6 +327,13 @@ class TestTiff:
         Path("ref/a.json").unlink()
         assert any("in pixels" in note for note in score("ref", "pred").notes)
 
+    def test_the_spacing_is_in_the_caches_key(self):
+        for side, labels in (("ref", LABELS), ("pred", np.roll(LABELS, 1, 0))):
+            tifffile.imwrite(f"{side}/a.tif", labels.T)
+        for mm in (1, 3):
+            Path("ref/a.json").write_text(json.dumps({"spacing": [mm] * 3}))
+            assert family(score("ref", "pred", case_cache="cache"), "hd95") == {"1": mm, "2": mm}
+
     def test_a_damaged_stack_is_refused(self):
         tifffile.imwrite("a.tif", LABELS.T, compression="zlib")
         whole = Path("a.tif").read_bytes()

@@ -17,7 +17,7 @@ from cohortgate.formats.volumes.layers import Layers, labels_in
 from cohortgate.tasks.segmentation.case import CaseFiles
 from cohortgate.tasks.segmentation.pair import Scorer
 
-LOW_DICE = 0.5
+LOW_DICE, FAIR_DICE = 0.5, 0.7
 FEWEST_VOXELS = 20
 """Anything explains a speck."""
 _POINTS = 500
@@ -41,7 +41,7 @@ class Finding(NamedTuple):
 
 
 def is_far_better(before: float, after: float) -> bool:
-    return after >= max(0.7, before + 0.1) and 2.5 * (1 - after) <= 1 - before
+    return after >= max(FAIR_DICE, before + 0.1) and 2.5 * (1 - after) <= 1 - before
 
 
 def findings_in(scorer: Scorer, case: CaseFiles) -> list[Finding]:

@@ -27,7 +27,13 @@ def pairing_notes(
     is_widespread = 2 * len(suspects) > len(dice)
     if _are_unrelated([sizes[case] for case in dice]):  # Like organs overlap well in any two people.
         suspects, is_widespread = list(dice), True
-    tried = sorted(suspects, key=dice.__getitem__)[:_TRIED_CASES]
+    expected, predicted = zip(
+        *((own.reference_hash, own.prediction_hash) for own in scores.values()), strict=True
+    )
+    is_shuffled = sorted(expected) == sorted(predicted)
+    # A mask that is only too small or too large is the model's own doing.
+    astray = (case for case in suspects if is_shuffled or not _is_nested(scores[case]))
+    tried = sorted(astray, key=dice.__getitem__)[:_TRIED_CASES]
     pairs = [
         (case, other)
         for case in tried
@@ -66,6 +72,14 @@ def mean_dice(pair: PairScore) -> float:
 def _sizes(pair: PairScore) -> tuple[int, int]:
     classes = pair.classes.values()
     return sum(own.reference_voxels for own in classes), sum(own.prediction_voxels for own in classes)
+
+
+def _is_nested(pair: PairScore) -> bool:
+    """Return whether one side lies within the other, or they have no class to compare."""
+    shared = [
+        own.shared_voxels for own in pair.classes.values() if own.reference_voxels and own.prediction_voxels
+    ]
+    return not shared or sum(shared) >= 0.95 * min(_sizes(pair))
 
 
 def _is_alike(one: int, other: int) -> bool:

@@ -4,8 +4,9 @@ The scores alone decide whether anything looks wrong. Only then are a few cases 
 executor and its cache, to try what would explain it. No number changes.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import fmean, median
@@ -17,12 +18,20 @@ from cohortgate.execution.case_cache import CacheRecipe
 from cohortgate.execution.executor import Executor
 from cohortgate.tasks.segmentation import palettes
 from cohortgate.tasks.segmentation.case import CaseFiles, inputs_of
-from cohortgate.tasks.segmentation.explanations import FEWEST_VOXELS, LOW_DICE, Finding, findings_in
+from cohortgate.tasks.segmentation.explanations import (
+    FAIR_DICE,
+    FEWEST_VOXELS,
+    LOW_DICE,
+    Finding,
+    findings_in,
+)
 from cohortgate.tasks.segmentation.measurement import labels_of
+from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.pair import PairScore, Scorer
 from cohortgate.tasks.segmentation.pairing import key_of, mean_dice, pairing_notes
 
 _TRIED_FOR_A_CLASS, _TRIED_FAILURES, _MOST_TRIED = 4, 3, 12
+_NEAR_PERFECT = 0.9
 _LARGEST_SCAN_MM = 5000
 _DESCRIPTION = "Checking low scores"
 
@@ -51,9 +60,7 @@ def question(
         found = executor.map(partial(findings_in, scorer), work, _DESCRIPTION, recipe, skip_bad=True)
         groups = _chosen(_credible(found, weak, failures))
         notes = _label_notes(groups, scorer) + [
-            _placement_note(group, scores, scorer.options.name)
-            for group in groups
-            if group[0][1].kind != "label"
+            _placement_note(group, scores, scorer.options) for group in groups if group[0][1].kind != "label"
         ]
     references, predictions = zip(*(pair.swatches for pair in scores.values()), strict=True)
     return [
@@ -89,7 +96,12 @@ def _weak_classes(scores: Mapping[str, PairScore]) -> dict[int, list[str]]:
                 if label > 0 and own.reference_voxels >= FEWEST_VOXELS:
                     dice[label][case] = own.dice
     low = {label: [case for case in own if own[case] < LOW_DICE] for label, own in dice.items()}
-    return {label: own for label, own in low.items() if 2 * len(own) > len(dice[label])}
+    return {
+        label: cases
+        for label, cases in low.items()
+        if 2 * len(cases) > len(dice[label])
+        and any(_best_possible(scores[case], label) >= FAIR_DICE for case in cases)
+    }
 
 
 def _failed_cases(scores: Mapping[str, PairScore]) -> list[str]:
@@ -97,9 +109,18 @@ def _failed_cases(scores: Mapping[str, PairScore]) -> list[str]:
     dice = {
         case: mean_dice(pair)
         for case, pair in scores.items()
-        if any(own.prediction_voxels for own in pair.classes.values())
+        if mean_dice(pair) < LOW_DICE
+        and any(_best_possible(pair, label) >= _NEAR_PERFECT for label in pair.classes)
     }
-    return sorted((case for case in dice if dice[case] < LOW_DICE), key=dice.__getitem__)
+    return sorted(dice, key=dice.__getitem__)
+
+
+def _best_possible(pair: PairScore, label: int) -> float:
+    """Return the best Dice that any label or placement could give a class, by the sizes alone."""
+    sizes = [own.prediction_voxels for own in pair.classes.values() if own.prediction_voxels]
+    sizes += [math.prod(pair.reference_grid.shape) - sizes[0]] if len(sizes) == 1 else []
+    wanted = pair.classes[label].reference_voxels
+    return max((2 * min(size, wanted) / (size + wanted) for size in sizes if size > 0), default=0)
 
 
 def _cases_to_try(weak: Mapping[int, list[str]], failures: list[str]) -> list[str]:
@@ -127,7 +148,7 @@ def _credible(
         groups[kind, change] += [
             (case, own)
             for case, own in group
-            if is_usual or (kind != "shift" and case in failures and own.after >= 0.9)
+            if is_usual or (kind != "shift" and case in failures and own.after >= _NEAR_PERFECT)
         ]
     return [group for (kind, _), group in groups.items() if len(group) > (kind == "shift")]
 
@@ -184,9 +205,9 @@ def _label_notes(groups: Sequence[Group], scorer: Scorer) -> list[str]:
     return [f"The prediction's labels look swapped or shifted: {pairs}, {_gain(found)}. If so, {remedy}."]
 
 
-def _placement_note(group: Group, scores: Mapping[str, PairScore], name: Callable[[int], str]) -> str:
+def _placement_note(group: Group, scores: Mapping[str, PairScore], options: SegmentationOptions) -> str:
     first, labels = group[0][1], sorted({own.label for _, own in group})
-    classes = f"{'class' if len(labels) == 1 else 'classes'} {listing(map(name, labels), limit=5)}"
+    classes = f"{'class' if len(labels) == 1 else 'classes'} {listing(map(options.name, labels), limit=5)}"
     if first.kind == "shift":
         shift = ", ".join(f"{median(own.shift[axis] for _, own in group):g}" for axis in range(3))
         degrees = abs(median(own.degrees for _, own in group))
@@ -202,11 +223,12 @@ def _placement_note(group: Group, scores: Mapping[str, PairScore], name: Callabl
         for label, own in scores[case].classes.items()
         if label > 0 and label not in labels and own.reference_voxels
     ]
-    remedy = (
-        "The other classes fit as they are, so check how this mask was saved."
-        if others and fmean(others) >= 0.8
-        else f"If all the files are so, pass 'prediction_axes={first.change}'."
-    )
+    if others and fmean(others) >= 0.8:
+        remedy = "The other classes fit as they are, so check how this mask was saved."
+    elif options.prediction_axes:
+        remedy = "That is on top of prediction_axes, so try without it."
+    else:
+        remedy = f"If all the files are so, pass 'prediction_axes={first.change}'."
     return (
         f"The prediction of {classes} looks flipped or transposed: with the axes {first.change} it fits "
         f"{_gain(group)}. {remedy}"
