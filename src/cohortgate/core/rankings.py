@@ -2,7 +2,7 @@
 
 The table has `case`, `curve`, `positives`, `score` and `outcomes`, and may have subgroup columns and
 `aside` as observations do. A `curve` is a class. `positives` counts what there is to find. `outcomes` has
-a letter for each way of matching, such as each IoU threshold. The rows' order breaks ties of score.
+a letter for each way of matching, such as each IoU threshold. Rows of equal score enter together.
 
 For AUROC a curve has the name of its metric, `positives` is 1 or 0, a tie counts half, and there are no
 `outcomes`.

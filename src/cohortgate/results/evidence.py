@@ -19,12 +19,13 @@ from cohortgate.gate.rules import read_rules
 from cohortgate.gate.verdict import METHOD, Judgement
 from cohortgate.report.wording import sentence, side_names
 from cohortgate.results.comparison import VERDICT_FILE, Comparison, read_judgement
-from cohortgate.results.recomputation import differences, method_remark
+from cohortgate.results.recomputation import differences, method_remark, with_ties_in_order
 from cohortgate.results.result import Result
 from cohortgate.results.stored import read_stored
 
 _MANIFEST, _RULES = "evidence.json", "rules.json"
 _ROLES = ("baseline", "candidate")
+_OF_TIES = "This verdict's AP took boxes of equal score one by one, and comes out as recorded in that way."
 
 
 class Packing(Record):
@@ -144,9 +145,10 @@ def _verdicts(root: Path) -> Verification:
         baseline, candidate = (
             [folder / place for place in _bundle_folders(recorded, role)] for role in _ROLES
         )
-        again = _recomputed(
-            recorded, Exhibit(folder, baseline, candidate), read_json(folder / _RULES)
-        ).judgement
+        today = _recomputed(recorded, Exhibit(folder, baseline, candidate), read_json(folder / _RULES))
+        again, of_ties = today.judgement, ""
+        if differences(recorded, again) and (earlier := with_ties_in_order(recorded, today)):
+            again, of_ties = earlier, f"{_OF_TIES} Today's verdict: {sentence(again)}"
         differing = differences(recorded, again) + ([_MANIFEST] if entry.verdict != recorded.verdict else [])
         if differing:
             faults.append(
@@ -155,7 +157,7 @@ def _verdicts(root: Path) -> Verification:
             )
         else:
             verdicts[name] = recorded
-            if remark := method_remark(recorded, again):
+            if remark := of_ties or method_remark(recorded, again):
                 remarks[name] = remark
     return Verification(faults, verdicts, remarks)
 

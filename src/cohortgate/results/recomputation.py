@@ -2,10 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from cohortgate.core.scorecard import Scorecard
+from cohortgate.gate.comparable import Named
+from cohortgate.gate.rules import read_rules
 from cohortgate.gate.verdict import Difference, Judgement, Verdict
 from cohortgate.report.wording import sentence
+from cohortgate.results.comparison import Comparison
 
 _NOT_RECOMPUTED = {"history", "notes"}
 """Keys that are not compared: neither the history of baselines nor the wording is part of a verdict."""
@@ -44,6 +49,28 @@ def method_remark(recorded: Judgement, again: Judgement) -> str:
         f"{again.method}). Its values, differences, patients, cases and hashes come out as recorded. "
         f"Its intervals, p-values and verdicts were not compared. {outcome}"
     )
+
+
+def with_ties_in_order(recorded: Judgement, today: Comparison) -> Judgement | None:
+    """Judge again with AP's ties in their stored order, as the first release did. None unless it agrees."""
+    from cohortgate.stats.estimators.ap import TIES_IN_ORDER  # It imports numba, which is slow.
+
+    def earlier(card: Scorecard) -> Scorecard:
+        declared = {
+            name: own.model_copy(update={"parameters": {TIES_IN_ORDER: 1}}) if own.estimator == "ap" else own
+            for name, own in card.declarations.items()
+        }
+        return replace(card, summary=card.summary.model_copy(update={"declarations": declared}))
+
+    sides = {"baseline": today.judgement.baseline, "candidate": today.judgement.candidate}
+    baseline, candidate = (
+        [Named(side.name, earlier(card)) for side, card in zip(named, cards, strict=True)]
+        for named, cards in zip(sides.values(), today.results, strict=True)
+    )
+    shared, removed = recorded.cohort_change is not None, recorded.removed_before_scoring
+    rules = read_rules(today.judgement.rules)
+    again = Comparison.of(baseline, candidate, rules, on_shared=shared, removed=removed).judgement
+    return None if differences(recorded, again := again.model_copy(update=sides)) else again
 
 
 def _watches_pooled(document: dict[str, Any]) -> dict[str, Any]:

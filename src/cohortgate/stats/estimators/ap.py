@@ -1,4 +1,7 @@
-"""Average precision as COCO has it: over 101 recalls, the classes that have objects, and ways of matching."""
+"""Average precision as COCO has it: over 101 recalls, the classes that have objects, and ways of matching.
+
+No threshold parts rows of equal score, so they enter together. COCO takes them in the order of its file.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,52 +16,75 @@ from cohortgate.stats.system import View
 
 RECALLS = np.linspace(0, 1, 101)
 """COCO's, to the last bit: a recall of exactly 0.07 does not reach its eighth point."""
+TIES_IN_ORDER = "ties_in_order"
+"""The parameter that takes tied rows one by one, as in the verdicts of the first release."""
 _HIT, _FALSE = int(Outcome.HIT), int(Outcome.FALSE)
 
 
 class AveragePrecision(RankingEstimator):
     def sample(self, view: View, name: str, metric: Metric) -> MarkSample:
         assert metric.ranking is not None
-        columns = metric.ranking.columns
+        columns, in_order = metric.ranking.columns, TIES_IN_ORDER in metric.parameters
 
         def measure(curves: Curves, weighting: Weighting) -> Floats:
-            return np.asarray(precisions(curves, columns, weighting).mean(axis=2).mean(axis=0))
+            return np.asarray(
+                precisions(curves, columns, weighting, in_order=in_order).mean(axis=2).mean(axis=0)
+            )
 
         return MarkSample.of(self, metric, view.curves, measure)
 
 
-def precisions(curves: Curves, columns: tuple[int, ...], weighting: Weighting) -> Floats:
+def precisions(
+    curves: Curves, columns: tuple[int, ...], weighting: Weighting, *, in_order: bool = False
+) -> Floats:
     """Return the interpolated precision by way of matching, weighting and recall, as a mean over classes."""
-    if wanted := [column for column in columns if ("precisions", weighting, column) not in curves.memo]:
+    keys = {column: ("precisions", weighting, column, in_order) for column in columns}
+    if wanted := [column for column in columns if keys[column] not in curves.memo]:
         order = np.argsort(curves.classes, kind="stable")
+        scores = -np.arange(len(order), dtype=np.float64) if in_order else curves.scores
         classes = [
-            (own, weighting.groups[curves.patients[own]], weighting.totals(curves.patients[own], found))
+            (
+                own,
+                scores[own],
+                weighting.groups[curves.patients[own]],
+                weighting.totals(curves.patients[own], found),
+            )
             for own in np.split(order, np.flatnonzero(np.diff(curves.classes[order])) + 1)
             if (found := curves.positives[own]).any()
         ]
         for column in wanted:
             outcomes, weights = curves.outcomes(column), weighting.weights
-            by_class = [_best(outcomes[own], groups, weights, objects) for own, groups, objects in classes]
+            by_class = [
+                _best(outcomes[own], ranks, groups, objects, weights)
+                for own, ranks, groups, objects in classes
+            ]
             shape = (len(classes), weights.shape[1], len(RECALLS))
-            curves.memo["precisions", weighting, column] = defined_mean(np.reshape(by_class, shape), axis=0)
-    return np.array([curves.memo["precisions", weighting, column] for column in columns])
+            curves.memo[keys[column]] = defined_mean(np.reshape(by_class, shape), axis=0)
+    return np.array([curves.memo[keys[column]] for column in columns])
 
 
 @compiled
-def _best(outcomes: NDArray[np.int8], groups: Ints, weights: Floats, objects: Floats) -> Floats:
+def _best(
+    outcomes: NDArray[np.int8], scores: Floats, groups: Ints, objects: Floats, weights: Floats
+) -> Floats:
     """Return, for each weighting, the best precision at each recall or beyond. NaN without objects."""
     hits, falses = np.zeros(objects.size), np.zeros(objects.size)
     best = np.zeros((objects.size, RECALLS.size))
-    reached = np.zeros(objects.size, np.int64)
+    reached, has_hit = np.zeros(objects.size, np.int64), False
     for row in range(outcomes.size):
         counts = weights[groups[row]]
         if outcomes[row] == _FALSE:
             for way in range(objects.size):
                 falses[way] += counts[way]
-        elif outcomes[row] == _HIT:  # Precision peaks only at hits.
+        elif outcomes[row] == _HIT:
+            has_hit = True
             for way in range(objects.size):
-                if counts[way]:
-                    hits[way] += counts[way]
+                hits[way] += counts[way]
+        # Precision peaks only where a run of equal scores that holds a hit ends.
+        if has_hit and (row + 1 == outcomes.size or scores[row + 1] != scores[row]):
+            has_hit = False
+            for way in range(objects.size):
+                if hits[way]:
                     point = reached[way]
                     while point + 1 < RECALLS.size and hits[way] / objects[way] >= RECALLS[point + 1]:
                         point += 1
