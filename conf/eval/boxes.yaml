@@ -16,6 +16,9 @@ transforms: null
 main_transform: none
 froc_iou: 0.5
 invalid: error
+max_detections: null
+drop_repeats: null
+kpt_shape: null
 
 # Prediction
 missing: error
@@ -26,6 +29,13 @@ setting: null
 prediction_format: null
 score_position: null
 prediction_labels: null
+class_offset: null
+match_by: null
+reverse_scores: null
+prediction_size: null
+prediction_padding: null
+prediction_axes: null
+prediction_scale: null
 operating_point: false
 tune_split: tune
 min_complete_share: 0.99

@@ -1,6 +1,8 @@
 """Builders of manifests, detections and COCO files."""
 
+import io
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
@@ -19,6 +21,26 @@ def score(reference, prediction, cohort=None, **options):
 
 def values(result, *names):
     return [result.metrics[name].value for name in names]
+
+
+def doubts_in(result):
+    """The notes that the checks of plausibility wrote."""
+    return [
+        note
+        for note in result.notes
+        if re.match("The best det|Boxes fit|Of the|Every det|The scores|AP keeps", note)
+    ]
+
+
+def table(text):
+    return pd.read_csv(io.StringIO(text.replace(" ", "\n")), dtype=str, keep_default_na=False)
+
+
+def folder(path, files):
+    for name, text in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_text(text)
+    return path
 
 
 def sheet(result, name="objects.csv"):

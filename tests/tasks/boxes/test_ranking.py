@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +7,12 @@ from scipy import special, stats
 
 import cohortgate
 from cohortgate import InputError
+from cohortgate.gate.comparable import Named
+from cohortgate.pipeline.stages.evidence import archive
+from cohortgate.results.evidence import verify_evidence
+from cohortgate.stats.estimators import ap
 from tests.tasks.boxes.oracle import coco_ap
-from tests.tasks.boxes.scenes import random_scene, score, values, write_coco
+from tests.tasks.boxes.scenes import doubts_in, random_scene, score, values, write_coco
 
 BOX, FAR = [10, 10, 50, 50], [120, 120, 50, 50]
 AP = ("ap", "ap50", "ap75")
@@ -15,7 +21,7 @@ XYWH = {"reference_format": "xywh", "prediction_format": "xywh"}
 
 @pytest.mark.parametrize("seed", range(6))
 def test_ap_equals_pycocotools(tmp_path, seed):
-    """Whole-pixel boxes and few scores make many ties, and one image has more than 100 detections."""
+    """Whole-pixel boxes make many ties of IoU, and one image has more than 100 detections."""
     rng, images, classes = np.random.default_rng(seed), [2, 10, 9, 100, 33], [1, 7, 3]
 
     def entries(count):
@@ -31,7 +37,7 @@ def test_ap_equals_pycocotools(tmp_path, seed):
 
     objects = [entry | {"iscrowd": int(rng.random() < 0.1)} for entry in entries(80)]
     results = entries(300) + [entry | {"image_id": 9, "category_id": 7} for entry in entries(120)]
-    results = [entry | {"score": int(rng.integers(5)) / 4} for entry in results]
+    results = [entry | {"score": rng.random()} for entry in results]
     paths = write_coco(tmp_path, objects, results, images, [*classes, 99], size=(8, 8))
     assert values(score(*paths), *AP) == pytest.approx(coco_ap(*paths), abs=1e-9)
 
@@ -41,7 +47,8 @@ def test_cocos_own_example(real_data):
     folder = real_data / "boxes/coco_val2014_100"
     paths = folder / "instances_val2014_100.json", folder / "instances_val2014_fakebbox100_results.json"
     found = values(score(*paths), *AP)
-    assert found == pytest.approx(coco_ap(*paths), abs=1e-9)
+    assert found == pytest.approx(coco_ap(*paths), abs=0.001)  # Some of its scores tie.
+    assert not doubts_in(score(*paths))
     assert found == pytest.approx([0.505, 0.697, 0.573], abs=0.001)
 
 
@@ -54,6 +61,7 @@ def test_luna16s_published_froc(real_data):
     found = [estimate.value for name, estimate in result.metrics.items() if name.startswith("froc")]
     assert found == pytest.approx([0.842, 0.692, 0.769, 0.824, 0.865, 0.893, 0.917, 0.933], abs=0.0005)
     assert (result.cases.scored, result.metrics["froc"].denominator) == (888, 1186)
+    assert not doubts_in(result)
     with pytest.raises(InputError, match="pass ids=integer"):
         score(*files, **options)
 
@@ -63,6 +71,26 @@ def test_tied_detections_give_one_result_in_both_orders(tmp_path):
     one, other = (score(*write_coco(tmp_path, [{"bbox": BOX}], order)) for order in (tied, tied[::-1]))
     assert one.digest == other.digest
     assert values(one, "precision_iou50", "recall_iou50") == [0.5, 1]
+
+
+@pytest.mark.parametrize("miss", [[0, 120, 50, 50], FAR])
+@pytest.mark.parametrize("scores", [{"score": 0.7}, {"score": 1}, {}])
+def test_a_hit_and_a_miss_of_equal_score_enter_together(tmp_path, miss, scores):
+    result = score(*write_coco(tmp_path, [{"bbox": BOX}], [{"bbox": box} | scores for box in (BOX, miss)]))
+    assert values(result, *AP) == [0.5, 0.5, 0.5]
+    assert "there is no ranking" in result.notes[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ap_is_that_of_the_thresholds_which_exist(seed):
+    rng = np.random.default_rng(seed)
+    objects = pd.DataFrame({"case": [f"c{n}" for n in range(60)], "x": 50, "y": 5, "w": 9, "h": 9})
+    found = objects.assign(x=rng.choice([10, 50, 50, 90], 60), score=rng.integers(1, 6, 60) / 5)
+    kept = [found["x"][found["score"] >= limit] == 50 for limit in found["score"].unique()]
+    best = [
+        max([own.mean() for own in kept if own.sum() / 60 >= at], default=0) for at in np.linspace(0, 1, 101)
+    ]
+    assert values(score(objects, found, **XYWH), "ap") == pytest.approx([np.mean(best)])
 
 
 def test_no_detections(tmp_path):
@@ -98,7 +126,7 @@ def test_ignored_objects_and_the_detections_on_them_are_neutral(tmp_path, flags,
 def test_a_box_of_another_class_hides_an_object_but_does_not_find_it(tmp_path):
     objects = [{"bbox": BOX}, {"bbox": FAR, "category_id": 2}]
     paths = write_coco(
-        tmp_path, objects, [{"bbox": box, "score": 1} for box in (BOX, FAR)], categories=(1, 2)
+        tmp_path, objects, [{"bbox": BOX, "score": 1}, {"bbox": FAR, "score": 0.9}], categories=(1, 2)
     )
     result = score(*paths)
     assert values(result, "miss_rate", "recall_iou50", "ap") == [0, 0.5, 0.5]
@@ -176,6 +204,28 @@ def test_intervals_equal_a_jackknife_that_scores_again_without_each_patient(name
 
     site = score(objects, found, cohort[cohort["site"] == "B"], **XYWH)
     assert before.subgroups["site"]["B"][name] == site.metrics[name]
+
+
+def test_results_that_took_ties_one_by_one_still_verify_and_compare(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    objects, found, cohort = tables(1, 40)
+    rules = {"require": [{"metric": "ap50", "margin": 0.1, "by": "site"}, {"metric": "ap", "at_least": 0.1}]}
+    today = ap.precisions
+    with patch.object(ap, "precisions", lambda *given, in_order: today(*given, in_order=True)):
+        sides = [
+            Named(f"run/{role}", score(objects, side, cohort, **XYWH))
+            for role, side in (("baseline", found), ("candidate", found.assign(x=found["x"] + 1)))
+        ]
+        cohortgate.compare(*sides, rules).save("run")
+        for side in sides:
+            side.card.save(side.name)
+        digest, _ = archive(["run"], tmp_path / "evidence.zip")
+    verified = verify_evidence(tmp_path / "evidence.zip", digest)
+    assert (verified.faults, "one by one" in verified.remarks["run"]) == ([], True)
+
+    old, new = cohortgate.Result.load("run/baseline"), score(objects, found, cohort, **XYWH)
+    assert (old.fingerprints, values(old, "ap") != values(new, "ap")) == (new.fingerprints, True)
+    assert {own.difference for own in cohortgate.compare(old, new).judgement.differences} == {0}
 
 
 def test_ranking_metrics_pass_through_the_gate(tmp_path, cli):

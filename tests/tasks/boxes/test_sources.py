@@ -1,5 +1,4 @@
 import hashlib
-import io
 import json
 
 import pandas as pd
@@ -8,7 +7,7 @@ from PIL import Image
 
 import cohortgate
 from cohortgate import InputError
-from tests.tasks.boxes.scenes import Manifest, line, score, values, write_coco
+from tests.tasks.boxes.scenes import Manifest, doubts_in, folder, line, score, table, values, write_coco
 
 BOX = [100, 100, 50, 50]
 XYWH = {"reference_format": "xywh", "prediction_format": "xywh"}
@@ -16,17 +15,6 @@ VOC = (
     "aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse motorbike person "
     "pottedplant sheep sofa train tvmonitor"
 )
-
-
-def table(text):
-    return pd.read_csv(io.StringIO(text.replace(" ", "\n")), dtype=str, keep_default_na=False)
-
-
-def folder(path, files):
-    for name, text in files.items():
-        (path / name).parent.mkdir(parents=True, exist_ok=True)
-        (path / name).write_text(text)
-    return path
 
 
 OBJECTS, FOUND = table("case,x,y,w,h a,100,100,50,50"), table("case,x,y,w,h,score a,100,100,50,50,0.9")
@@ -76,7 +64,7 @@ def test_degenerate_boxes_are_errors_or_are_dropped_and_counted(reference, predi
     [
         (OBJECTS, None, {}, "needs a prediction"),
         (OBJECTS, FOUND.assign(case="b"), {}, "lacks 1 image of the prediction: b.*images=FILE"),
-        (OBJECTS, FOUND.rename(columns={"score": "p"}), {}, "no `score` column, but has p"),
+        (OBJECTS, FOUND.rename(columns={"score": "p"}), {}, "no column named 'score'.*may be in p"),
         (OBJECTS, FOUND, {"threshold": 50}, "scores run from 0 to 1"),
         (OBJECTS, FOUND, {"pad": -1}, "pad"),
         (OBJECTS, FOUND, {"max_miss_rate": 0.1}, "Add operating_point=true"),
@@ -93,7 +81,10 @@ def test_degenerate_boxes_are_errors_or_are_dropped_and_counted(reference, predi
         (OBJECTS, SHARES, {}, "look like shares"),
         (OBJECTS.assign(z=5), FOUND.assign(z=80), {}, "both have the column 'z'"),
         (OBJECTS.assign(class_name="cat"), FOUND.assign(class_name="dog"), {}, "none in common"),
-        (OBJECTS.assign(size="big"), FOUND, {}, "reserved name"),
+        (OBJECTS, FOUND, {"prediction_axes": ["x", "x"]}, "each axis once"),
+        (OBJECTS, FOUND, {"prediction_axes": ["x", "y", "z"]}, "needs 2 axes"),
+        (OBJECTS, FOUND, {"prediction_axes": ["x", "-y"]}, "needs the size of a"),
+        (OBJECTS, FOUND, {"prediction_padding": "end"}, "needs prediction_size"),
         (OBJECTS, FOUND.assign(transform="rot0"), {"operating_point": True}, "rot0 with main_transform="),
         (OBJECTS, FOUND.assign(z=1), {"prediction_format": None}, "has 3D centres, and the other boxes"),
     ],
@@ -252,7 +243,7 @@ def test_a_file_name_is_not_mistaken_for_another_images_id(tmp_path):
     [
         ([{"bbox": BOX, "image_id": 5}], [], r"annotation 1 \(id 1\): `image_id` is 5"),
         ([{"bbox": BOX[:3]}], [], "`bbox` is 4 numbers"),
-        ([{"bbox": BOX}], [{"bbox": BOX}], "entry 1 of `annotations`.*`score`"),
+        ([{"bbox": BOX}], [{"bbox": BOX}, {"bbox": BOX, "score": 1}], "annotation 1.*score that is blank"),
         (
             [{"bbox": BOX}],
             [{"bbox": BOX, "score": 1}, {"bbox": BOX, "score": 1, "image_id": 5}],
@@ -285,6 +276,7 @@ def test_every_form_of_the_voc_boxes_agrees(real_data):
     ]
     assert len(json.loads(first.read_text())["annotations"]) == forms[0].metrics["ap"].denominator
     assert forms[0].metrics["ap50"].value > 0.5
+    assert not [note for result in forms for note in doubts_in(result)]
     for result in forms[1:]:
         assert values(result, "ap50", "recall_iou50") == pytest.approx(
             values(forms[0], "ap50", "recall_iou50"), abs=0.005

@@ -2,18 +2,20 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cohortgate.core.errors import InputError, counted, listing, suggestion
+from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.ids import near_misses
+from cohortgate.stats.sums import Floats
+from cohortgate.tasks.boxes.classes import in_classes
 from cohortgate.tasks.boxes.names import FileNames, cases_named
-from cohortgate.tasks.boxes.options import BoxOptions
-from cohortgate.tasks.boxes.sources.labels import read_labels
-from cohortgate.tasks.boxes.sources.records import BOX, SIZE, Detections, Reference, texts
-
-ONE_CLASS = "object"
+from cohortgate.tasks.boxes.options import PLACEMENT, BoxOptions
+from cohortgate.tasks.boxes.placement import scaled, turned, unresized
+from cohortgate.tasks.boxes.sources.records import BOX, CENTRE, SIZE, Detections, Reference, texts
+from cohortgate.tasks.boxes.transforms import Transform
 
 
 def with_listed_images(reference: Reference, listed: Collection[str], source: str) -> Reference:
@@ -45,8 +47,21 @@ def align(
             "of a kind."
         )
     detections = _on_images(reference, detections, options, has_cohort)
-    reference, detections = _in_one_unit(reference, detections)
-    return _in_classes(reference, detections, options)
+    if options.drop_repeats:
+        objects, boxes = (
+            table[~repeated_rows(table)].reset_index(drop=True)
+            for table in (reference.objects, detections.boxes)
+        )
+        reference, detections = replace(reference, objects=objects), replace(detections, boxes=boxes)
+    if options.reverse_scores:
+        detections = replace(detections, boxes=detections.boxes.assign(score=1 - detections.boxes["score"]))
+    reference, detections = _placed(reference, detections, options)
+    return in_classes(reference, detections, options)
+
+
+def repeated_rows(table: pd.DataFrame) -> "pd.Series[bool]":
+    """Mark each object or detection that equals an earlier one in all but its id."""
+    return table.duplicated([column for column in table.columns if column != "object"])
 
 
 def _on_images(
@@ -57,7 +72,12 @@ def _on_images(
     )
     own = {case: case for case in reference.images.index}
     cases = cases_named(
-        names, reference.ids or own, reference.files, detections.naming, options, source=detections.name
+        names,
+        reference.ids or own,
+        reference.files,
+        options.match_by or detections.naming,
+        options,
+        source=detections.name,
     )
     if unknown := [name for name in names if name not in cases]:
         hint = near_misses(set(own) - set(cases.values()), unknown)
@@ -101,6 +121,60 @@ def _refuse_unmatched(reference: Reference, detections: Detections, cases: Mappi
             )
 
 
+def _placed(
+    reference: Reference, detections: Detections, options: BoxOptions
+) -> tuple[Reference, Detections]:
+    """Bring both sides to one unit, and move the prediction as the options say."""
+    if all(getattr(options, name) is None for name in PLACEMENT):
+        return _in_one_unit(reference, detections)
+    _check_placement(reference, detections, options)
+    resized, axes = options.prediction_size, options.prediction_axes
+    columns = CENTRE if reference.has_centres else BOX
+
+    def moved(shapes: Floats, **changes: Any) -> Detections:
+        return replace(
+            detections, boxes=detections.boxes.assign(**dict(zip(columns, shapes.T, strict=True))), **changes
+        )
+
+    sizes = reference.images[SIZE].reindex(detections.boxes["case"]).to_numpy()
+    if resized is not None:
+        own = np.ones_like(sizes) if options.prediction_padding is None else sizes
+        shapes = unresized(detections.boxes[BOX].to_numpy(), own, resized, options.prediction_padding)
+        detections = moved(shapes, relative=options.prediction_padding is None)
+    reference, detections = _in_one_unit(reference, detections)
+    shapes = scaled(detections.boxes[columns].to_numpy(), options.prediction_scale or [1])
+    if axes is not None:
+        shapes = turned(shapes, np.ones_like(sizes) if reference.relative else sizes, axes)
+    if len(
+        unsized := sorted(
+            set(detections.boxes["case"].to_numpy()[np.isnan(shapes).any(axis=1)])
+            & set(reference.images.index)
+        )
+    ):
+        raise InputError(
+            f"Moving the boxes of {detections.name} needs the size of {listing(unsized, limit=3)}. Pass "
+            "images= with the folder of images, or with a table of case, width and height."
+        )
+    return reference, moved(shapes)
+
+
+def _check_placement(reference: Reference, detections: Detections, options: BoxOptions) -> None:
+    count, resized = 3 if reference.has_centres else 2, options.prediction_size
+    faults = {
+        f"prediction_axes needs {count} axes here": len(options.prediction_axes or "x" * count) != count,
+        f"prediction_scale needs 1 or {count} factors here": len(options.prediction_scale or [1])
+        not in (1, count),
+        "prediction_size is a width and a height, for boxes in pixels": resized is not None
+        and (len(resized) > 2 or reference.has_centres or detections.relative),
+        "prediction_padding needs prediction_size": resized is None
+        and options.prediction_padding is not None,
+        "only prediction_scale applies to rotated images": bool(resized or options.prediction_axes)
+        and any(Transform.named(name).degrees for name in detections.seen),
+    }
+    if found := [fault for fault, holds in faults.items() if holds]:
+        raise InputError(f"{detections.name}: {found[0]}. Correct it, or leave it out.")
+
+
 def _in_one_unit(reference: Reference, detections: Detections) -> tuple[Reference, Detections]:
     """Convert both sides to pixels, unless both are in shares of images whose sizes are unknown."""
     sizes = reference.images[SIZE]
@@ -125,86 +199,3 @@ def _in_one_unit(reference: Reference, detections: Detections) -> tuple[Referenc
         replace(reference, objects=in_pixels(reference.objects, reference.relative), relative=False),
         replace(detections, boxes=in_pixels(detections.boxes, detections.relative), relative=False),
     )
-
-
-def _in_classes(
-    reference: Reference, detections: Detections, options: BoxOptions
-) -> tuple[Reference, Detections]:
-    """Return both sides with a `class` column, in the reference's names."""
-    objects, boxes, notes = reference.objects, detections.boxes, detections.notes
-    declared = {*objects.get("class", ()), *reference.labels.values()}
-    if "class" in boxes and (options.classes or not options.merge_classes):
-        names = _class_names(reference, detections, declared, options)
-        boxes = boxes.assign(**{"class": texts([names[name] for name in boxes["class"].tolist()])})
-    for name in options.classes or ():
-        if name not in (known := declared or set(boxes.get("class", ()))):
-            raise InputError(
-                f"classes names {name!r}, which {reference.name} lacks. {suggestion(name, known)}"
-            )
-    if declared and not options.merge_classes and (foreign := sorted(set(boxes.get("class", ())) - declared)):
-        notes += (
-            "Only the prediction has these classes, which find nothing: "
-            f"{listing(foreign)}.{_spelling_hint(foreign, declared)}",
-        )
-    if options.classes:
-        objects, boxes = (
-            t[t["class"].isin(options.classes)] if "class" in t else t for t in (objects, boxes)
-        )
-
-    expected, predicted = set(objects.get("class", ())), set(boxes.get("class", ()))
-    if options.merge_classes or not declared:
-        if len(predicted) > 1 and not options.merge_classes:
-            notes += (f"The reference has no classes, so {listing(sorted(predicted))} count as one.",)
-        objects, boxes = (table.assign(**{"class": ONE_CLASS}) for table in (objects, boxes))
-    elif "class" not in boxes:
-        if len(expected) > 1 and len(boxes):
-            raise InputError(
-                f"{detections.name} has no classes, and {reference.name} has {listing(sorted(expected))}. "
-                "Add them, choose one with classes=[name], or pass merge_classes=true."
-            )
-        boxes = boxes.assign(**{"class": min(expected, default=ONE_CLASS)})
-    objects = objects if "class" in objects else objects.assign(**{"class": ONE_CLASS})
-    return replace(reference, objects=objects), replace(detections, boxes=boxes, notes=notes)
-
-
-def _spelling_hint(foreign: list[str], declared: set[str]) -> str:
-    known = {name.casefold(): name for name in declared}
-    alike = [known[name.casefold()] for name in foreign if name.casefold() in known]
-    return f" The reference spells it {alike[0]!r}." if alike else ""
-
-
-def _class_names(
-    reference: Reference, detections: Detections, declared: set[str], options: BoxOptions
-) -> dict[str, str]:
-    own = sorted(set(detections.boxes["class"].tolist()))
-    remedy = (
-        "Name its classes with prediction_labels=[first,second,...] or a file, or pass merge_classes=true."
-    )
-    numberings = {reference.numbering, detections.numbering}
-    if options.prediction_labels is not None:
-        labels = read_labels(options.prediction_labels)
-    elif (
-        len(own) == len(declared) == 1
-        and own[0].isdecimal()
-        and (len(numberings) > 1 or not detections.numbering)
-    ):
-        labels = (
-            dict.fromkeys(own, min(declared)) if numberings != {None} or not min(declared).isdecimal() else {}
-        )
-    elif numberings == {"coco", "yolo"} and any(map(str.isdecimal, own)):
-        raise InputError(
-            f"{detections.name} and {reference.name} may number their classes differently. {remedy}"
-        )
-    else:
-        labels = {
-            number: name
-            for number, name in reference.labels.items()
-            if number not in declared or detections.numbering
-        }
-    names = {name: labels.get(name, name) for name in own}
-    if declared and names and not declared & set(names.values()) and numberings != {"yolo"}:
-        raise InputError(
-            f"{detections.name} has the classes {listing(names.values())}, but {reference.name} has "
-            f"{listing(sorted(declared))}: none in common. {remedy}"
-        )
-    return names

@@ -25,7 +25,6 @@ PROTECTED, COMPLETE = 0.9, 1.0
 FOUND_IOU, FALSE_MASK_IOU = 0.5, 0.1
 TOLERANCE = 1e-9
 COCO_IOUS = np.linspace(0.5, 0.95, 10)
-COCO_MOST_DETECTIONS = 100
 
 Rectangle: TypeAlias = tuple[float, float, float, float]
 """Left, top, right and bottom."""
@@ -120,9 +119,10 @@ def find(scene: Scene, threshold: float) -> tuple[Floats, NDArray[np.int8]]:
 
 
 @compiled
-def rank(scene: Scene, classes: int, froc_iou: float) -> NDArray[np.int8]:
+def rank(scene: Scene, classes: int, froc_iou: float, cap: int) -> NDArray[np.int8]:
     """Return each box's outcome at COCO's ten IoU thresholds, and last for FROC. Boxes are as written.
 
+    AP takes the first `cap` boxes of an image and class.
     FROC takes every box, and does not hold a second box on one object against the detector.
     """
     limits, objects = np.append(COCO_IOUS, froc_iou), scene.areas.size
@@ -135,7 +135,7 @@ def rank(scene: Scene, classes: int, froc_iou: float) -> NDArray[np.int8]:
             shape, area = _padded(scene.boxes[box], 0.0, False), scene.boxes[box, 2] * scene.boxes[box, 3]
             count = _neighbours(scene, image, box, shape, area, near, overlaps, scratch)
             seen[scene.box_classes[box]] += 1
-            first = 0 if seen[scene.box_classes[box]] <= COCO_MOST_DETECTIONS else COCO_IOUS.size
+            first = 0 if seen[scene.box_classes[box]] <= cap else COCO_IOUS.size
             for column in range(first, limits.size):
                 best, most, is_neutral = -1, 0.0, False
                 for at in range(count):

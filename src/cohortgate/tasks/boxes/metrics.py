@@ -9,7 +9,7 @@ from cohortgate.core.metric import Metric, Ranking
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.boxes import kernel
 from cohortgate.tasks.boxes.kernel import DEPICTION, FALSE, HIT, NEUTRAL, SCORED
-from cohortgate.tasks.boxes.options import BoxOptions
+from cohortgate.tasks.boxes.options import COCO_MOST_DETECTIONS, BoxOptions
 from cohortgate.tasks.boxes.rows import BoxMatches
 from cohortgate.tasks.boxes.sources.records import CENTRE
 from cohortgate.tasks.boxes.study import BoxStudy
@@ -66,7 +66,9 @@ def measure_boxes(study: BoxStudy, transform: str, options: BoxOptions) -> BoxMa
             "found": found,
         },
         marks=boxes,
-        outcomes=kernel.rank(scene, len(study.classes), options.froc_iou),
+        outcomes=kernel.rank(
+            scene, len(study.classes), options.froc_iou, options.max_detections or COCO_MOST_DETECTIONS
+        ),
     )
 
 

@@ -1,5 +1,6 @@
 """Match a prediction's image names to the reference's images."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
@@ -9,11 +10,18 @@ from cohortgate.core.ids import spell_patients
 from cohortgate.formats.images.photos import SUFFIXES
 from cohortgate.tasks.boxes.options import BoxOptions
 
+_ROBOFLOW = re.compile(r"_(jpe?g|png|bmp|tiff?|webp)\.rf\.[0-9a-z]{16,}(\.\w+)?$", re.IGNORECASE)
+
 
 def without_suffix(name: str) -> str:
     """Remove an image's suffix and no other, since ids such as DICOM's hold dots of their own."""
     stem, dot, suffix = name.rpartition(".")
     return stem if stem and f"{dot}{suffix.lower()}" in (*SUFFIXES, ".dcm") else name
+
+
+def before_roboflow(name: str) -> str:
+    """Return `a.png` for `a_png.rf.<hash>.jpg`, as Roboflow renames it. Other names stay."""
+    return _ROBOFLOW.sub(r".\1", name)
 
 
 class FileNames:
@@ -25,6 +33,8 @@ class FileNames:
         for case, name in files.items():
             self._cases.setdefault(PurePosixPath(without_suffix(name)).name, []).append(case)
         self._paths = {case: f"/{without_suffix(name)}" for case, name in files.items()}
+        originals = {case: own for case, name in files.items() if (own := before_roboflow(name)) != name}
+        self._originals = FileNames(originals) if originals else None
 
     def case(self, name: str) -> str | None:
         """Return the one case that fits the name, or None. Folders that both names give must agree."""
@@ -32,6 +42,14 @@ class FileNames:
         return fitting[0] if len(fitting) == 1 else None
 
     def cases(self, name: str) -> list[str]:
+        """Return every case that fits. Two of Roboflow's copies of one image never fit each other."""
+        if fitting := self._fitting(name):
+            return fitting
+        if (original := before_roboflow(name)) != name:
+            return self._fitting(original)
+        return self._originals.cases(name) if self._originals else []
+
+    def _fitting(self, name: str) -> list[str]:
         if name in self._exact:
             return [self._exact[name]]
         path = "/" + without_suffix(name.replace("\\", "/")).removeprefix("./").lstrip("/")
@@ -69,7 +87,7 @@ def cases_named(
     if naming is None and len(as_ids) == len(as_files) == len(names) and as_ids != as_files:
         raise InputError(
             f"{source}: its images could be the reference's ids or its file names, which differ. "
-            "Write the file names with their suffix."
+            "Say which with match_by=id or match_by=file."
         )
     for name in names:
         if name not in as_ids and name not in as_files and len(fitting := known.cases(name)) > 1:

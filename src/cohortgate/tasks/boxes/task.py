@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing, suggestion
 from cohortgate.core.figures import Figure
+from cohortgate.core.observations import subgroup_column
 from cohortgate.core.ordering import natural
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.formats.tables import csv_bytes
@@ -14,6 +13,8 @@ from cohortgate.tasks.boxes import figures, kernel, metrics, rows, sources
 from cohortgate.tasks.boxes.alignment import align, with_listed_images
 from cohortgate.tasks.boxes.operating_point import PADS, THRESHOLDS, GridSearch
 from cohortgate.tasks.boxes.options import BoxOptions
+from cohortgate.tasks.boxes.patients import with_patients
+from cohortgate.tasks.boxes.plausibility import doubts
 from cohortgate.tasks.boxes.sources.records import Detections, Reference
 from cohortgate.tasks.boxes.splits import choose_cohorts
 from cohortgate.tasks.boxes.study import BoxStudy
@@ -59,12 +60,14 @@ def measure(request: Request[BoxOptions]) -> Measurement:
         },
         unlisted=() if detections.exhaustive else set(cohort.cases) - set(detections.seen.get(main, ())),
         notes=(
+            *doubts(study, matches, reference, detections, options),
             *point.notes,
             *reference.notes,
             *detections.notes,
             *subgroup_notes,
             *_notes(study, transforms, options),
         ),
+        corrections=tuple(dict.fromkeys([*reference.corrections, *detections.corrections])),
         files={"objects.csv": rows.object_sheet(study, subgroups, matches, cohort), **point.files},
         figures=(*point.figures, *figures.curves(rankings, cohort.cases, declarations)),
     )
@@ -75,7 +78,11 @@ def _read(request: Request[BoxOptions]) -> tuple[Reference, Detections]:
     reference = sources.read_reference(request.reference, options, listed.cases if listed else ())
     if listed:
         reference = with_listed_images(reference, listed.cases, listed.source)
+        # The cohort table's column outranks an attribute of the same name.
+        repeated = [subgroup_column(axis) for axis in listed.axes]
+        reference = replace(reference, objects=reference.objects.drop(columns=repeated, errors="ignore"))
     detections = sources.read_detections(request.prediction, reference, options)
+    reference = with_patients(reference, detections, listed, options)
     return align(reference, detections, options, has_cohort=listed is not None)
 
 
@@ -150,15 +157,6 @@ def _notes(study: BoxStudy, transforms: list[str], options: BoxOptions) -> list[
         notes.append(
             f"Left out {counted(ignored, 'object')} marked crowd or ignore. Detections on them are neutral."
         )
-    if len(study.classes) > 1 and "z" not in study.objects and main in transforms:
-        scene = study.scene(main)
-        blind = scene._replace(object_classes=scene.object_classes * 0, box_classes=scene.box_classes * 0)
-        named, placed = (int(np.isfinite(kernel.find(own, -np.inf)[0]).sum()) for own in (scene, blind))
-        if named < placed / 2:
-            notes.append(
-                f"Boxes fit {counted(placed, 'object')}, but only {named:,} with the right class. "
-                "If the prediction numbers its classes otherwise, name them with prediction_labels=."
-            )
     return notes
 
 

@@ -4,7 +4,9 @@ import gc
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from os import PathLike
+from pathlib import Path
 
 import pandas as pd
 
@@ -12,6 +14,7 @@ from cohortgate.core.errors import InputError, listing
 from cohortgate.core.ids import near_misses
 from cohortgate.core.task import Source
 from cohortgate.formats.case_files import expanded
+from cohortgate.formats.documents import read_json, read_jsonl
 from cohortgate.tasks.boxes.kernel import IGNORED
 from cohortgate.tasks.boxes.names import cases_named
 from cohortgate.tasks.boxes.options import BoxOptions
@@ -19,7 +22,9 @@ from cohortgate.tasks.boxes.sources import coco, jsonl, manifest, tables, wider,
 from cohortgate.tasks.boxes.sources.image_list import with_image_list
 from cohortgate.tasks.boxes.sources.labels import read_labels
 from cohortgate.tasks.boxes.sources.records import Detections, Reference, texts
-from cohortgate.tasks.boxes.sources.text_files import text_files
+from cohortgate.tasks.boxes.sources.text_files import suffix_of, text_files
+
+_JSON_LINES = (".jsonl", ".ndjson")
 
 
 @contextmanager
@@ -62,23 +67,39 @@ def read_detections(source: Source | None, reference: Reference, options: BoxOpt
             "WIDER FACE folder, or a table."
         )
     if not isinstance(source, str | PathLike):
-        return tables.read_results(source, options)
+        return tables.read_results(source, reference, options)
     path = expanded(source)
-    suffix = "" if path.is_dir() else path.suffix.lower()
-    if suffix in (".jsonl", ".ndjson"):
-        return jsonl.read_detections(path, reference, options)
+    suffix = "" if path.is_dir() else suffix_of(path)
+    if suffix in (".json", *_JSON_LINES):
+        return _from_json(path, reference, options)
     files = text_files(path) if path.is_dir() else [path] if suffix == ".txt" else []
     if files and wider.is_wider(files[0]):
-        detections = wider.read_results(str(path), files, options)
-    elif path.is_dir():
-        detections = yolo.read_results(path, options)
-    elif suffix == ".json":
-        detections = coco.read_results(path, reference, options)
+        return _only_system(wider.read_results(str(path), files, options), options)
+    if path.is_dir():
+        return _only_system(yolo.read_results(path, options), options)
+    return tables.read_results(path, reference, options)
+
+
+def _from_json(path: Path, reference: Reference, options: BoxOptions) -> Detections:
+    """Read a run's lines or COCO's results. Either may be an array, or have one entry on each line."""
+    if suffix_of(path) in _JSON_LINES:
+        records = read_jsonl(path, allow_nan=True)
+        first = next(records, (1, None))
+        if not (isinstance(first[1], dict) and "image_id" in first[1]):
+            return jsonl.read_detections(path, chain([first], records), reference, options)
+        document = [record for _, record in chain([first], records)]
     else:
-        return tables.read_results(path, options)
+        document = read_json(path, allow_nan=True)
+        opening = document[0] if isinstance(document, list) and document else None
+        if isinstance(opening, dict) and "image_id" not in opening and opening.keys() & {"run", "imageId"}:
+            return jsonl.read_detections(path, enumerate(document, start=1), reference, options)
+    return _only_system(coco.read_results(path, document, reference, options), options)
+
+
+def _only_system(detections: Detections, options: BoxOptions) -> Detections:
     if options.model is not None or options.setting is not None:
         raise InputError(
-            f"{path} holds one system, so there is none to choose. Leave out model= and setting=."
+            f"{detections.name} holds one system, so there is none to choose. Leave out model= and setting=."
         )
     return detections
 
@@ -94,9 +115,16 @@ def _reference(source: Source, options: BoxOptions, listed: Collection[str]) -> 
         raise InputError(
             f"{path} is part of a manifest. Give its folder, or reference_format for a plain table."
         )
-    if path.suffix.lower() == ".json":
+    suffix = suffix_of(path)
+    if suffix == ".json":
         return coco.read_reference(path, options, listed)
-    if path.suffix.lower() == ".txt" and wider.is_wider(path):
+    if suffix == ".mat":
+        return wider.read_lists(path, options)
+    if suffix in _JSON_LINES:
+        raise InputError(
+            f"{path}: JSON Lines hold detections, and not a reference. Give the reference first."
+        )
+    if suffix == ".txt" and wider.is_wider(path):
         return wider.read_reference(path, options)
     return tables.read_reference(path, options)
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError, listing
+from cohortgate.core.ids import is_like_patient
 from cohortgate.core.observations import subgroup_column
 from cohortgate.formats.tables import Table
 from cohortgate.formats.tables.cohort_table import column_levels
@@ -21,7 +22,10 @@ FLAGS = {
     "iscrowd": CROWD,
 }
 """The kind of object that each flag column marks. A later flag outranks an earlier one."""
-_SPELLINGS = {"isoccluded": "isOccluded", "istruncated": "isTruncated"}
+_SPELLINGS = {"isoccluded": "isOccluded", "istruncated": "isTruncated"} | {
+    taken: f"{taken}_attribute" for taken in ("size", "class", "luma", "transform", "all")
+}
+"""The axes that are not called as their columns are. The task and the rules use some names themselves."""
 _YES, _NO = ("1", "1.0", "1,0", "true", "yes"), ("", "0", "0.0", "0,0", "-1", "false", "no")
 
 
@@ -43,12 +47,10 @@ def subgroups_in(table: Table, columns: Iterable[str]) -> tuple[dict[str, Any], 
     """Return a subgroup column for each of `columns` with few enough values, and a note on the others."""
     subgroups, varied = {}, []
     for column in sorted(columns):
-        if column in ("size", "class", "luma", "transform", "all"):
-            raise InputError(f"{table.name}: the column {column!r} has a reserved name. Rename it.")
         cells = table.text(column)
         levels = column_levels(table, column, np.ones(len(table), np.bool_), force=False)
         if levels is None:
-            varied.append(table.heading(column))
+            varied += [] if is_like_patient(column) else [table.heading(column)]
         elif cells.any():
             if column == "yaw":
                 levels[(cells == "") | (cells == "unclear")] = None

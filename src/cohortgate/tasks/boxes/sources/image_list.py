@@ -14,9 +14,11 @@ from cohortgate.formats.tables import MissingColumnsError
 from cohortgate.formats.text import read_text
 from cohortgate.tasks.boxes.names import FileNames, without_suffix
 from cohortgate.tasks.boxes.options import BoxOptions
+from cohortgate.tasks.boxes.patients import patients_in_table
 from cohortgate.tasks.boxes.sources import coco
-from cohortgate.tasks.boxes.sources.records import SIZE, Reference, image_table
+from cohortgate.tasks.boxes.sources.records import SIZE, PatientField, Reference, image_table
 from cohortgate.tasks.boxes.sources.tables import images_in, read_by_image
+from cohortgate.tasks.boxes.sources.text_files import suffix_of
 
 _HEADING = re.compile(
     r"(.*[ _])?(id|uid|name|path|file|image|img|scan|series|study|patient)s?", re.IGNORECASE
@@ -24,7 +26,7 @@ _HEADING = re.compile(
 
 
 def with_image_list(reference: Reference, path: Path, options: BoxOptions) -> Reference:
-    listed = _read(path, options)
+    listed, patients = _read(path, options)
     own = FileNames({case: reference.files.get(case, case) for case in reference.images.index})
     known = reference.images.index
 
@@ -37,7 +39,9 @@ def with_image_list(reference: Reference, path: Path, options: BoxOptions) -> Re
         name if name in known else own.case(name) or as_the_reference_would(name)
         for name in spell_patients(listed.index, options)
     ]
-    listed.index = pd.Index(unique_ids(names, options, source=str(path)), dtype=object)
+    cases = dict(zip(listed.index, unique_ids(names, options, source=str(path)), strict=True))
+    listed = listed.set_axis(pd.Index(list(cases.values()), dtype=object))
+    patients = tuple(own._replace(pairs={(cases[name], who) for name, who in own.pairs}) for own in patients)
     if absent := sorted(set(reference.images.index) - set(listed.index)):
         raise InputError(
             f"{path} lacks {counted(len(absent), 'image')} of {reference.name}: {listing(absent)}. Add them, "
@@ -47,16 +51,16 @@ def with_image_list(reference: Reference, path: Path, options: BoxOptions) -> Re
     images = images.assign(
         **{own: images[own].fillna(listed[own]) if own in images else listed[own] for own in listed.columns}
     )
-    return replace(reference, images=images, lists_images=True)
+    return replace(reference, images=images, lists_images=True, patients=(*patients, *reference.patients))
 
 
-def _read(path: Path, options: BoxOptions) -> pd.DataFrame:
+def _read(path: Path, options: BoxOptions) -> tuple[pd.DataFrame, tuple[PatientField, ...]]:
     if path.is_dir():
         files = image_files(path)
-        return image_table(files, np.array([upright_size(file) for file in files.values()], np.float64))
-    if path.suffix.lower() == ".json":
-        other = coco.read_reference(path, BoxOptions(invalid="ignore"))
-        return other.images.rename(index=dict(other.files))
+        return image_table(files, np.array([upright_size(file) for file in files.values()], np.float64)), ()
+    if suffix_of(path) == ".json":
+        other = coco.read_images(path)
+        return other.images, other.patients
     try:
         table, key = read_by_image(path, "list of images")
     except MissingColumnsError:
@@ -64,5 +68,5 @@ def _read(path: Path, options: BoxOptions) -> pd.DataFrame:
         # A bare list of ids, unless its first line is a heading or it has several columns.
         if any(set(name) & set(",;\t") for name in names) or _HEADING.fullmatch(names[0]):
             raise
-        return image_table(names)
-    return images_in(table, table.filled(key), SIZE, options)
+        return image_table(names), ()
+    return images_in(table, table.filled(key), SIZE, options), patients_in_table(table, table.filled(key))

@@ -1,6 +1,6 @@
 """Detections as JSON Lines: a line that describes the run, then one for each image, transform and setting."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cohortgate.core.errors import InputError, listing, suggestion
-from cohortgate.formats.documents import read_jsonl
 from cohortgate.tasks.boxes.options import BoxOptions
+from cohortgate.tasks.boxes.patients import patients_in_records
 from cohortgate.tasks.boxes.sources.records import Detections, Reference, box_table, json_numbers, texts
 from cohortgate.tasks.boxes.transforms import NONE, Transform
 
@@ -27,8 +27,9 @@ _Setting = dict[tuple[str, str], _BoxLine]
 """The lines of one setting, by transform and image."""
 
 
-def read_detections(path: Path, reference: Reference, options: BoxOptions) -> Detections:
-    records = read_jsonl(path, allow_nan=True)
+def read_detections(
+    path: Path, records: Iterator[tuple[int, Any]], reference: Reference, options: BoxOptions
+) -> Detections:
     number, first = next(records, (1, None))
     if not isinstance(first, dict) or "run" not in first:
         raise InputError(f'{path}, line {number}: the first line must describe the run. Add {{"run": {{}}}}.')
@@ -37,6 +38,7 @@ def read_detections(path: Path, reference: Reference, options: BoxOptions) -> De
 
     settings: dict[str, _Setting] = {}
     mentioned: dict[str, str] = {}
+    firsts: dict[str, Mapping[str, Any]] = {}
     for number, record in records:
         where = f"{path}, line {number}"
         key, line = _key(record, where), _BoxLine(number, record["boxes"])
@@ -46,6 +48,7 @@ def read_detections(path: Path, reference: Reference, options: BoxOptions) -> De
                 f"{earlier.number}. Keep one."
             )
         mentioned.setdefault(key[1], where)
+        firsts.setdefault(key[1], record)
 
     lines = _chosen(settings, options.setting, path)
     counts = [len(line.boxes) for line in lines.values()]
@@ -67,7 +70,10 @@ def read_detections(path: Path, reference: Reference, options: BoxOptions) -> De
     for transform, image in lines:
         seen.setdefault(transform, []).append(image)
     model = str(run["model"]) if run.get("model") else None
-    return Detections(str(path), boxes, seen, exhaustive=True, lines=mentioned, notes=notes, model=model)
+    patients = patients_in_records(list(firsts.values()), list(firsts))
+    return Detections(
+        str(path), boxes, seen, exhaustive=True, lines=mentioned, notes=notes, model=model, patients=patients
+    )
 
 
 def _check_run(run: Mapping[str, Any], reference: Reference, options: BoxOptions, where: str) -> None:

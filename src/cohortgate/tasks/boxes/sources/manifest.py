@@ -11,6 +11,7 @@ from cohortgate.formats.tables import Table, read_table
 from cohortgate.formats.text import read_bytes, read_text
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.boxes.options import BoxOptions
+from cohortgate.tasks.boxes.patients import patients_in_table
 from cohortgate.tasks.boxes.sources.attributes import FLAGS, kinds_in, subgroups_in
 from cohortgate.tasks.boxes.sources.records import BOX, SIZE, Reference, box_table, texts
 from cohortgate.tasks.boxes.sources.tables import images_in
@@ -47,7 +48,10 @@ def read_manifest(folder: Path, options: BoxOptions) -> Reference:
     numbers = np.column_stack([faces.numbers(column) for column in BOX])
     objects, dropped = box_table(numbers, "xywh", columns, faces.where, options)
     checksums = {name: _checksums(folder / name) for name in (IMAGES, FACES)}
-    return Reference(str(folder), images, objects, checksums=checksums, notes=(*notes, *dropped))
+    patients = (*patients_in_table(listed, cases), *patients_in_table(faces, [case for case, _ in rows]))
+    return Reference(
+        str(folder), images, objects, checksums=checksums, notes=(*notes, *dropped), patients=patients
+    )
 
 
 def _faces(table: Table, options: BoxOptions) -> dict[tuple[str, str], int]:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from cohortgate.core.errors import InputError
 from cohortgate.stats.sums import Floats
+from cohortgate.tasks.boxes.kernel import IGNORED
 from cohortgate.tasks.boxes.options import BoxOptions, Layout
 
 BOX, CENTRE, SIZE = ["x", "y", "w", "h"], ["x", "y", "z"], ["width", "height"]
@@ -21,6 +22,14 @@ Where: TypeAlias = Callable[[int], str]
 
 _LARGEST = 1e12
 _SURELY_PIXELS = 2.0
+
+
+class PatientField(NamedTuple):
+    """A column or key that seems to name each image's patient."""
+
+    heading: str
+    pairs: Collection[tuple[str, str]]
+    """Each image with a value that is not blank."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +53,10 @@ class Reference:
     """For each file of a manifest, its SHA-256 under any line ends."""
     notes: tuple[str, ...] = ()
     unmatched: Unmatched = field(default_factory=dict)
+    layout: Layout | None = None
+    """How the boxes were read, where an option can say otherwise."""
+    patients: tuple[PatientField, ...] = ()
+    corrections: tuple[str, ...] = ()
 
     @property
     def has_centres(self) -> bool:
@@ -68,6 +81,11 @@ class Detections:
     notes: tuple[str, ...] = ()
     unmatched: Unmatched = field(default_factory=dict)
     model: str | None = None
+    layout: Layout | None = None
+    patients: tuple[PatientField, ...] = ()
+    corrections: tuple[str, ...] = ()
+    written: Mapping[str, str] = field(default_factory=dict)
+    """Once aligned: the class that each of the file's own numbers or names was taken for."""
 
 
 def texts(values: Any) -> "pd.Series[Any]":
@@ -98,16 +116,35 @@ def box_table(
 
     Rows with a `score` are detections, which may have no area. Others are objects, which may not.
     """
-    _refuse_other_unit(numbers, layout, "prediction" if "score" in columns else "reference", where)
+    if "score" not in columns or options.prediction_size is None:
+        _refuse_other_unit(numbers, layout, "prediction" if "score" in columns else "reference", where)
     with np.errstate(invalid="ignore", over="ignore"):
-        sizes = numbers[:, 2:] - numbers[:, :2] if layout == "xyxy" else numbers[:, 2:]
-        starts = numbers[:, :2] - sizes / 2 if layout in ("cxcywh", "yolo") else numbers[:, :2]
-        faults = {
-            "has inverted corners" if layout == "xyxy" else "has a negative size": (sizes < 0).any(axis=1),
-            "has no area": ~((starts + sizes) > starts).all(axis=1) & ("score" not in columns),
-        }
-    table = pd.DataFrame(dict(columns) | dict(zip(BOX, (*starts.T, *sizes.T), strict=True)))
-    return valid_rows(table, numbers, faults, where, options)
+        boxes = as_xywh(numbers, layout)
+        starts, sizes = boxes[:, :2], boxes[:, 2:]
+        is_flat = ~((starts + sizes) > starts).all(axis=1) & ("score" not in columns)
+    # An ignored object with no area can touch no box, so nothing depends on it.
+    is_idle = is_flat & np.isfinite(boxes).all(axis=1) & (np.asarray(columns.get("kind", 0)) >= IGNORED)
+    is_idle &= (sizes >= 0).all(axis=1)
+    faults = {
+        "has inverted corners" if layout == "xyxy" else "has a negative size": (sizes < 0).any(axis=1),
+        "has no area": is_flat & ~is_idle,
+    }
+    table = pd.DataFrame(dict(columns) | dict(zip(BOX, boxes.T, strict=True)))
+    table, notes = valid_rows(table.assign(idle=is_idle), numbers, faults, where, options)
+    return table[~table.pop("idle")].reset_index(drop=True), notes
+
+
+def as_xywh(numbers: Floats, layout: Layout) -> Floats:
+    """Return boxes that are written in a layout as left, top, width and height."""
+    sizes = numbers[:, 2:] - numbers[:, :2] if layout == "xyxy" else numbers[:, 2:]
+    return np.hstack([numbers[:, :2] - sizes / 2 if layout in ("cxcywh", "yolo") else numbers[:, :2], sizes])
+
+
+def as_written(boxes: Floats, layout: Layout) -> Floats:
+    """Undo `as_xywh`."""
+    starts, sizes = boxes[:, :2], boxes[:, 2:]
+    firsts = starts + sizes / 2 if layout in ("cxcywh", "yolo") else starts
+    return np.hstack([firsts, starts + sizes if layout == "xyxy" else sizes])
 
 
 def _refuse_other_unit(numbers: Floats, layout: Layout, side: str, where: Where) -> None:
@@ -122,6 +159,7 @@ def _refuse_other_unit(numbers: Floats, layout: Layout, side: str, where: Where)
         raise InputError(
             f"{where(0)}: every box lies within two pixels of the corner, so these look like shares of the "
             f"image. Write pixels, or centres and sizes with {side}_format=yolo."
+            + (" For shares in another layout, add prediction_size=1." if side == "prediction" else "")
         )
 
 

@@ -1,6 +1,6 @@
 """Tables with a row for each box, in a declared format, or for each 3D centre, as LUNA16 has them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cohortgate.core.cohort import NOT_AXES
 from cohortgate.core.errors import InputError, listing
-from cohortgate.core.ids import spell_ids, spell_patients
+from cohortgate.core.ids import is_like_patient, spell_ids, spell_patients
 from cohortgate.formats.tables import (
     MissingColumnsError,
     Table,
@@ -19,7 +19,9 @@ from cohortgate.formats.tables import (
     one_system,
     read_table,
 )
+from cohortgate.formats.tables.table import missing_columns
 from cohortgate.tasks.boxes.options import BoxOptions, Layout
+from cohortgate.tasks.boxes.patients import patients_in_table
 from cohortgate.tasks.boxes.sources.attributes import FLAGS, kinds_in, subgroups_in
 from cohortgate.tasks.boxes.sources.records import (
     CENTRE,
@@ -37,7 +39,7 @@ from cohortgate.tasks.boxes.transforms import NONE, Transform
 IMAGE_COLUMNS = ("case", "imageid", "image_id", "seriesuid", "image", "file_name", "filename")
 _CLASS = ("class", "class_name", "category", "category_name", "label", "class_id", "category_id")
 _SCORE = ("score", "probability", "confidence")
-_DIAMETER, _IMAGE_SIZE = ("diameter_mm", "diameter"), ("image_width", "image_height")
+_DIAMETER, _IMAGE_SIZE = ("diameter_mm", "diameter", "radius_mm", "radius"), ("image_width", "image_height")
 _LEFT, _TOP = ("x", "x1", "xmin", "x_min", "left"), ("y", "y1", "ymin", "y_min", "top")
 _WIDTH, _HEIGHT = ("w", "width"), ("h", "height")
 _CENTRED = (("cx", "x_center", "x"), ("cy", "y_center", "y"), _WIDTH, _HEIGHT)
@@ -75,10 +77,13 @@ def read_reference(source: TableSource, options: BoxOptions) -> Reference:
         layout == "yolo",
         notes=(*notes, *dropped),
         unmatched=_unmatched(table, cases[filled], set(table.columns) - used),
+        labels=_numbered(table, named["class"]) if "class" in named and options.labels is None else {},
+        layout=layout,
+        patients=patients_in_table(whole, cases),
     )
 
 
-def read_results(source: TableSource, options: BoxOptions) -> Detections:
+def read_results(source: TableSource, reference: Reference, options: BoxOptions) -> Detections:
     whole, key = read_by_image(source, "prediction table")
     whole = one_system(one_system(whole, "model", options.model), "setting", options.setting)
     layout, shape = _shape(whole, options.prediction_format, "prediction")
@@ -92,13 +97,13 @@ def read_results(source: TableSource, options: BoxOptions) -> Detections:
         except ValueError as error:
             raise InputError(f"{whole.where(int(np.argmax(transforms == name)))}: {error}.") from None
     filled = _has_box(whole, shape)
-    table, score, label = whole.rows(filled), _find_column(whole, _SCORE), _find_column(whole, _CLASS)
+    table, score = whole.rows(filled), _find_column(whole, _SCORE)
+    label = _class_column(table, () if options.prediction_labels else set(reference.objects.get("class", ())))
     used = {key, *shape, score, *_CLASS, "model", "setting", "transform", *NOT_AXES, *_IMAGE_SIZE}
     unused = set(table.columns) - used
-    if score is None and unused:
-        raise InputError(
-            f"{table.name} has no `score` column, but has {listing(sorted(unused))}. Rename the scores, "
-            "or add a `score` of 1 if there are none."
+    if score is None and (numeric := [own for own in sorted(unused) if _may_be_scores(table, own)]):
+        raise _lacking(
+            table, "score", f"The scores may be in {listing(numeric)}. If there are none, add a `score` of 1."
         )
     columns = {
         "case": texts(cases[filled]),
@@ -116,6 +121,8 @@ def read_results(source: TableSource, options: BoxOptions) -> Detections:
         notes=notes,
         unmatched=_unmatched(table, cases[filled], unused),
         model=model_of(whole),
+        layout=layout,
+        patients=patients_in_table(whole, cases),
     )
 
 
@@ -129,11 +136,47 @@ def read_by_image(source: TableSource, what: str) -> tuple[Table, str]:
 
 def column_among(table: Table, names: Sequence[str]) -> str:
     if (found := _find_column(table, names)) is None:
-        raise InputError(
-            f"{table.name} needs a column named {' or '.join(names)}, and has "
-            f"{listing(table.columns, limit=30)}. Rename one, or check the declared format."
+        raise _lacking(
+            table, names[0], f"It may also be called {listing(names[1:])}. Check the declared format."
         )
     return found
+
+
+def _lacking(table: Table, column: str, advice: str) -> InputError:
+    error = missing_columns(table.name, [column], [table.heading(own) for own in table.columns])
+    error.args = (f"{error} {advice}",)
+    return error
+
+
+def _may_be_scores(table: Table, column: str) -> bool:
+    if column in ("id", "area") or is_like_patient(column):
+        return False
+    try:
+        return not np.isnan(table.numbers(column)).all()
+    except InputError:
+        return False
+
+
+def _class_column(table: Table, known: Collection[str]) -> str | None:
+    """Return the column of classes: of several, the first that has one of the reference's."""
+    columns = [own for own in _CLASS if own in table.columns]
+    shared = (
+        own for own in columns if table.text(own).all() and not set(_names(table, own)).isdisjoint(known)
+    )
+    return next(shared, columns[0]) if len(columns) > 1 else _find_column(table, _CLASS)
+
+
+def _numbered(table: Table, column: str) -> dict[str, str]:
+    """Return the name of each class number, where a table has both, as VinDr's has."""
+    names = _names(table, column).tolist()
+    for other in _CLASS:
+        if other in table.columns and table.text(other).all() and not any(map(str.isdecimal, set(names))):
+            pairs = set(zip(_names(table, other).tolist(), names, strict=True))
+            labels = dict(sorted(pairs))
+            alike = {(number, name.casefold()) for number, name in pairs}
+            if len(labels) == len(alike) and all(map(str.isdecimal, labels)):
+                return labels
+    return {}
 
 
 def _find_column(table: Table, names: Sequence[str]) -> str | None:
@@ -178,7 +221,8 @@ def _rows(
         return box_table(numbers, layout, columns, table.where, options)
     centres, faults = pd.DataFrame(columns | dict(zip(CENTRE, numbers.T, strict=False))), {}
     if len(shape) > len(CENTRE):
-        centres["diameter"] = np.where(numbers[:, 3] == -1, _UNMEASURED_MM, numbers[:, 3])
+        diameters = numbers[:, 3] * (2 if shape[3].startswith("radius") else 1)
+        centres["diameter"] = np.where(numbers[:, 3] == -1, _UNMEASURED_MM, diameters)
         faults["has no positive diameter"] = centres["diameter"].to_numpy() <= 0
     return valid_rows(centres, numbers, faults, table.where, options)
 

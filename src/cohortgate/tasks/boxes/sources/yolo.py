@@ -13,6 +13,7 @@ from cohortgate.tasks.boxes.options import BoxOptions, Layout
 from cohortgate.tasks.boxes.sources.labels import read_labels
 from cohortgate.tasks.boxes.sources.records import Detections, Reference, Where, box_table, image_table, texts
 from cohortgate.tasks.boxes.sources.text_files import NAME_FILES, Line, lines_of, numbers_in, text_files
+from cohortgate.tasks.boxes.sources.yolo_lines import long_lines
 from cohortgate.tasks.boxes.transforms import NONE
 
 _SLACK = 0.02
@@ -23,7 +24,10 @@ def read_reference(folder: Path, options: BoxOptions) -> Reference:
     if not images:
         raise InputError(f"{folder} holds neither faces.csv nor YOLO's .txt files. Check the path.")
     layout, where = options.reference_format or "yolo", _where(lines)
-    numbers = numbers_in(lines, 4, "a class and 4 numbers are needed", start=1)
+    if layout == "yolo" and _has_long(lines):
+        numbers, shapes = long_lines(lines, options, may_score=False)
+    else:
+        numbers, shapes = numbers_in(lines, 4, "a class and 4 numbers are needed", start=1), ()
     labels = _names(folder)
     columns = {
         "case": texts(spell_ids(owners, options, source=str(folder))),
@@ -39,7 +43,8 @@ def read_reference(folder: Path, options: BoxOptions) -> Reference:
         relative=layout == "yolo",
         labels=labels,
         numbering="yolo",
-        notes=notes,
+        notes=(*shapes, *notes),
+        layout=layout,
     )
 
 
@@ -48,16 +53,18 @@ def read_results(folder: Path, options: BoxOptions) -> Detections:
     if not images and any(not entry.name.startswith(".") for entry in folder.iterdir()):
         raise InputError(f"{folder} holds no .txt files. Give a YOLO or WIDER FACE folder, or a file.")
     layout, where = options.prediction_format or "yolo", _where(lines)
-    scored = not lines or len(lines[0].words) != 5
-    wanted = (
-        "a class, 4 numbers and a score are needed" if scored else "the first line has a class and 4 numbers"
-    )
-    numbers = numbers_in(lines, 5 if scored else 4, wanted, start=1)
-    if not scored:
+    is_long = layout == "yolo" and options.score_position != "second" and _has_long(lines)
+    if is_long:
+        numbers, shapes = long_lines(lines, options, may_score=True)
+    elif lines and len(lines[0].words) == 5:
+        numbers, shapes = numbers_in(lines, 4, "the first line has a class and 4 numbers", start=1), ()
+    else:
+        numbers, shapes = numbers_in(lines, 5, "a class, 4 numbers and a score are needed", start=1), ()
+    if numbers.shape[1] == 4:
         numbers = np.column_stack([numbers, np.ones(len(lines))])
     elif options.score_position == "second":
         numbers = np.roll(numbers, -1, axis=1)
-    elif options.score_position is None:
+    elif options.score_position is None and not is_long:
         _refuse_doubtful_scores(numbers, layout, folder)
     labels = {} if options.prediction_labels else _names(folder)
     columns = {
@@ -74,8 +81,13 @@ def read_results(folder: Path, options: BoxOptions) -> Detections:
         relative=layout == "yolo",
         naming="file",
         numbering=None if labels else "yolo",
-        notes=notes,
+        notes=(*shapes, *notes),
+        layout=layout,
     )
+
+
+def _has_long(lines: list[Line]) -> bool:
+    return any(len(line.words) > 6 for line in lines)
 
 
 def _names(folder: Path) -> dict[str, str]:

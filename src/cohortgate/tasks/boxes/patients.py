@@ -1,0 +1,71 @@
+"""Take the patients from the reference when no table names them, so that intervals are not too narrow."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from cohortgate.core.cohort import Cohort
+from cohortgate.core.ids import is_like_patient, spell_patients
+from cohortgate.core.observations import subgroup_column
+from cohortgate.formats.tables import Table, column_key
+from cohortgate.formats.tables.cells import spell, tidy
+from cohortgate.tasks.boxes.options import BoxOptions
+from cohortgate.tasks.boxes.sources.records import Detections, PatientField, Reference
+
+_SURELY_PATIENT = re.compile(r"patient|(patient|subject|participant)[ _.-]?(id|no|number|uid)|mrn|pid")
+
+
+def patients_in_table(table: Table, cases: Collection[str]) -> tuple[PatientField, ...]:
+    return tuple(
+        PatientField(table.heading(column), pairs)
+        for column in filter(is_like_patient, table.columns)
+        if (pairs := {pair for pair in zip(cases, table.text(column), strict=True) if pair[1]})
+    )
+
+
+def patients_in_records(
+    records: Sequence[Mapping[str, Any]], cases: Sequence[str]
+) -> tuple[PatientField, ...]:
+    """Return the keys of JSON objects that seem to name the patient."""
+    return tuple(
+        PatientField(key, pairs)
+        for key in sorted(set[str]().union(*records))
+        if is_like_patient(column_key(key))
+        and (
+            pairs := {
+                (case, name)
+                for case, own in zip(cases, records, strict=True)
+                if (name := tidy(spell(own.get(key))))
+            }
+        )
+    )
+
+
+def with_patients(
+    reference: Reference, detections: Detections, listed: Cohort | None, options: BoxOptions
+) -> Reference:
+    """Group images by the reference's `patient_id`, or note a field that may group them and is not used."""
+    if "patient" in reference.images or (listed is not None and "patient" in listed.table):
+        return reference
+    for found in filter(_groups_images, reference.patients):
+        patients, key = dict(found.pairs), column_key(found.heading)
+        if _SURELY_PATIENT.fullmatch(key) and len(patients) == len(found.pairs):
+            spelled = dict(zip(patients, spell_patients(patients.values(), options), strict=True))
+            return replace(
+                reference,
+                images=reference.images.assign(patient=reference.images.index.map(spelled)),
+                objects=reference.objects.drop(columns=subgroup_column(key), errors="ignore"),
+                corrections=(*reference.corrections, "The reference's own patient ids group its images."),
+            )
+    notes = [
+        f"Each image counts as its own patient. If {found.heading!r} of the {side} names the patients, give "
+        "them as `patient` in a cohort table: otherwise the intervals are too narrow."
+        for side, own in (("reference", reference), ("prediction", detections))
+        for found in filter(_groups_images, own.patients)
+    ]
+    return replace(reference, notes=(*notes, *reference.notes))
+
+
+def _groups_images(found: PatientField) -> bool:
+    return len({patient for _, patient in found.pairs}) < len(found.pairs)
