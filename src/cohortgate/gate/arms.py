@@ -125,9 +125,10 @@ class Arms:
         alone = replace(self.contrast(metric, part, statistic), baseline=[])
         if len(self.candidate) > 1 or statistic != "mean" or alone.sampling is None:
             return alone
-        own = (
-            self._stored(metric, part) or estimate_metrics(self._systems[-1], {part: [metric]})[part][metric]
-        )
+        own = self._stored(metric, part)
+        # An earlier release's AP of tied scores is another value, with another interval.
+        if own is None or (own.value is not None and not np.isclose(own.value, alone.value, 1e-9, 1e-9)):
+            own = estimate_metrics(self._systems[-1], {part: [metric]})[part][metric]
         return alone if own.low is None or own.high is None else replace(alone, published=(own.low, own.high))
 
     def in_common(self, target: Target) -> Contrast | None:

@@ -226,6 +226,8 @@ def test_results_that_took_ties_one_by_one_still_verify_and_compare(tmp_path, mo
     old, new = cohortgate.Result.load("run/baseline"), score(objects, found, cohort, **XYWH)
     assert (old.fingerprints, values(old, "ap") != values(new, "ap")) == (new.fingerprints, True)
     assert {own.difference for own in cohortgate.compare(old, new).judgement.differences} == {0}
+    goal = cohortgate.compare(new, old, rules).checks[-1]
+    assert (goal.low, goal.high) == pytest.approx((new.metrics["ap"].low, new.metrics["ap"].high))
 
 
 def test_ranking_metrics_pass_through_the_gate(tmp_path, cli):
