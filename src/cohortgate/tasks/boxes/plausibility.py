@@ -34,7 +34,8 @@ def doubts(
         return []
     if not Transform.named(transform).degrees:
         pairs = Pairs.of(study, boxes)
-        found += _misplaced(pairs, study, boxes, reference, detections, options) or _corners(study, boxes)
+        readings = other_readings(pairs, study, boxes, reference, detections, options)
+        found += _misplaced(pairs, readings, study, boxes) or _corners(study, boxes)
         found += _misnamed(pairs, study, boxes, detections)
     found += _repeats(study, boxes)
     found += _scores(boxes, matches[transform], options)
@@ -44,17 +45,11 @@ def doubts(
 
 
 def _misplaced(
-    pairs: Pairs,
-    study: BoxStudy,
-    boxes: pd.DataFrame,
-    reference: Reference,
-    detections: Detections,
-    options: BoxOptions,
+    pairs: Pairs, readings: Iterator[tuple[str, Pairs]], study: BoxStudy, boxes: pd.DataFrame
 ) -> list[str]:
     """Name the reading under which far more objects are found, if few are."""
     if (found := pairs.found()) > pairs.count / 2 or pairs.count < 2:
         return []
-    readings = other_readings(pairs, study, boxes, reference, detections, options)
     cause, most = max(((cause, own.found()) for cause, own in readings), key=lambda tried: tried[1])
     opening = f"The best detections fit {found:,} of {counted(pairs.count, 'sampled object')}"
     # Of some eighty readings, one will fit a few objects by chance.
