@@ -58,7 +58,7 @@ def test_an_axis_cannot_shadow_a_column_of_the_case_sheet(tmp_path):
 
 
 def test_saving_again_drops_the_old_tasks_files_and_keeps_the_users(result, bundle):
-    edit(bundle, files=["stale.csv"])
+    edit(bundle, files=[*result.files, "stale.csv"])
     (bundle / "stale.csv").touch()
     (bundle / "mine.txt").touch()
     result.save(bundle)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,13 +13,14 @@ from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.panel import Panel
 from cohortgate.formats.reader_files import could_match
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
+from cohortgate.formats.storage.ownership import Output, document, is_damaged
 from cohortgate.gate.verdict import Verdict
 from cohortgate.report.html import REPORT_FILE
-from cohortgate.results.comparison import Comparison
-from cohortgate.results.result import Result
+from cohortgate.report.html.page import is_own_page
+from cohortgate.results.comparison import COMPARISON, Comparison
+from cohortgate.results.result import BUNDLE, Result
 
 AGREEMENT_FILE = "agreement.json"
-_FOLDERS = ("reader", "model", "comparison", "by-reader")
 
 
 class ReaderAndModel(NamedTuple):
@@ -56,7 +57,7 @@ class Agreement:
         """Write the folder in one step. An earlier one there is replaced, and other files are kept."""
         check_agreement_folder(Path(folder))
         judgement = self.comparison.judgement if self.comparison else None
-        with replace_folder(Path(folder), outdated=lambda _: _FOLDERS) as draft:
+        with replace_folder(Path(folder), _AGREEMENT) as draft:
             self.pooled.save(draft)
             for name, sides in self.by_reader.items():
                 sides.save(draft / "by-reader" / name)
@@ -80,8 +81,26 @@ class Agreement:
         return f"<Agreement {self.summary.task}, {counted(len(self.by_reader), 'reader')}>"
 
 
+def _written(folder: Path, _: Collection[str]) -> list[str] | None:
+    has_page = is_own_page(folder / REPORT_FILE, "Readers' agreement")
+    summary = document(folder / AGREEMENT_FILE, "schema_version", "majority_rule", "by_reader", "verdict")
+    if not (summary or (has_page and is_damaged(folder / AGREEMENT_FILE))):
+        return None
+    # A result that the user saved beside these is no part of the output.
+    readers = summary["by_reader"] if summary else [own.name for own in folder.glob("by-reader/*")]
+    has_model = not summary or summary["verdict"] is not None
+    names = [AGREEMENT_FILE, *[REPORT_FILE] * has_page]
+    for place in ["", *(f"by-reader/{reader}/" for reader in readers)]:
+        for side in ["reader", *["model"] * has_model]:
+            names += BUNDLE.within(folder, place + side)
+    return names + (COMPARISON.within(folder, "comparison") if has_model else [])
+
+
+_AGREEMENT = Output("the readers' agreement", AGREEMENT_FILE, _written)
+
+
 def check_agreement_folder(folder: Path) -> None:
-    check_replaceable(folder, AGREEMENT_FILE)
+    check_replaceable(folder, _AGREEMENT, [AGREEMENT_FILE, REPORT_FILE])
 
 
 def check_new(majority: Path, readers: Iterable[Path | str], out: Path | None = None) -> None:

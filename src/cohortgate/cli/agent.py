@@ -33,12 +33,15 @@ def ask(
 ) -> None:
     """Ask one question. It exits 1 if the answer quotes or cites what no tool gave."""
     from cohortgate.formats.storage.atomic import jsonl_text, write_file
+    from cohortgate.formats.storage.ownership import check_not_an_input
     from cohortgate.models.agent.findings import structured_answer
     from cohortgate.pipeline.runs.agents import read_bench
     from cohortgate.report.terminal import say
     from cohortgate.tasks.agent.grounding import check_answer
 
     bench = read_bench(config, WORK, corpus)
+    folder = Path(bench.settings.corpus)
+    check_not_an_input(trace, [config, folder / "images", *folder.glob("*.csv")])
     outcome = bench.ask(question)
     try:
         if outcome.answer is None:

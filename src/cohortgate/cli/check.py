@@ -42,6 +42,7 @@ def check(
     from cohortgate.report.standing import exit_code
     from cohortgate.report.terminal import print_judgement, print_standings, say
 
+    _check_summaries([path for path in (markdown, junit) if path], names or [], rules, out)
     found = [_of_goals(names or [], rules, out)] if rules else _of_project(names or [], out)
     for path, render in ((markdown, summary_markdown), (junit, junit_xml)):
         if path:
@@ -53,6 +54,29 @@ def check(
     if out:
         say(f"Wrote {out}")
     raise typer.Exit(exit_code(found))
+
+
+def _check_summaries(paths: list[Path], words: list[str], rules: Path | None, out: Path | None) -> None:
+    """Refuse a path for the Markdown or JUnit file that holds an input, or that another output takes."""
+    from cohortgate.formats.storage.ownership import check_not_an_input
+    from cohortgate.report.html import REPORT_FILE
+    from cohortgate.results.comparison import VERDICT_FILE, split_seeds
+    from cohortgate.results.result import RESULT_FILE, bundle_files
+
+    taken = [out / VERDICT_FILE, out / REPORT_FILE] if out else []
+    for path in paths:
+        if path.resolve() in [own.resolve() for own in taken if own.is_file() or not own.exists()]:
+            raise InputError(f"{path} would be written twice. Give each output its own file.")
+        taken.append(path)
+        if rules:
+            seeds = [Path(seed) for word in words for seed in split_seeds(word)]
+            folders = [seed.parent if seed.name == RESULT_FILE else seed for seed in seeds]
+            inputs = [rules, *(file for folder in folders for file in bundle_files(folder))]
+        else:
+            from cohortgate.pipeline.stages.check import project_inputs
+
+            inputs = project_inputs()
+        check_not_an_input(path, inputs)
 
 
 def _of_project(names: Sequence[str], out: Path | None) -> list["Standing"]:
@@ -72,11 +96,10 @@ def _of_project(names: Sequence[str], out: Path | None) -> list["Standing"]:
 
 def _of_goals(words: Sequence[str], rules: Path, out: Path | None) -> "Standing":
     from cohortgate import api
-    from cohortgate.formats.storage.atomic import check_replaceable
     from cohortgate.pipeline.runs.project import STAGE_RUNS
     from cohortgate.report.standing import Standing
     from cohortgate.report.wording import sentence
-    from cohortgate.results.comparison import VERDICT_FILE
+    from cohortgate.results.comparison import check_comparison_folder
 
     if len(words) != 1:
         raise InputError(
@@ -90,7 +113,7 @@ def _of_goals(words: Sequence[str], rules: Path, out: Path | None) -> "Standing"
             f"the run, or give {STAGE_RUNS / word}/results/candidate."
         )
     if out:
-        check_replaceable(out, VERDICT_FILE)
+        check_comparison_folder(out, of_goals=True)
     outcome = api.check(bundles(word), rules)
     if out:
         outcome.save(out)

@@ -10,19 +10,24 @@ def evaluate(
     manifest: Annotated[
         Path, typer.Argument(metavar="MANIFEST", help="The cases, with their reports and expected labels.")
     ],
-    output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the evaluation.")] = Path(
-        "evaluation.json"
-    ),
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Where to write the evaluation. [default: evaluation.json]"),
+    ] = None,
     baseline: Annotated[
         Path | None, typer.Option(metavar="FILE", help="An earlier evaluation of the same cases.")
     ] = None,
 ) -> None:
     """Check report findings as MedCheck does. Exits 1 if any count got worse."""
     from cohortgate.core.errors import counted
+    from cohortgate.formats.storage import ownership
     from cohortgate.report.terminal import say
     from cohortgate.tasks.findings import evaluation
     from cohortgate.tasks.findings.agreement import CAVEATS
 
+    if output is None:
+        output = Path("evaluation.json")
+        ownership.check_ours(output, lambda path: ownership.document(path, "cohort_fingerprint", "aggregate"))
     evaluated = evaluation.evaluate(manifest, baseline)
     evaluated.save(output)
     document = evaluated.document

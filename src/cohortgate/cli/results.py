@@ -102,12 +102,11 @@ def compare(
 ) -> None:
     """Judge a candidate against a baseline. The exit code is the verdict."""
     from cohortgate import api
-    from cohortgate.formats.storage.atomic import check_replaceable
     from cohortgate.report.terminal import print_judgement, say
-    from cohortgate.results.comparison import VERDICT_FILE
+    from cohortgate.results.comparison import check_comparison_folder
 
     if out:
-        check_replaceable(out, VERDICT_FILE)
+        check_comparison_folder(out)
     comparison = api.compare(bundles(baseline), bundles(candidate), rules, on=on)
     if out:
         comparison.save(out)

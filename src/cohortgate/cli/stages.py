@@ -1,5 +1,6 @@
 """The commands that dvc.yaml calls."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -14,46 +15,53 @@ app = typer.Typer(help="The steps that dvc.yaml calls.", no_args_is_help=True)
 @app.command()
 def lidc(out: Path) -> None:
     """Build the demo corpus from the LIDC-IDRI outlines."""
-    from cohortgate.demo.lidc import build
+    from cohortgate.demo.lidc.corpus import HEADINGS, MARKER, build
 
-    _rebuild(out, "cohort.csv", build)
+    _rebuild(out, MARKER, HEADINGS, build)
 
 
 @app.command()
 def phantoms(out: Path) -> None:
     """Generate synthetic CT phantoms to train on."""
-    from cohortgate.demo.phantoms import MARKER, build
+    from cohortgate.demo.phantoms import ABOUT, MARKER, build
 
-    _rebuild(out, MARKER, build)
+    _rebuild(out, MARKER, ABOUT, build)
 
 
 @app.command()
 def questions(out: Path) -> None:
     """Build the demo's questions on pydicom-data's sample files."""
-    from cohortgate.demo.dicom_questions import MARKER, build
+    from cohortgate.demo.dicom_questions import ABOUT, MARKER, build
 
-    _rebuild(out, MARKER, build)
+    _rebuild(out, MARKER, ABOUT, build)
 
 
 @app.command()
 def films(out: Path) -> None:
     """Draw the agent's synthetic corpus, and build its gold set."""
     from cohortgate.cli import agent
-    from cohortgate.models.agent.film_reports import MARKER, build
+    from cohortgate.models.agent.film_reports import ABOUT, MARKER, build
     from cohortgate.pipeline.runs.agents import write_gold_set
 
     def with_gold_set(draft: Path) -> None:
         build(draft)
         write_gold_set(agent.PLANNER, draft, draft / "gold_set.jsonl", seed=0, per_category=5)
 
-    _rebuild(out, MARKER, with_gold_set)
+    _rebuild(out, MARKER, ABOUT, with_gold_set)
 
 
-def _rebuild(out: Path, marker: str, build: Callable[[Path], object]) -> None:
+def _rebuild(out: Path, marker: str, opening: str, build: Callable[[Path], object]) -> None:
+    """Build a corpus. Each build writes the same files, so any others in an earlier one are the user's."""
     from cohortgate.formats.storage.atomic import check_replaceable, replace_folder
+    from cohortgate.formats.storage.ownership import Output, opens_with
 
-    check_replaceable(out, marker)
-    with replace_folder(out) as draft:
+    corpus = Output(
+        "this corpus",
+        marker,
+        lambda folder, new: new if opens_with(folder / marker, re.escape(opening)) else None,
+    )
+    check_replaceable(out, corpus)
+    with replace_folder(out, corpus) as draft:
         build(draft)
 
 

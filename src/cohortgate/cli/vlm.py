@@ -109,12 +109,15 @@ def _show(models: "Mapping[str, Graded]") -> None:
 
 def _audit(tasks: Path, out: Path, cohort: Path | None, options: Mapping[str, Any]) -> None:
     from cohortgate.formats.storage.atomic import write_file
+    from cohortgate.formats.storage.ownership import check_ours, opens_with
     from cohortgate.report.terminal import print_table, say
     from cohortgate.tasks.vlm.commands import audit
     from cohortgate.tasks.vlm.records import jsonl_text
 
+    path, opening = out / "solvability.jsonl", r'\{"task_id": ".*?", "model": "reference", "trial": 0, '
+    check_ours(path, lambda own: opens_with(own, opening))
     grades, unsolved = audit(tasks, cohort, options)
-    write_file(out / "solvability.jsonl", jsonl_text(grades))
+    write_file(path, jsonl_text(grades))
     lost = [own for own in grades if own.is_lost]
     if failed := [own for own in grades if not (own.passed or own.is_lost)]:
         rows = [(own.task_id, own.failure_class or "", f"{own.weighted_score:.3f}") for own in failed]
@@ -124,7 +127,7 @@ def _audit(tasks: Path, out: Path, cohort: Path | None, options: Mapping[str, An
     say(f"{scored - len(failed):,} of {counted(scored, 'reference solution')} pass, graded {grader}.")
     if unsolved:
         say(f"No reference solution: {listing(unsolved)}.")
-    say(f"Wrote {out / 'solvability.jsonl'}")
+    say(f"Wrote {path}")
     if lost:
         raise NothingScoredError(
             f"Unscored: {listing(own.task_id for own in lost)}. {lost[0].metadata['error']}"

@@ -52,7 +52,7 @@ def analyze(
     """Pass rates by subgroup, tasks that always fail, and changes since a prior run."""
     from cohortgate.tasks.vlm.analysis import analysis, output, runs
 
-    output.check_not_an_input(out, [grades, compare, blind_spots, exclude])
+    output.check_not_an_input(out, [grades, tasks, compare, blind_spots, exclude])
     found = analysis.analyze(
         grades,
         runs.Benchmark.read(tasks, exclude),
@@ -89,7 +89,7 @@ def saturation(
     from cohortgate.tasks.vlm.analysis.runs import Benchmark
     from cohortgate.tasks.vlm.analysis.saturation import saturation as assess
 
-    output.check_not_an_input(out, [*runs, suites, exclude])
+    output.check_not_an_input(out, [*runs, tasks, suites, exclude])
     benchmark = Benchmark.read(tasks, exclude)
     found = assess(runs, benchmark, threshold=threshold, min_runs=min_runs, suites=suites, update=update)
     output.print_saturation(found)
@@ -123,7 +123,7 @@ def calibration(
     from cohortgate.tasks.vlm.analysis.calibration import calibration as assess
     from cohortgate.tasks.vlm.analysis.runs import Benchmark
 
-    output.check_not_an_input(out, [grades, human, calibration_set, exclude])
+    output.check_not_an_input(out, [grades, tasks, human, calibration_set, exclude])
     found = assess(
         grades,
         Benchmark.read(tasks, exclude),

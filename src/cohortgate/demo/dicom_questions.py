@@ -19,7 +19,7 @@ from cohortgate.formats.tables import csv_bytes
 from cohortgate.tasks.vlm.corpus.images import IMAGES, SOURCE_LIST, file_hash
 
 MARKER = "pydicom-data.txt"
-_ABOUT = "Sample files of pydicom-data (MIT). The answers are their tags, and all else is model-written.\n"
+ABOUT = "Sample files of pydicom-data (MIT). The answers are their tags, and all else is model-written.\n"
 # One file of each scan, since the package holds most in several transfer syntaxes.
 _FILES = (
     "RG1_J2KI",
@@ -73,7 +73,7 @@ def build(out: Path) -> None:
             cohort.append({"case": task["id"], "patient": name, "question": task["condition_id"]})
     _write_yaml(out / "corpus" / SOURCE_LIST, {"schema_version": "2.1", "images": sources})
     write_file(out / "cohort.csv", csv_bytes(pd.DataFrame(cohort)))
-    write_file(out / MARKER, _ABOUT)
+    write_file(out / MARKER, ABOUT)
 
 
 def _sample_file(name: str) -> Path:

@@ -10,18 +10,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cohortgate.core.errors import InputError
-from cohortgate.pipeline.runs.project import METRICS, OUTPUTS
+from cohortgate.pipeline.runs.project import DEMO_LOG, METRICS, OUTPUTS
 from cohortgate.pipeline.runs.steps import reproduced_runs
 from cohortgate.pipeline.stages.check import standing_of
 from cohortgate.report.terminal import print_judgement, print_standings, say
 
-_LOG = OUTPUTS / "demo.log"
 _STAGE = re.compile(r"(?:Running stage|Stage) '(.+?)'")
 
 
 def run_demo() -> None:
     """Reproduce the project in the working folder. Print the first run's checks, and every run's verdict."""
-    say(f"Running the demo, which takes a few minutes at first. DVC's output goes to {_LOG}.")
+    say(f"Running the demo, which takes a few minutes at first. DVC's output goes to {DEMO_LOG}.")
     with _record_kept():
         _reproduce()
     runs = reproduced_runs()
@@ -54,7 +53,7 @@ def _reproduce() -> None:
     command = [sys.executable, "-P", "-m", "dvc", "repro"]
     OUTPUTS.mkdir(exist_ok=True)
     with (
-        _LOG.open("w", encoding="utf-8", buffering=1) as log,
+        DEMO_LOG.open("w", encoding="utf-8", buffering=1) as log,
         subprocess.Popen(
             command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
         ) as dvc,
@@ -66,4 +65,4 @@ def _reproduce() -> None:
             elif line.startswith(("Warning:", "Error:", "ERROR:")):
                 print(line, end="", file=sys.stderr)
     if dvc.returncode:
-        raise InputError(f"The demo stopped. See {_LOG.resolve()}, and go on with `dvc repro`.")
+        raise InputError(f"The demo stopped. See {DEMO_LOG.resolve()}, and go on with `dvc repro`.")

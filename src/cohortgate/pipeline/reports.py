@@ -5,14 +5,16 @@ from pathlib import Path
 
 from cohortgate.core.errors import NothingScoredError, listing
 from cohortgate.formats.storage.atomic import write_file
+from cohortgate.formats.storage.ownership import check_not_an_input, check_ours
 from cohortgate.gate.verdict import Verdict
 from cohortgate.pipeline.baselines.history import print_history
 from cohortgate.pipeline.baselines.history_page import history_report
 from cohortgate.pipeline.baselines.ledger import Ledger
 from cohortgate.pipeline.runs.project import BASELINES, OUTPUTS
 from cohortgate.pipeline.runs.steps import RunFolder, reproduced_runs, unjudged_goals
-from cohortgate.pipeline.stages.check import changes_since
+from cohortgate.pipeline.stages.check import changes_since, project_inputs
 from cohortgate.pipeline.stages.evidence import archive
+from cohortgate.report.html.page import is_own_page
 from cohortgate.report.terminal import print_judgement, print_result, say
 from cohortgate.report.wording import sentence
 from cohortgate.results.evidence import verify_evidence
@@ -41,7 +43,9 @@ def write_history(out: Path | None) -> None:
         raise NothingScoredError(
             f"{BASELINES} records no promotion here. Make one with `cohortgate promote RUN`."
         )
-    out = out or OUTPUTS / "history.html"
+    check_not_an_input(out, project_inputs())
+    if out is None:
+        check_ours(out := OUTPUTS / "history.html", is_own_page)
     write_file(out, history_report(lines))
     print_history(lines)
     say(f"Wrote {out}")

@@ -1,6 +1,6 @@
 """Compare results or hold one to goals, and keep the verdict on disk."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -9,12 +9,14 @@ from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import rounded
 from cohortgate.core.scorecard import Scorecard
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
+from cohortgate.formats.storage.ownership import Output, document, is_damaged, opens_with
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.gate.comparable import Named
 from cohortgate.gate.judge import ComparisonData, judge
 from cohortgate.gate.rules import Rules, RulesSource, read_rules
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report.html import REPORT_FILE, comparison_report, goal_report
+from cohortgate.report.html.page import is_own_page
 from cohortgate.results.result import Result
 from cohortgate.results.seeds import seed_notes
 from cohortgate.results.stored import read_stored
@@ -56,12 +58,12 @@ class Comparison(ComparisonData):
 
     def save(self, folder: Path | str) -> None:
         """Write the comparison in one step. An earlier one there is replaced, and other files are kept."""
-        check_replaceable(Path(folder), VERDICT_FILE)
+        check_comparison_folder(Path(folder), of_goals=not self.arms.baseline)
         contents = {
             **self._reports(),
             VERDICT_FILE: json_text(self.judgement.model_dump(mode="json")).encode(),
         }
-        with replace_folder(Path(folder), outdated=lambda _: [_CHANGES_FILE]) as draft:
+        with replace_folder(Path(folder), COMPARISON) as draft:
             for name, content in contents.items():
                 (draft / name).write_bytes(content)
 
@@ -110,6 +112,27 @@ def check(result: Bundles, rules: RulesSource) -> Comparison:
     """
     parsed = read_rules(rules)
     return Comparison.of([], _side(result, "candidate"), parsed)
+
+
+def _written(folder: Path, _: Collection[str]) -> list[str] | None:
+    has_page = is_own_page(folder / REPORT_FILE, "(?:Pass|Fail|Inconclusive): ")
+    known = {
+        VERDICT_FILE: document(folder / VERDICT_FILE, "schema_version", "rules_hash", "checks", "candidate")
+        or (has_page and is_damaged(folder / VERDICT_FILE)),
+        REPORT_FILE: has_page,
+        _CHANGES_FILE: opens_with(
+            folder / _CHANGES_FILE, "case,patient,change,metric,baseline,candidate,difference\n"
+        ),
+    }
+    return [name for name in known if known[name]] if known[VERDICT_FILE] else None
+
+
+COMPARISON = Output("a verdict", VERDICT_FILE, _written)
+
+
+def check_comparison_folder(folder: Path, *, of_goals: bool = False) -> None:
+    """Refuse a folder in which saving would overwrite anything but an earlier comparison."""
+    check_replaceable(folder, COMPARISON, [VERDICT_FILE, REPORT_FILE, *([] if of_goals else [_CHANGES_FILE])])
 
 
 def read_judgement(path: Path) -> Judgement:

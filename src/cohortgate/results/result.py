@@ -1,7 +1,6 @@
 """A result, and the bundle that keeps it on disk."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,15 +13,17 @@ from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import categorised, table_digest
 from cohortgate.core.options import Role
 from cohortgate.core.scorecard import Fingerprints, Record, Scorecard, Summary
-from cohortgate.formats.documents import read_json
 from cohortgate.formats.limits import FILE_BYTES
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder, steady
+from cohortgate.formats.storage.ownership import Output, document, is_damaged, opens_with
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.report.case_sheet import case_sheet
 from cohortgate.report.html import REPORT_FILE, result_report
+from cohortgate.report.html.page import is_own_page
 from cohortgate.results.stored import read_stored
 
 RESULT_FILE, FIGURES_FILE = "result.json", "figures.json"
+_CASES_FILE = "cases.csv"
 _REMEDY = "Score again, or restore the bundle."
 
 
@@ -43,14 +44,14 @@ class Result(Scorecard):
     def save(self, folder: Path | str) -> None:
         """Write the bundle in one step. An earlier bundle there is replaced, and other files are kept."""
         check_bundle_folder(Path(folder))
-        with replace_folder(Path(folder), outdated=_task_files) as draft:
+        with replace_folder(Path(folder), BUNDLE) as draft:
             self.observations.to_parquet(draft / "observations.parquet")
             self.case_table.to_parquet(draft / "cohort.parquet")
             if self.rankings is not None:
                 self.rankings.to_parquet(draft / "rankings.parquet")
             contents = {
                 **self.files,
-                "cases.csv": csv_bytes(case_sheet(self)),
+                _CASES_FILE: csv_bytes(case_sheet(self)),
                 REPORT_FILE: result_report(self, self.figures),
                 RESULT_FILE: json_text(self.summary.document).encode(),
             }
@@ -86,18 +87,37 @@ class Result(Scorecard):
         return cls(summary, categorised(observations, cases), cases, files, figures, rankings=rankings)
 
 
+def _written(folder: Path, new: Collection[str]) -> list[str] | None:
+    if summary := document(folder / RESULT_FILE, "schema_version", "fingerprints", "declarations"):
+        names = [
+            *(summary.get("files") or ()),
+            *(f"{table}.parquet" for table in summary.get("tables") or ()),
+        ]
+    elif is_damaged(folder / RESULT_FILE) and is_own_page(folder / REPORT_FILE, ".* result<"):
+        names = [*new, "rankings.parquet"]  # Its list of files is lost, and scoring again is the remedy.
+    else:
+        return None
+    known = {
+        RESULT_FILE: True,
+        REPORT_FILE: is_own_page(folder / REPORT_FILE),
+        _CASES_FILE: opens_with(folder / _CASES_FILE, "case,patient,status[,\n]"),
+        FIGURES_FILE: opens_with(folder / FIGURES_FILE, r'\{\s*"schema_version": \d+,\s*"fingerprints"'),
+    }
+    return [name for name in [*names, *known] if known.get(name, True)]
+
+
+BUNDLE = Output("a result", RESULT_FILE, _written)
+
+
 def check_bundle_folder(folder: Path) -> None:
     """Refuse a folder in which saving would overwrite anything but an earlier bundle."""
-    check_replaceable(folder, RESULT_FILE)
-    try:
-        earlier = read_json(folder / RESULT_FILE)
-    except InputError:
-        return  # There is none, or it is damaged, and then scoring again is the remedy.
-    if not (isinstance(earlier, dict) and "schema_version" in earlier and "fingerprints" in earlier):
-        raise InputError(
-            f"{folder / RESULT_FILE} was not written by cohortgate, and would be overwritten. "
-            "Name a new or empty folder."
-        )
+    tables = ["observations.parquet", "cohort.parquet"]
+    check_replaceable(folder, BUNDLE, [RESULT_FILE, REPORT_FILE, _CASES_FILE, *tables])
+
+
+def bundle_files(folder: Path) -> list[Path]:
+    """Return the files that cohortgate wrote in a bundle."""
+    return [folder / name for name in _written(folder, ()) or ()]
 
 
 def read_summary(folder: Path) -> Summary:
@@ -146,10 +166,3 @@ def _is_consistent(summary: Summary, cases: pd.DataFrame, observations: pd.DataF
         and with_rows >= set(observations["metric"].unique())
         and ("rankings" in summary.tables or not any(metric.ranking for metric in declared.values()))
     )
-
-
-def _task_files(bundle: Path) -> list[str]:
-    optional = [FIGURES_FILE, "rankings.parquet"]
-    with suppress(InputError):
-        return [*optional, *read_summary(bundle).files]
-    return optional

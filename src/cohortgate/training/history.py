@@ -10,9 +10,12 @@ import pandas as pd
 
 from cohortgate.core.errors import InputError, listing, suggestion
 from cohortgate.formats.storage.atomic import write_file
+from cohortgate.formats.storage.ownership import check_ours
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.training.counts import DiceCounts
 from cohortgate.training.run_files import EPOCHS_FILE
+
+_COUNTS_FILE = "val_counts_best.npz"
 
 
 class History:
@@ -29,6 +32,7 @@ class History:
         self.best: dict[str, float] = {}
         """That epoch's losses and Dice values."""
         if not (path := self.folder / EPOCHS_FILE).exists():
+            check_ours(self.folder / _COUNTS_FILE, lambda _: resume)
             return
         if not resume:
             raise InputError(f"{path} holds an earlier training. Name a new folder, or pass resume=True.")
@@ -61,7 +65,7 @@ class History:
             self.best_epoch, self.best = len(self.epochs), figures
             archive = io.BytesIO()
             np.savez_compressed(archive, counts=val.counts(), stems=np.array(val.stems))
-            write_file(self.folder / "val_counts_best.npz", archive.getvalue())
+            write_file(self.folder / _COUNTS_FILE, archive.getvalue())
         row = {"epoch": len(self.epochs), **figures, "lr": float(lr), "seconds": seconds}
         self.epochs.append(row | {"is_best": int(is_best)})
         write_file(self.folder / EPOCHS_FILE, csv_bytes(pd.DataFrame(self.epochs), missing="nan"))

@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ import yaml
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest, rounded
 from cohortgate.formats.documents import read_json
-from cohortgate.formats.storage.atomic import json_text, replace_folder, write_file
+from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder, write_file
+from cohortgate.formats.storage.ownership import Output, opens_with
 from cohortgate.formats.volumes.slices import resized
 from cohortgate.models.dataset import Dataset
 from cohortgate.models.pytorch import device_named, torch
@@ -19,13 +21,15 @@ from cohortgate.models.segmentation import predict
 from cohortgate.models.segmentation.inference import as_slices
 from cohortgate.models.unet import UNet
 from cohortgate.results.registry import load_task
-from cohortgate.results.result import Result
+from cohortgate.results.result import BUNDLE, RESULT_FILE, Result
 from cohortgate.results.scoring import parse_options, score
 from cohortgate.training.corpus import TrainingCorpus
 from cohortgate.training.fit import Slices, fit
 from cohortgate.training.history import History
 from cohortgate.training.recipe import Recipe
 from cohortgate.training.run_files import MODEL_FILE, SUMMARY_FILE, WEIGHTS_FILE
+
+_PREDICT = "cohortgate.models.segmentation.predict"
 
 
 def train_seed(
@@ -35,6 +39,7 @@ def train_seed(
 
     `cohort` is the corpus's table on disk. The test cases are only checked until the weights are final.
     """
+    check_replaceable(folder, _SEED)
     device, labels = device_named(recipe.device), dict(corpus.names) or None
     parse_options(load_task("segmentation"), {"labels": labels})  # A bad name fails before the long work.
     torch.set_num_threads(recipe.threads)
@@ -50,7 +55,7 @@ def train_seed(
     torch.manual_seed(seed)
     torch.backends.cudnn.deterministic = True
     network = UNet(**shape).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    with replace_folder(folder) as draft, tempfile.TemporaryDirectory() as scratch:
+    with replace_folder(folder, _SEED) as draft, tempfile.TemporaryDirectory() as scratch:
         work, predictions = Path(scratch, "training"), Path(scratch, "predictions")
         history, weights = History(work), io.BytesIO()
         torch.save(fit(network, train, val, classes, recipe, history), weights)
@@ -69,7 +74,7 @@ def train_seed(
         for path in work.iterdir():
             write_file(draft / path.name, path.read_bytes())
         model = {
-            "_target_": "cohortgate.models.segmentation.predict",
+            "_target_": _PREDICT,
             "network": {"_target_": "cohortgate.models.unet.UNet", **shape},
             "weights": (folder / WEIGHTS_FILE).as_posix(),
         }
@@ -80,6 +85,17 @@ def train_seed(
         scored = read_json(draft / SUMMARY_FILE)["eval"] | {"best_epoch": history.best_epoch}
         write_file(draft / SUMMARY_FILE, json_text(rounded(summary | {"eval": scored})))
     return result
+
+
+def _written(folder: Path, new: Collection[str]) -> list[str] | None:
+    """Know a seed's folder by its bundle and its model's file, since a user's own loop may save a bundle."""
+    bundle = BUNDLE.written(folder, new)
+    if bundle is None or not opens_with(folder / MODEL_FILE, f"_target_: {_PREDICT}\n"):
+        return None
+    return [*bundle, *new]
+
+
+_SEED = Output("a training", RESULT_FILE, _written)
 
 
 def _slices(corpus: TrainingCorpus, recipe: Recipe) -> tuple[Slices, Slices]:

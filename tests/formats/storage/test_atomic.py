@@ -7,6 +7,11 @@ import pytest
 from cohortgate import InputError
 from cohortgate.formats.storage import atomic
 from cohortgate.formats.storage.atomic import check_replaceable, replace_folder, steady, write_file
+from cohortgate.formats.storage.journal import journal
+from cohortgate.formats.storage.ownership import Output
+
+LISTED = Output("a test", "a", lambda *_: ["a", "stale"])
+MARKED = Output("a test", "marker", lambda folder, _: ["marker"] if (folder / "marker").exists() else None)
 
 
 def tree(folder):
@@ -20,12 +25,39 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
-@pytest.mark.parametrize(("outdated", "kept"), [(None, {}), (lambda _: ["stale"], {"out/mine/b": "old"})])
-def test_a_folder_is_replaced_only_at_the_end(out, outdated, kept):
-    with replace_folder(out, outdated=outdated) as draft:
+@pytest.mark.parametrize(("kind", "kept"), [(None, {}), (LISTED, {"out/mine/b": "old"})])
+def test_a_folder_is_replaced_only_at_the_end(out, kind, kept):
+    with replace_folder(out, kind) as draft:
         (draft / "a").write_text("new")
         assert (out / "a").read_text() == "old"
     assert tree(out.parent) == {"out/a": "new"} | kept
+
+
+@pytest.mark.parametrize("name", ["mine/b", "mine", "mine/b/c", "MINE/B"])
+def test_a_users_file_in_the_way_stops_the_swap(out, name):
+    before = tree(out.parent)
+    with (
+        pytest.raises(InputError, match="mine/b, which cohortgate did not"),
+        replace_folder(out, LISTED) as draft,
+    ):
+        write_file(draft / name, "new")
+    assert tree(out.parent) == before
+
+
+def test_a_users_links_and_empty_folders_are_kept(out):
+    (out / "empty").mkdir()
+    (out / "link").symlink_to("nowhere")
+    with replace_folder(out, LISTED) as draft:
+        (draft / "a").write_text("new")
+    assert ((out / "empty").is_dir(), (out / "link").readlink()) == (True, Path("nowhere"))
+
+
+@pytest.mark.parametrize("text", ["My notes", '{\n  "a": 1\n}', 'notes\n{"a'])
+def test_a_journal_trims_no_file_of_the_users(out, text):
+    (out / "a").write_text(text)
+    with pytest.raises(InputError, match="did not write"), journal(out / "a"):
+        pass
+    assert (out / "a").read_text() == text
 
 
 def test_an_interruption_changes_nothing(out):
@@ -62,7 +94,7 @@ def test_only_new_or_empty_folders_and_earlier_outputs_are_replaceable(tmp_path,
     write_file(tmp_path / "other/thesis", "")
     (tmp_path / "empty").mkdir()
     for name in ("new/deep", "empty", "earlier"):
-        check_replaceable(tmp_path / name, "marker")
+        check_replaceable(tmp_path / name, MARKED)
 
     (tmp_path / "earlier/inside").mkdir()
     monkeypatch.chdir(tmp_path / "earlier/inside")
@@ -76,7 +108,7 @@ def test_only_new_or_empty_folders_and_earlier_outputs_are_replaceable(tmp_path,
     }
     for name, message in refusals.items():
         with pytest.raises(InputError, match=message):
-            check_replaceable(tmp_path / name, "marker")
+            check_replaceable(tmp_path / name, MARKED)
 
 
 @pytest.mark.parametrize("place", ["inner", "."])

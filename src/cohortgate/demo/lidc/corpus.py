@@ -9,10 +9,14 @@ from cohortgate.demo.lidc.malignancy import write_malignancy_tables
 from cohortgate.demo.lidc.nodules import READERS_PER_SCAN, group_nodules
 from cohortgate.demo.lidc.segmentation import write_label_maps
 from cohortgate.execution.progress import track
+from cohortgate.formats.storage.ownership import check_ours, opens_with
+
+MARKER, HEADINGS = "cohort.csv", "case,patient,size,slice_thickness,contrast\nLIDC"
 
 
 def build(out: Path) -> None:
     """Write `cohort.csv`, `reference/`, `reader/`, `findings/`, `malignancy/`, `boxes/` and `readers/`."""
+    check_ours(out / MARKER, lambda path: opens_with(path, HEADINGS))
     scans = [scan for scan in read_scans(find_database()) if scan.outlines]
     by_scan = [group_nodules(scan) for scan in track(scans, "Grouping outlines into nodules")]
     nodules = [nodule for own in by_scan for nodule in own if nodule.readers == READERS_PER_SCAN]

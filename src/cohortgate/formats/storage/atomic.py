@@ -7,7 +7,7 @@ import platform
 import secrets
 import shutil
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from filelock import lock_descriptor, unlock_descriptor
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
+from cohortgate.formats.storage.ownership import Output, entries
 
 _DRAFT, _OLD = "draft", "replaced"
 _MACHINE = digest(platform.node())[:6]
@@ -46,8 +47,8 @@ def write_file(path: Path, content: str | bytes) -> None:
             draft.unlink(missing_ok=True)
 
 
-def check_replaceable(folder: Path, marker: str) -> None:
-    """Refuse a folder that holds other things than an earlier output, which `marker` identifies."""
+def check_replaceable(folder: Path, kind: Output, new: Collection[str] = ()) -> None:
+    """Refuse, before the long work, a folder that cannot take an output with the files `new`."""
     with _as_input_error(folder), steady(folder):
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file. Name a folder for the output.")
@@ -57,21 +58,19 @@ def check_replaceable(folder: Path, marker: str) -> None:
             )
         if os.path.ismount(folder.resolve()):
             raise InputError(f"{folder} is a mount point, so it cannot be replaced. Name a folder inside it.")
-        if folder.is_dir() and any(folder.iterdir()) and not (folder / marker).is_file():
-            raise InputError(
-                f"{folder} is not empty and has no {marker}, so it is not an earlier output to replace. "
-                "Name a new or empty folder."
-            )
+        kind.users_files(folder, new)
+        above = next(parent for parent in folder.resolve().parents if parent.exists())
+        for place in (above, folder):
+            if place.exists() and not os.access(place, os.W_OK):
+                raise PermissionError(f"{place} is read-only")
 
 
 @contextmanager
-def replace_folder(
-    folder: Path, *, outdated: Callable[[Path], Collection[str]] | None = None
-) -> Iterator[Path]:
+def replace_folder(folder: Path, kind: Output | None = None) -> Iterator[Path]:
     """Yield an empty folder that takes the place of `folder` if the block succeeds.
 
-    `outdated` names the entries of the old folder that go with it; the user put the others there,
-    and they are kept. Without it everything goes.
+    Only what cohortgate wrote in an earlier output of this `kind` goes. The user's files are kept, and one
+    that is in the way is an error. Without a kind everything goes, which is for DVC's folders and caches.
     """
     with _as_input_error(folder), ExitStack() as stack:
         target = folder.resolve()
@@ -91,8 +90,8 @@ def replace_folder(
         # Another writer's files must not be taken for the user's.
         with _locked(target.parent, required=True):
             _undo_killed_swap(target)
-            if outdated and target.is_dir():
-                _copy_users_files(target, draft, outdated(target))
+            if kind:
+                _copy(kind.users_files(folder, entries(draft)), target, draft)
             _swap_in(draft, target)
 
 
@@ -122,14 +121,13 @@ def _undo_killed_swap(target: Path) -> None:
             return
 
 
-def _copy_users_files(old: Path, new: Path, outdated: Collection[str]) -> None:
-    for entry in old.iterdir():
-        if entry.name in outdated or (new / entry.name).exists():
-            continue
-        if entry.is_dir() and not entry.is_symlink():
-            shutil.copytree(entry, new / entry.name, symlinks=True)
+def _copy(names: Iterable[str], old: Path, new: Path) -> None:
+    for name in names:
+        if (old / name).is_dir() and not (old / name).is_symlink():
+            (new / name).mkdir(parents=True, exist_ok=True)
         else:
-            shutil.copy2(entry, new / entry.name, follow_symlinks=False)
+            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(old / name, new / name, follow_symlinks=False)
 
 
 def _swap_in(draft: Path, target: Path) -> None:

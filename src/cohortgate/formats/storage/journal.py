@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from cohortgate.core.errors import InputError
+from cohortgate.formats.storage.ownership import check_ours
 
 
 @contextmanager
@@ -28,7 +29,8 @@ def journal(path: Path) -> Iterator[Callable[[str], None]]:
             last = content.rpartition(b"\n")[2]
             if _is_whole(last):
                 append("\n")
-            else:
+            elif last:
+                check_ours(path, lambda _: _is_cut_short(content))
                 file.truncate(len(content) - len(last))
             yield append
     except Timeout:
@@ -38,6 +40,13 @@ def journal(path: Path) -> Iterator[Callable[[str], None]]:
             f"{error.filename or path} cannot be used: {error.strerror}. "
             "Check the permissions and the free space."
         ) from None
+
+
+def _is_cut_short(content: bytes) -> bool:
+    """Return whether these are lines of JSON, of which the last began as an object."""
+    *whole, last = content.split(b"\n")
+    # A crash of the machine may leave zeros where the last bytes were to go.
+    return b'{"'.startswith(last.strip(b" \t\r\0")[:2]) and all(map(_is_whole, filter(bytes.strip, whole)))
 
 
 def _is_whole(line: bytes) -> bool:

@@ -11,6 +11,7 @@ from cohortgate.formats.tables import csv_bytes
 from cohortgate.models.agent.imaging.chest_films import draw_film
 
 REPORTS_FILE, IMAGES, MARKER = "reports.csv", "images", "synthetic.txt"
+ABOUT = "Drawn films and model-written reports. They describe no patient.\n"
 _FILMS = 24
 _HEART = {
     False: ("The heart is not enlarged.", "Heart size is within normal limits.", "There is no cardiomegaly."),
@@ -52,4 +53,4 @@ def build(out: Path) -> None:
             }
         )
     write_file(out / REPORTS_FILE, csv_bytes(pd.DataFrame(rows)))
-    write_file(out / MARKER, "Drawn films and model-written reports. They describe no patient.\n")
+    write_file(out / MARKER, ABOUT)

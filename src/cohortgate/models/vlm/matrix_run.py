@@ -12,6 +12,7 @@ from cohortgate.tasks.vlm.commands import (
     Graded,
     bundle_folders,
     chosen_models,
+    earlier_grades,
     grade_models,
     selected_tasks,
 )
@@ -31,6 +32,7 @@ def run_matrix(
     models = chosen_models(matrix.named_models(path), parsed, path)
     specs, images = selected_tasks(folder, cohort, parsed), Corpus.read(corpus)
     bundle_folders(out, list(models))
+    earlier_grades(out)
     grading.refuse_unmarkable(specs, parsed)
     if parsed.judge:
         parsed.refuse_same_vendor(

@@ -11,6 +11,7 @@ from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
 from cohortgate.formats.documents import read_json, read_yaml
 from cohortgate.formats.storage.atomic import json_text, jsonl_text, write_file
+from cohortgate.formats.storage.ownership import check_ours, document
 from cohortgate.models.agent.bench import Bench
 from cohortgate.models.agent.gold_builder import build_gold_set
 from cohortgate.pipeline.runs.config import explained
@@ -37,6 +38,7 @@ def claim_folder(out: Path, config: Path, bench: Bench) -> None:
         "schema_version": 1,
         "agent": digest([settings, [inputs.hash(n, source=str(config)) for n in names]]),
     }
+    check_ours(path, lambda own: (document(own) or {}).keys() == stamp.keys())
     if path.is_file() and read_json(path) == stamp:
         return
     if (out / RECORDS_FILE).is_file() and (out / RECORDS_FILE).stat().st_size:

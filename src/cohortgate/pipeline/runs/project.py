@@ -18,6 +18,7 @@ STAGE_RUNS = Path("data/runs")
 """What `dvc repro` writes."""
 OUTPUTS = Path("outputs")
 """What `cohortgate run` writes, so that a sweep never touches what DVC tracks."""
+DEMO_LOG = OUTPUTS / "demo.log"
 
 RUN_ID = re.compile(r"[0-9a-f]{32}")
 """The id of an MLflow run."""

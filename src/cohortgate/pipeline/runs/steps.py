@@ -1,6 +1,6 @@
 """Score and compare one planned run. DVC's stages and Hydra's jobs both come through here."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +11,15 @@ from cohortgate.core.scorecard import Summary
 from cohortgate.execution.executor import Executor
 from cohortgate.formats.documents import read_json
 from cohortgate.formats.storage.atomic import json_text, replace_folder, write_file
+from cohortgate.formats.storage.ownership import Output
 from cohortgate.gate.comparable import Named
 from cohortgate.gate.rules import GOALS, Rules
 from cohortgate.gate.verdict import Judgement
 from cohortgate.pipeline.runs.plan import PLAN_FILE, OperatedModel, Plan, RunConfig
 from cohortgate.pipeline.runs.predictions import locate
 from cohortgate.pipeline.runs.project import CONF, PROMOTED, STAGE_RUNS, read_runs
-from cohortgate.results.comparison import VERDICT_FILE, Comparison, check, compare, read_judgement
-from cohortgate.results.result import Result, read_summary
+from cohortgate.results.comparison import COMPARISON, VERDICT_FILE, Comparison, check, compare, read_judgement
+from cohortgate.results.result import BUNDLE, Result, read_summary
 from cohortgate.results.scoring import score_with
 from cohortgate.results.stored import read_stored
 
@@ -73,6 +74,15 @@ class RunFolder:
         return stamp.is_file() and bool(read_json(stamp) == plan.for_scoring)
 
 
+def _written(folder: Path, new: Collection[str]) -> list[str]:
+    """Return cohortgate's files in a run's folder. It chose the place itself, so it asks for no marker."""
+    bundles = [name for role in ("candidate", "baseline") for name in BUNDLE.within(folder, role)]
+    return [*new, *bundles, *(COMPARISON.written(folder, new) or ()), _NO_VERDICT]
+
+
+_RESULTS, _VERDICT = Output("a run", _SCORED, _written), Output("a run", PLAN_FILE, _written)
+
+
 def reproduced_runs() -> list[RunFolder]:
     """Return the folder that `dvc repro` left for each run of params.yaml."""
     runs = [RunFolder(STAGE_RUNS / name) for name in read_runs()]
@@ -106,7 +116,7 @@ def score_run(
                 system.options,
                 executor,
             )
-    with replace_folder(run.bundle().parent) as draft:
+    with replace_folder(run.bundle().parent, _RESULTS) as draft:
         for role, result in results.items():
             result.save(draft / role)
         write_file(draft / _SCORED, json_text(plan.for_scoring))
@@ -121,7 +131,7 @@ def compare_run(plan: Plan, run: RunFolder, executor: Executor) -> Comparison | 
         outcome = _comparison(plan, run, executor)
     if isinstance(outcome, str):
         outcome = f"{outcome} {unjudged_goals(plan.config)}".rstrip()
-    with replace_folder(run.comparison) as draft:
+    with replace_folder(run.comparison, _VERDICT) as draft:
         if isinstance(outcome, str):
             write_file(draft / _NO_VERDICT, outcome)
         else:

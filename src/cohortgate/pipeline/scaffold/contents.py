@@ -20,7 +20,7 @@ from cohortgate.formats.documents import parse_yaml
 from cohortgate.formats.storage.atomic import json_text
 from cohortgate.formats.tables.cohort_table import read_cohort
 from cohortgate.pipeline.baselines.ledger import Ledger
-from cohortgate.pipeline.runs.project import BASELINES, CONF, METRICS, PARAMS, PROMOTED, STAGE_RUNS
+from cohortgate.pipeline.runs.project import BASELINES, CONF, DEMO_LOG, METRICS, PARAMS, PROMOTED, STAGE_RUNS
 from cohortgate.pipeline.scaffold.draft import Draft
 from cohortgate.pipeline.scaffold.installation import is_out_of_reach, require_extra, requirement
 from cohortgate.pipeline.scaffold.place import ProjectPlace
@@ -80,7 +80,8 @@ def demo_project(folder: Path) -> Draft:
         place, {PARAMS: shipped(PARAMS)}, [requirement("cohortgate", "demo", place=place)], demo=True
     )
     # The demo's stages build corpora there, and DVC first deletes what it finds.
-    draft.reserved.append(place.root / "data")
+    draft.reserved += [place.root / "data", place.root / METRICS / "training/held_out.json"]
+    draft.reserved.append(place.root / DEMO_LOG)
     return draft
 
 

@@ -1,19 +1,23 @@
 """Whether the verdicts under metrics/ still hold. It needs only what git has, and checks any data at hand."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from cohortgate.core.errors import InputError, listing
 from cohortgate.gate.verdict import Judgement
 from cohortgate.pipeline.runs.config import compose
-from cohortgate.pipeline.runs.content import AbsentError
+from cohortgate.pipeline.runs.content import AbsentError, matches
 from cohortgate.pipeline.runs.inputs import Inputs
 from cohortgate.pipeline.runs.model_code import scoring_code
-from cohortgate.pipeline.runs.plan import Plan, RunConfig, baselines_digest
-from cohortgate.pipeline.runs.project import BASELINES, METRICS, PROMOTED, read_run, read_runs
+from cohortgate.pipeline.runs.plan import PLAN_FILE, Plan, RunConfig, baselines_digest
+from cohortgate.pipeline.runs.project import BASELINES, CONF, METRICS, PARAMS, PROMOTED, read_run, read_runs
+from cohortgate.pipeline.runs.steps import read_plan
 from cohortgate.pipeline.stages.dvc_state import changed_since_lock
 from cohortgate.pipeline.stages.recorded import read_recorded
 from cohortgate.report.standing import Standing
 from cohortgate.report.wording import sentence
+from cohortgate.results.comparison import VERDICT_FILE
 
 
 def standings(names: Sequence[str] = ()) -> list[Standing]:
@@ -26,6 +30,16 @@ def changes_since(plan: Plan, name: str) -> tuple[list[str], list[str]]:
     config, _ = compose(name)
     changed, absent = _changed_inputs(plan)
     return [*_changed_config(plan, config), *changed, *_changed_code(plan)], absent
+
+
+def project_inputs() -> list[Path]:
+    """Return the files and folders on which the project's recorded verdicts rest."""
+    found = [PARAMS, CONF, BASELINES, Path("dvc.yaml"), Path("dvc.lock")]
+    for plan in METRICS.glob(f"*/{PLAN_FILE}"):
+        found += [plan, plan.with_name(VERDICT_FILE)]
+        with suppress(InputError):
+            found += [Path(path) for name in read_plan(plan.parent).inputs for path in matches(name)]
+    return found
 
 
 def _standing(name: str) -> Standing:

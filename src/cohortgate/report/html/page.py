@@ -4,12 +4,21 @@ import base64
 import hashlib
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cohortgate.formats.storage.ownership import opens_with
 
 
 def render(template: str, **content: object) -> bytes:
     return _environment().get_template(template).render(content).encode(errors="backslashreplace")
+
+
+def is_own_page(path: Path, title: str = "") -> bool:
+    """Return whether a file is one of these pages, with a title that starts as the pattern `title` does."""
+    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-"
+    return opens_with(path, f'<!doctype html>\n(?:<.*\n)*?<meta .*"{policy}.*\n<title>{title}')
 
 
 @cache

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cohortgate.core.errors import InputError, counted, listing
+from cohortgate.core.errors import counted, listing
 from cohortgate.formats.storage.atomic import write_file
+from cohortgate.formats.storage.ownership import check_not_an_input
 from cohortgate.tasks.findings import plausibility
 from cohortgate.tasks.findings.agreement import CAVEATS, Label, LabelMatch, total
 from cohortgate.tasks.findings.manifest import ManifestCase, read_manifest, read_report
@@ -34,12 +35,7 @@ class Evaluation:
     inputs: list[Path]
 
     def save(self, path: Path) -> None:
-        for source in self.inputs:
-            if path.exists() and path.samefile(source):
-                raise InputError(
-                    f"The output {path} would overwrite {source}, which this evaluation reads. "
-                    "Name another file with --output."
-                )
+        check_not_an_input(path, self.inputs)
         write_file(path, json.dumps(self.document, indent=2))
 
 

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from cohortgate.core.errors import InputError, NothingScoredError, listing, suggestion
 from cohortgate.execution.executor import Executor
+from cohortgate.formats.documents import read_jsonl
 from cohortgate.formats.storage.atomic import write_file
+from cohortgate.formats.storage.ownership import check_ours
 from cohortgate.formats.tables.cohort_table import read_cohort
 from cohortgate.results.result import Result, check_bundle_folder
 from cohortgate.results.scoring import score_with
@@ -86,6 +88,20 @@ def bundle_folders(out: Path, models: Sequence[str]) -> dict[str, Path]:
     return folders
 
 
+def earlier_grades(out: Path) -> list[Grade]:
+    """Return the grades that `out` holds. Refuse a file with more in it, which rewriting would lose."""
+    if not (path := out / GRADES_FILE).is_file():
+        return []
+    check_ours(path, _holds_only_grades)
+    return read_trials(path, Grade)
+
+
+def _holds_only_grades(path: Path) -> bool:
+    return all(
+        isinstance(own, dict) and own.keys() <= Grade.model_fields.keys() for _, own in read_jsonl(path)
+    )
+
+
 def grade_models(
     folder: Path,
     path: Path,
@@ -95,7 +111,7 @@ def grade_models(
     options: Mapping[str, Any],
 ) -> dict[str, Graded]:
     parsed = VlmOptions.parse(options, source=SOURCE)
-    earlier = read_trials(out / GRADES_FILE, Grade) if (out / GRADES_FILE).is_file() else []
+    earlier = earlier_grades(out)
     _refuse_replacing([grade for grade in earlier if grade.model in models], parsed, out / GRADES_FILE)
     options = {"verdicts": out / GRADES_FILE, **options} if earlier else options
     grading.refuse_own_vendor([t for t in read_trials(path, Transcript) if t.model in models], parsed)

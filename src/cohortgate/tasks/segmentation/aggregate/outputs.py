@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cohortgate.core.errors import InputError, listing
 from cohortgate.formats.storage.atomic import write_file
+from cohortgate.formats.storage.ownership import check_ours, opens_with
 from cohortgate.tasks.segmentation.aggregate.caveats import caveats
 from cohortgate.tasks.segmentation.aggregate.comparison import comparison_markdown, runs_csv
 from cohortgate.tasks.segmentation.aggregate.cv_summary import cv_markdown
@@ -15,6 +16,13 @@ from cohortgate.tasks.segmentation.aggregate.folders import CATEGORIES, find_run
 from cohortgate.tasks.segmentation.aggregate.folds import cross_validations, file_safe, fold_notes
 
 _CV_SUMMARY = "cv_summary.md"
+_LAYOUTS = {
+    "comparison.md": r"(?:## Definition 1\n\n.*\n\n)?\| experiment \| model \| loss \| seeds \|",
+    "comparison_runs.csv": r"(?=(?:.*,)?experiment[,\n])(?:.*,)?run[,\n]",
+    _CV_SUMMARY: r"## (?s:.*)\n\| std of fold means \|",
+    "cv_pooled_*.csv": "patient,fold,class_name,n_seeds,",
+}
+"""How each table begins."""
 _LONGEST_NAME_BYTES = 240
 """File systems take 255, and the atomic writer's draft has a longer name than its file."""
 
@@ -30,6 +38,8 @@ class Tables:
         """Write all the files, or none if one of them is seen to be unwritable."""
         if problems := [problem for path in self.files if (problem := _obstacle(path))]:
             raise InputError("\n".join(dict.fromkeys(problems)))
+        for path in self.files:
+            check_ours(path, _is_earlier_table)
         for path, content in self.files.items():
             write_file(path, content)
 
@@ -70,6 +80,10 @@ def _earlier(out: Path) -> list[Path]:
         return []
     patterns = [_CV_SUMMARY, "cv_pooled_*.csv", f"{CATEGORIES}/*/cv_pooled_*.csv"]
     return sorted(path for pattern in patterns for path in out.glob(pattern))
+
+
+def _is_earlier_table(path: Path) -> bool:
+    return any(path.match(name) and opens_with(path, layout) for name, layout in _LAYOUTS.items())
 
 
 def _obstacle(path: Path) -> str | None:

@@ -5,8 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
 
-from cohortgate.core.errors import InputError, counted, listing
+from cohortgate.core.errors import counted, listing
 from cohortgate.core.hashing import rounded
+from cohortgate.formats.storage import ownership
 from cohortgate.formats.storage.atomic import json_text, write_file
 from cohortgate.gate.claim import MIN_PATIENTS
 from cohortgate.gate.verdict import Verdict
@@ -37,9 +38,10 @@ _PAIRED = {
 
 
 def check_not_an_input(out: Path | None, inputs: Iterable[Path | None]) -> None:
-    read = [path / GRADES_FILE if path.is_dir() else path for path in inputs if path]
-    if out and out.resolve() in [path.resolve() for path in read]:
-        raise InputError(f"{out} is one of the inputs. Give --out another file.")
+    """Refuse to write over an input. Of a folder, the grades and the YAML files are read."""
+    for path in filter(None, inputs):
+        read = [path / GRADES_FILE, *path.rglob("*.y*ml")] if path.is_dir() else [path]
+        ownership.check_not_an_input(out, read)
 
 
 def write_json(path: Path | None, result: Analysis | Saturation | Calibration) -> None:

@@ -1,14 +1,14 @@
 """Save each task's image exactly as a model would be shown it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from cohortgate.core.errors import InputError
 from cohortgate.execution.progress import track
-from cohortgate.formats.documents import read_json
 from cohortgate.formats.images.rendering import render
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
+from cohortgate.formats.storage.ownership import Output, document
 from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.corpus.selection import selected
 
@@ -22,9 +22,9 @@ def write_previews(tasks: Path, folder: Path, out: Path, *, ids: Sequence[str] =
         raise InputError(
             f"{out} is among the corpus's images, whose hash it would change. Name another folder."
         )
-    check_replaceable(out, INDEX)
+    check_replaceable(out, _PREVIEWS, [_name(spec.id) for spec in specs])
     index, problems = {}, []
-    with replace_folder(out, outdated=_earlier_previews) as draft:
+    with replace_folder(out, _PREVIEWS) as draft:
         for spec in track(specs, "Rendering", len(specs)):
             try:
                 image_hash = corpus.image_hash(spec)
@@ -32,7 +32,7 @@ def write_previews(tasks: Path, folder: Path, out: Path, *, ids: Sequence[str] =
             except InputError as error:
                 problems.append(str(error))
                 continue
-            name = f"{quote(spec.id, safe='')}.png"
+            name = _name(spec.id)
             (draft / name).write_bytes(rendered.png)
             index[name] = {
                 "task_id": spec.id,
@@ -46,6 +46,15 @@ def write_previews(tasks: Path, folder: Path, out: Path, *, ids: Sequence[str] =
     return len(index), problems
 
 
-def _earlier_previews(out: Path) -> list[str]:
-    index = read_json(out / INDEX) if (out / INDEX).is_file() else None
-    return list(index) if isinstance(index, dict) else []
+def _name(task: str) -> str:
+    return f"{quote(task, safe='')}.png"
+
+
+def _written(out: Path, _: Collection[str]) -> list[str] | None:
+    index = document(out / INDEX)
+    if index is None or not all(isinstance(own, dict) and "may_be_shown" in own for own in index.values()):
+        return None
+    return [INDEX, *index]
+
+
+_PREVIEWS = Output("previews", INDEX, _written)
