@@ -1,6 +1,8 @@
 """A project: the working folder, with `params.yaml` naming its runs and `conf/` describing their parts."""
 
+import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Final, Literal
 
@@ -9,8 +11,10 @@ from pydantic import Field, field_validator
 from cohortgate.core.errors import InputError, suggestion
 from cohortgate.core.validation import Settings
 from cohortgate.formats.documents import read_yaml
+from cohortgate.formats.text import read_text
 
 PARAMS = Path("params.yaml")
+_STAGES = Path("dvc.yaml")
 CONF = Path("conf")
 BASELINES = Path("baselines.json")
 METRICS = Path("metrics")
@@ -62,7 +66,41 @@ def read_runs() -> dict[str, RunEntry]:
             raise InputError(
                 f"{PARAMS}: the run {name!r} names a folder and a stage. Use letters, digits, _ and -."
             )
+    _check_for_dvc(runs)
     return {str(name): RunEntry.parse(entry, source=f"{PARAMS}, run {name}") for name, entry in runs.items()}
+
+
+def _check_for_dvc(names: Iterable[object]) -> None:
+    """Refuse the names that would break the project's DVC stages. Without those, any name will do."""
+    stages = read_text(_STAGES) if _STAGES.is_file() else ""
+    for name in names:
+        if isinstance(name, str) and "." in name and "runs.${key}" in stages:
+            raise InputError(
+                f"{PARAMS}: DVC cannot find the run {name}, as it splits names at a dot. "
+                f"Rename it to {name.replace('.', '_')}."
+            )
+        if "${runs}" in stages and (written := _unless_text(name)):
+            remedy = (
+                f"Rename it to v{written.replace('.', '_')}."
+                if "." in written
+                else f'Write it as "{written}".'
+            )
+            raise InputError(
+                f"{PARAMS}: DVC leaves out the run {written}, as it does not read that name as text. {remedy}"
+            )
+
+
+def _unless_text(name: object) -> str | None:
+    """Return a run's name if DVC's parser takes it for a number, a date or the like, as it does 1e3."""
+    if not isinstance(name, str):
+        return json.dumps(name)
+    if not name[0].isdigit() and not name.startswith("_"):
+        return None
+    from ruamel.yaml import YAML
+
+    tree = YAML(typ="safe", pure=True).compose(read_text(PARAMS))
+    keys = [key for section, runs in tree.value if section.value == "runs" for key, _ in runs.value]
+    return name if any(key.value == name and not str(key.tag).endswith(":str") for key in keys) else None
 
 
 def read_run(name: str) -> RunEntry:
