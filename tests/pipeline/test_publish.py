@@ -1,9 +1,14 @@
 import math
+import shutil
 import signal
+import subprocess
+import sys
+from functools import partial
 
 import pytest
 from mlflow.utils.validation import _validate_metric_name
 
+from cohortgate.pipeline.tracking import store
 from cohortgate.pipeline.tracking.publish import safe_name
 
 AWKWARD = ["sens@0.5", "sens%0.5", "a//b", "/a", "a/", "a/../b", "..", "dice/L (left)", "x" * 300, "x" * 301]
@@ -67,3 +72,71 @@ def test_a_job_that_is_cancelled_while_it_publishes_is_sent_later(project, cli, 
         assert cli("run", "ours").code == 143
     assert "logged 1 earlier run" in cli("run", "ours").out
     assert len(project.logged()) == 2
+
+
+INTERRUPTED = """
+import os, signal, sys
+import cohortgate.pipeline.tracking.publish as publish
+from cohortgate.cli import main
+
+def after_the_metrics(*_):
+    print("publishing", flush=True)
+    if not sys.stdin.readline():
+        os.kill(os.getpid(), signal.SIGKILL)
+
+publish.log_traces = after_the_metrics
+main()
+"""
+
+
+def killed(*words):
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED, *words], input=b"", capture_output=True)
+    assert done.returncode == -signal.SIGKILL, done.stderr
+
+
+def assert_whole(project, run):
+    assert run.info.status == "FINISHED"
+    assert len(project.mlflow.get_metric_history(run.info.run_id, "dice/fg")) == 1
+    artifacts = {artifact.path for artifact in project.mlflow.list_artifacts(run.info.run_id)}
+    assert artifacts == {"baseline", "bundle", "comparison", "config.json", "packages.txt"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("outbox_is_lost", [False, True])
+def test_a_stage_that_is_killed_while_it_publishes_is_finished(project, repro, outbox_is_lost):
+    repro(publish=False)
+    killed("stage", "publish")
+    (first,) = project.logged()
+    assert first.info.status == "RUNNING"
+    if outbox_is_lost:
+        shutil.rmtree(project.root / "outputs")
+    repro()
+    (run,) = project.logged()
+    assert run.info.run_id == first.info.run_id
+    assert_whole(project, run)
+    assert not list(project.root.glob("outputs/.unsent/*"))
+
+
+@pytest.mark.slow
+def test_a_sweep_that_is_killed_while_it_publishes_is_finished(project, cli):
+    killed("run", "ours", "-m", "model=v1,v2")
+    assert "logged 2 earlier runs" in cli("run", "ours").out
+    parent, *runs = project.logged()
+    assert (parent.info.status, len(runs)) == ("FINISHED", 3)
+    for run in runs:
+        assert_whole(project, run)
+
+
+@pytest.mark.slow
+def test_a_live_publisher_keeps_its_run(project, repro, cli, monkeypatch):
+    repro(publish=False)
+    command, pipe = [sys.executable, "-c", INTERRUPTED, "stage", "publish"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as first:
+        assert first.stdout.readline() == "publishing\n"
+        monkeypatch.setattr(store, "FileLock", partial(store.FileLock, timeout=0.2))
+        assert "could not be acquired" in cli("stage", "publish").err
+        assert [run.info.status for run in project.logged()] == ["RUNNING"]
+        first.communicate("go on\n")
+    assert "already in MLflow" in cli("stage", "publish").out
+    (run,) = project.logged()
+    assert_whole(project, run)

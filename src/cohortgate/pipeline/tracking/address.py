@@ -36,6 +36,10 @@ def is_http() -> bool:
     return tracking_uri().lower().startswith(("http:", "https:"))
 
 
+def is_sqlite() -> bool:
+    return tracking_uri().startswith(_SQLITE)
+
+
 def is_remote() -> bool:
     """Return whether the store is behind a network, as a tracking server and a database server are."""
     return "://" in tracking_uri() and not tracking_uri().startswith(("sqlite:", "file:"))
@@ -44,7 +48,7 @@ def is_remote() -> bool:
 def lock_file() -> Path:
     """Return the store's lock file. It lies beside a SQLite file, which several projects may share."""
     uri = tracking_uri()
-    database = uri.removeprefix(_SQLITE) if uri.startswith(_SQLITE) else project_root() / "mlflow.db"
+    database = uri.removeprefix(_SQLITE) if is_sqlite() else project_root() / "mlflow.db"
     return Path(f"{database}.lock")
 
 

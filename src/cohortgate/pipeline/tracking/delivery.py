@@ -3,17 +3,18 @@
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 from cohortgate.core.errors import InputError, counted
+from cohortgate.core.printable import complain
 from cohortgate.pipeline.baselines.promoted import candidates_judged
 from cohortgate.pipeline.runs.provenance import Provenance
 from cohortgate.pipeline.runs.steps import RunFolder, reproduced_runs
 from cohortgate.pipeline.stages.training import has_training, read_recipe, seed_folders
 from cohortgate.pipeline.tracking import outbox
-from cohortgate.pipeline.tracking.address import is_own_store
+from cohortgate.pipeline.tracking.address import is_own_store, is_sqlite
 from cohortgate.pipeline.tracking.outbox import RunRecord, Submission
 from cohortgate.pipeline.tracking.publish import RunLogger, log_run
 from cohortgate.pipeline.tracking.store import ServerDownError, Store, check_server, explained, open_store
@@ -42,7 +43,8 @@ def publish_runs(
     unsent = {record.id: Submission(record, [run.path for run in runs])}
     with _kept_on_failure(unsent), open_store(to_write=True) as store:
         _send_outbox(store)
-        run_ids = [sent.run_id for sent in _send(store, unsent[record.id])]
+        with outbox.held(unsent[record.id], record.id):
+            run_ids = [sent.run_id for sent in _send(store, unsent[record.id])]
         unsent.clear()
         return Published(run_ids, _judged(store, runs[-1]))
     return None
@@ -54,7 +56,8 @@ def publish_reproduced() -> None:
     with _kept_on_failure(unsent), open_store(to_write=True) as store:
         _send_outbox(store)
         for key, own in list(unsent.items()):
-            (sent,), run = _send(store, own), RunFolder(own.folders[0])
+            with nullcontext() if store.finished({"key": key}) else outbox.held(own, key):
+                (sent,), run = _send(store, own), RunFolder(own.folders[0])
             del unsent[key]
             state = "logged to" if sent.is_new else "already in"
             judged = f" {judged_line(_judged(store, run))}" if run.judgement else ""
@@ -126,6 +129,10 @@ def _send_one(logger: RunLogger, folder: Path) -> _Sent:
         logger.id_tag if record.kind == "run" else {"key": _key(record, folder)}
     ):
         return _Sent(found[0].info.run_id, False)
+    if record.kind != "run" and is_sqlite():
+        # Every writer of a SQLite file takes the lock that is held here, so a running run has been abandoned.
+        running = logger.store.tagged({"key": _key(record, folder)}, "attributes.status = 'RUNNING'")
+        logger = next((logger.resuming(run) for run in running if "submission" in run.data.tags), logger)
     run_id = log_seed(logger, folder) if record.kind == "seed" else log_run(logger, RunFolder(folder))
     return _Sent(run_id, True)
 
@@ -139,4 +146,4 @@ def _judged(store: Store, run: RunFolder) -> int:
 
 
 def _warn(text: str) -> None:
-    print(f"Warning: {text}", file=sys.stderr)
+    complain(f"Warning: {text}")

@@ -7,12 +7,14 @@ copy, results made while the server is down never reach it: see `test_a_dead_ser
 import shutil
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from cohortgate.core.errors import InputError
 from cohortgate.core.scorecard import Record
 from cohortgate.formats.storage.atomic import json_text, replace_folder, write_file
 from cohortgate.pipeline.runs.project import OUTPUTS
@@ -45,6 +47,21 @@ class Submission(NamedTuple):
 
     record: RunRecord
     folders: Sequence[Path]
+
+
+@contextmanager
+def held(submission: Submission, name: str) -> Iterator[None]:
+    """Keep a copy while the block sends a submission, so that the next command finishes what a kill cut off.
+
+    The caller holds the store's lock, as whoever sends the outbox does: a live process keeps its run.
+    """
+    entry = project_root() / UNSENT / name
+    is_new = not (entry / _RECORD).is_file()
+    with suppress(InputError):  # A full disk is no reason to keep a result from a server.
+        keep(submission, name)
+    yield
+    if is_new and (entry / _RECORD).is_file():
+        discard(entry)
 
 
 def keep(submission: Submission, name: str) -> None:

@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run
 from mlflow.exceptions import MlflowException
 
 from cohortgate.core.hashing import digest
@@ -44,6 +44,13 @@ class RunLogger:
     def time_ms(self) -> int:
         """The run's start. MLflow lists runs by their times, so those of a sweep differ."""
         return self.record.origin.began_ms + self.position
+
+    def resuming(self, run: Run) -> "RunLogger":
+        """Return the logger that began an unfinished run. With the same times, no metric is logged twice."""
+        submission, _, position = run.data.tags["submission"].rpartition(".")
+        origin = self.record.origin.model_copy(update={"began_ms": run.info.start_time - int(position)})
+        record = self.record.model_copy(update={"id": submission, "origin": origin})
+        return replace(self, record=record, position=int(position))
 
     @contextmanager
     def started(self, experiment: str, name: str, tags: Mapping[str, str]) -> Iterator[str]:
