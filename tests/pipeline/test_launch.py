@@ -1,3 +1,6 @@
+import errno
+import os
+
 import pytest
 
 from tests.projects import rod
@@ -137,3 +140,31 @@ def test_hydras_own_flags_reach_it(project, cli, monkeypatch):
     done = cli("run", "ours", "model=v1", "--cfg", "job")
     assert (done.code, "predictions: data/v1" in done.out) == (0, True)
     assert not list(project.root.glob("outputs/ours/*"))
+
+
+@pytest.mark.parametrize("given", [["hydra.mode=MULTIRUN"], []])
+def test_hydras_mode_starts_a_sweep_as_the_flag_does(project, cli, given):
+    if not given:
+        config = (project.root / "conf/config.yaml").read_text()
+        project.write("conf/config.yaml", config.replace("\nhydra:\n", "\nhydra:\n  mode: MULTIRUN\n"))
+    done = cli("run", "ours", *given, "eval.tolerance_mm=1,wide,2")
+    assert (done.code, "Error in job [1]" in done.err) == (2, True)
+    assert [run.info.run_name for run in project.logged()] == [
+        "sweep eval.tolerance_mm=1,wide,2",
+        "v2 tolerance_mm=1",
+        "v2 tolerance_mm=2",
+    ]
+
+
+@pytest.mark.parametrize("code", [errno.EACCES, errno.EROFS, errno.ENOSPC])
+@pytest.mark.parametrize(
+    "call", ["tempfile.TemporaryDirectory", "cohortgate.pipeline.runs.launch._predicted"]
+)
+def test_a_disk_that_refuses_is_bad_input_before_a_job_and_within_one(project, cli, monkeypatch, code, call):
+    def refuse(*_, **__):
+        raise OSError(code, os.strerror(code), "outputs/x")
+
+    monkeypatch.setattr(call, refuse)
+    done = cli("run", "ours")
+    assert (done.code, done.err.count("\n")) == (2, 1)
+    assert f"outputs/x cannot be used: {os.strerror(code)}." in done.err

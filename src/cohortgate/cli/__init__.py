@@ -5,6 +5,7 @@ import gc
 import io
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
@@ -22,7 +23,9 @@ from cohortgate.cli import (
     stages,
     vlm,
 )
-from cohortgate.core.errors import OWN_FAULT, InputError
+from cohortgate.core.errors import OWN_FAULT
+from cohortgate.core.printable import complain, traceback_text
+from cohortgate.formats.storage.faults import bad_input
 
 app = typer.Typer(
     help="Is the new model no worse than the old one, on the same cohort, in every subgroup?",
@@ -51,6 +54,24 @@ app.add_typer(agent.app, name="agent")
 app.add_typer(stages.app, name="stage")
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"cohortgate {version('cohortgate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     # Importing the libraries makes millions of objects that never become garbage.
     gc.set_threshold(100_000)
@@ -60,13 +81,11 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="cohortgate")
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(error.exit_code)
-    except Exception:
+    except Exception as error:
+        if refusal := bad_input(error):
+            complain(f"Error: {refusal}")
+            sys.exit(refusal.exit_code)
         # Python's own exit code would be 1, which CI reads as a failed gate.
-        traceback.print_exc()
-        print(
-            "cohortgate stopped on an unexpected fault. Please report the traceback above.", file=sys.stderr
-        )
+        print(traceback_text(traceback.format_exc()), file=sys.stderr)
+        complain("cohortgate stopped on an unexpected fault. Please report the traceback above.")
         sys.exit(OWN_FAULT)

@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Sequence
 
+from cohortgate.core.errors import OWN_FAULT
+from cohortgate.core.printable import complain, traceback_text
 from cohortgate.pipeline.reports import print_run
 from cohortgate.pipeline.runs.launch import launch
 from cohortgate.pipeline.runs.provenance import Provenance
@@ -14,18 +16,23 @@ from cohortgate.report.wording import judged_line
 def run_and_log(name: str, overrides: Sequence[str], *, multirun: bool) -> int:
     """Run the jobs, log and print those that finished, and return the exit code."""
     origin = Provenance.now()
-    outcomes = launch(name, overrides, multirun=multirun)
+    outcomes, multirun = launch(name, overrides, multirun=multirun)
     runs = [RunFolder(outcome.folder) for outcome in outcomes if outcome.folder]
-    failures: dict[str, list[int]] = {}
+    failures: dict[tuple[str, int], list[int]] = {}
     for outcome in outcomes:
         if outcome.error:
-            failures.setdefault(outcome.error, []).append(outcome.job)
+            failures.setdefault((outcome.error, outcome.exit_code), []).append(outcome.job)
+    varied = [word for word in overrides if not word.startswith("hydra.mode=")]
     try:
         if runs:
-            _log_and_print(runs, origin, " ".join(["sweep", *overrides]) if multirun else None)
+            _log_and_print(runs, origin, " ".join(["sweep", *varied]) if multirun else None)
     finally:
-        for error, jobs in failures.items():
-            print(f"Error{f' in job {jobs}' if multirun else ''}: {error}", file=sys.stderr)
+        for (error, code), jobs in failures.items():
+            text = f"Error{f' in job {jobs}' if multirun else ''}: {error}"
+            if code == OWN_FAULT:
+                print(traceback_text(text), file=sys.stderr)
+            else:
+                complain(text)
     codes = {outcome.exit_code for outcome in outcomes}
     return next((code for code in (4, 2, 3) if code in codes), 0)
 

@@ -9,12 +9,14 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import hydra
 from filelock import FileLock
 from hydra.conf import HydraConf
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from cohortgate.core.errors import OWN_FAULT, InputError
@@ -22,6 +24,7 @@ from cohortgate.core.hashing import digest
 from cohortgate.core.scorecard import Record
 from cohortgate.execution.executor import Executor
 from cohortgate.formats.storage.atomic import write_file
+from cohortgate.formats.storage.faults import bad_input
 from cohortgate.pipeline.runs import predictions, queue
 from cohortgate.pipeline.runs.config import HYDRA_VERSION, explained, overrides_for, resolve
 from cohortgate.pipeline.runs.plan import Plan
@@ -39,14 +42,24 @@ class JobOutcome(Record):
     exit_code: int = 0
 
 
-def launch(name: str, words: Sequence[str], *, multirun: bool) -> list[JobOutcome]:
+class Launched(NamedTuple):
+    outcomes: list[JobOutcome]
+    is_sweep: bool
+
+
+def launch(name: str, words: Sequence[str], *, multirun: bool) -> Launched:
     """Run the jobs that a named run and the command line's `words` describe."""
     entry = read_run(name)
     overrides = [word for word in words if not word.startswith("-") and ("=" in word or word.startswith("~"))]
     flags = [word for word in words if word not in overrides]
     overrides = overrides_for(entry, overrides)
+    multirun = multirun or _mode(overrides) == RunMode.MULTIRUN
 
     OUTPUTS.mkdir(exist_ok=True)
+    if not os.access(OUTPUTS, os.W_OK):
+        raise InputError(
+            f"{OUTPUTS}/ is read-only, and `run` writes its results there. Check its permissions."
+        )
     # Hydra hands back nothing from a sweep, and its jobs may run in other processes.
     with tempfile.TemporaryDirectory(dir=OUTPUTS.resolve(), prefix=".jobs-") as results:
 
@@ -58,7 +71,8 @@ def launch(name: str, words: Sequence[str], *, multirun: bool) -> list[JobOutcom
 
         def job(composed: DictConfig) -> JobOutcome:
             settings = HydraConfig.get()
-            post(outcome := _attempt(settings.job.num if multirun else 0, name, entry, composed, settings))
+            number = settings.job.num if settings.mode == RunMode.MULTIRUN else 0
+            post(outcome := _attempt(number, name, entry, composed, settings))
             return outcome
 
         with (
@@ -70,7 +84,16 @@ def launch(name: str, words: Sequence[str], *, multirun: bool) -> list[JobOutcom
         outcomes = [
             JobOutcome.model_validate_json(path.read_bytes()) for path in Path(results).glob("*.json")
         ]
-    return sorted(outcomes, key=lambda outcome: outcome.job)
+    # Hydra's --config-dir can bring in a file that sets the mode.
+    return Launched(sorted(outcomes, key=lambda outcome: outcome.job), multirun or len(outcomes) > 1)
+
+
+def _mode(overrides: list[str]) -> object:
+    """Return `hydra.mode`, as the overrides or a file in conf/ set it."""
+    with explained(), hydra.initialize_config_dir(str(CONF.resolve()), "launch", version_base=HYDRA_VERSION):
+        app = GlobalHydra.instance().hydra
+        assert app
+        return app.get_mode("config", overrides)
 
 
 def _call_hydra(
@@ -98,8 +121,8 @@ def _attempt(job: int, name: str, entry: RunEntry, composed: DictConfig, setting
     except Exception as error:
         if queue.is_stop(error):
             return JobOutcome(job=job, error=queue.STOPPED, exit_code=InputError.exit_code)
-        if isinstance(error, InputError):
-            return JobOutcome(job=job, error=str(error), exit_code=error.exit_code)
+        if refusal := bad_input(error):
+            return JobOutcome(job=job, error=str(refusal), exit_code=refusal.exit_code)
         return JobOutcome(job=job, error=traceback.format_exc(), exit_code=OWN_FAULT)
 
 
