@@ -10,6 +10,7 @@ import typer
 from cohortgate.cli import agent_review
 from cohortgate.cli.project import Port
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
+from cohortgate.core.printable import complain
 
 app = typer.Typer(help="Ask, run and review tool-calling agents.", no_args_is_help=True)
 
@@ -36,7 +37,7 @@ def ask(
     from cohortgate.formats.storage.ownership import check_not_an_input
     from cohortgate.models.agent.findings import structured_answer
     from cohortgate.pipeline.runs.agents import read_bench
-    from cohortgate.report.terminal import say
+    from cohortgate.report.terminal import say_whole
     from cohortgate.tasks.agent.grounding import check_answer
 
     bench = read_bench(config, WORK, corpus)
@@ -50,15 +51,15 @@ def ask(
         if structured:
             answer, evidence = structured_answer(bench.settings, outcome.episode, outcome.answer)
             grounding |= evidence
-            print(answer.model_dump_json(indent=2))
+            print(json.dumps(answer.model_dump(mode="json"), indent=2))
         else:
-            say(outcome.answer)
+            say_whole(outcome.answer)
     finally:
         if trace:
             write_file(trace, jsonl_text(outcome.episode.events))
     if not grounding.passed:
         found = listing(map(repr, [*grounding.unsupported, *grounding.unsupported_ids]))
-        typer.echo(f"Possible fabrication: no tool gave {found}.", err=True)
+        complain(f"Possible fabrication: no tool gave {found}.")
         raise typer.Exit(1)
 
 

@@ -107,11 +107,11 @@ def spot_check(
 
 def _ask(case: "GoldCase", answer: str) -> "Mark | None":
     """Show an answer and ask for its mark. The judge's score is not shown, as it would sway the reader."""
-    from cohortgate.report.terminal import say
+    from cohortgate.report.terminal import say, say_whole
 
     choices: dict[str, Mark | None] = {"g": "good", "a": "acceptable", "b": "bad", "s": None}
     say(f"\n{case.id}: {case.question}", "bold")
-    say(f"Notes: {case.notes}\n\n{answer}\n")
+    say_whole(f"Notes: {case.notes}\n\n{answer}\n")
     while True:
         try:
             letter = input("[g]ood, [a]cceptable, [b]ad or [s]kip: ").strip().lower()[:1]

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cohortgate.core.errors import InputError, counted
+from cohortgate.core.printable import message
 
 app = typer.Typer(help="Check, fetch and render a benchmark's images.", no_args_is_help=True)
 
@@ -29,14 +30,14 @@ def validate(
     ] = None,
 ) -> None:
     """List what is wrong with the tasks and images. Exits 2 on errors, and 0 with only warnings."""
-    from cohortgate.report.terminal import say
+    from cohortgate.report.terminal import say, say_whole
     from cohortgate.tasks.vlm.corpus.validate import validate as check
 
     found = check(tasks, corpus, conditions=conditions)
     for warning in found.warnings:
         say(f"Warning: {warning}")
     for error in found.errors:
-        say(f"Error: {error}")
+        say_whole(message(f"Error: {error}"))
     say(
         f"{counted(found.tasks, 'valid task')} and {counted(found.images, 'image file')}: "
         f"{counted(len(found.errors), 'error')}, {counted(len(found.warnings), 'warning')}."

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cohortgate.core.errors import InputError, listing
+from cohortgate.core.printable import printable
 from cohortgate.results.registry import NAMES
 
 if TYPE_CHECKING:
@@ -75,8 +76,9 @@ def demo() -> None:
 
 def _print_next(draft: "Draft", folder: Path, steps: list[list[str]]) -> None:
     moves = [] if draft.place.root == Path.cwd() else [["cd", str(folder)]]
-    print(f"Wrote a project to {draft.place.root}.", *draft.notes, "", "Next:", sep="\n")
+    print(*map(printable, [f"Wrote a project to {draft.place.root}.", *draft.notes, "", "Next:"]), sep="\n")
     for program, *arguments in [*moves, *steps]:
         # In an environment that is not activated, only the whole path finds its programs.
         own = shutil.which(program, path=sysconfig.get_path("scripts"))
-        print(f"  {shlex.join([own if own and own != shutil.which(program) else program, *arguments])}")
+        words = [own if own and own != shutil.which(program) else program, *arguments]
+        print(f"  {printable(shlex.join(words))}")

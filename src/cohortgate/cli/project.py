@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from cohortgate.core.printable import printable
+
 Port = Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")]
 RunName = Annotated[str, typer.Argument(metavar="NAME", help="A run of params.yaml.")]
 
@@ -67,7 +69,7 @@ def ui(port: Port = 5000) -> None:
 
     remote = is_http()
     links = "\n".join(
-        f"{name}: {link}"
+        printable(f"{name}: {link}")
         for name, link in run_links(shown_uri() if remote else f"http://{HOST}:{port}").items()
     )
     if remote:

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from cohortgate.core.printable import printable
+
 T = TypeVar("T")
 
 
@@ -14,8 +16,9 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
         return
 
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        yield from progress.track(items, total=total, description=description)
+        yield from progress.track(items, total=total, description=escape(printable(description)))

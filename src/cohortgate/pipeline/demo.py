@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cohortgate.core.errors import InputError
+from cohortgate.core.printable import complain
 from cohortgate.pipeline.runs.project import DEMO_LOG, METRICS, OUTPUTS
 from cohortgate.pipeline.runs.steps import reproduced_runs
 from cohortgate.pipeline.stages.check import standing_of
@@ -63,6 +64,6 @@ def _reproduce() -> None:
             if stage := _STAGE.match(line):
                 print(f"  {stage[1]}", flush=True)
             elif line.startswith(("Warning:", "Error:", "ERROR:")):
-                print(line, end="", file=sys.stderr)
+                complain(line)
     if dvc.returncode:
         raise InputError(f"The demo stopped. See {DEMO_LOG.resolve()}, and go on with `dvc repro`.")

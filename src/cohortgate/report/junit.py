@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree as ET
 
+from cohortgate.core.printable import clipped, printable
 from cohortgate.gate.verdict import Check, Judgement, Verdict
 from cohortgate.report import wording
 from cohortgate.report.standing import Standing
@@ -23,9 +24,11 @@ def junit_xml(standings: Sequence[Standing]) -> str:
         else:
             case = ET.SubElement(suite, "testcase", classname=standing.run, name="verdict")
             outcome = "error" if standing.exit_code else "skipped"
-            ET.SubElement(case, outcome, message=standing.sentence)
+            ET.SubElement(case, outcome, message=clipped(standing.sentence))
     for group in [root, *root]:
         group.attrib |= {name: str(len(list(group.iter(tag)))) for name, tag in _COUNTED.items()}
+    for element in root.iter():
+        element.attrib = {name: printable(value) for name, value in element.items()}
     ET.indent(root)
     text = ET.tostring(root, encoding="unicode")
     return f"{_DECLARATION}\n{_NOT_XML.sub(_REPLACEMENT, text)}\n"
@@ -37,7 +40,9 @@ def _check_case(run: str, check: Check, judgement: Judgement) -> ET.Element:
         "testcase", classname=f"{run}.{check.rule}", name=f"{wording.subject(check)}: {row.rule}"
     )
     headings, cells = wording.check_table(judgement, [check])
-    figures = "\n".join(f"{heading}: {cell}" for heading, cell in zip(headings, cells, strict=True))
+    figures = "\n".join(
+        printable(f"{heading}: {cell}") for heading, cell in zip(headings, cells, strict=True)
+    )
     if check.verdict is Verdict.PASS:
         ET.SubElement(case, "system-out").text = figures
     else:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from cohortgate.core.printable import clipped, printable
 from cohortgate.gate.verdict import Judgement, Verdict
 from cohortgate.report import wording
 from cohortgate.report.standing import Standing
@@ -20,7 +21,7 @@ _NUMBERED = re.compile(r"^\d+(?=[.)](?: |$))")
 
 def escape(text: str) -> str:
     """Escape text so that it renders as itself, on one line."""
-    return _NUMBERED.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
+    return _NUMBERED.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split()))))
 
 
 def verdict_markdown(judgement: Judgement) -> str:
@@ -45,7 +46,9 @@ def summary_markdown(standings: Sequence[Standing]) -> str:
     sections = [
         _blocks(
             f"### {escape(standing.run)}",
-            verdict_markdown(standing.judgement) if standing.judgement else escape(standing.sentence),
+            verdict_markdown(standing.judgement)
+            if standing.judgement
+            else escape(clipped(standing.sentence)),
             *map(escape, standing.notes),
         )
         for standing in standings

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cohortgate.core.metric import Metric, leading_metrics
+from cohortgate.core.printable import clipped, printable
 from cohortgate.core.scorecard import Estimate, Summary
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report import wording
@@ -28,7 +29,14 @@ def console() -> Console:
 
 
 def say(text: str, style: str = "") -> None:
-    console().print(Text(text, style), soft_wrap=True)
+    """Print one line, with any blank lines that `text` has before and after it."""
+    line = text.strip("\n")
+    console().print(Text(text.replace(line, clipped(printable(line)), 1), style), soft_wrap=True)
+
+
+def say_whole(text: str) -> None:
+    """Print a text that has lines of its own, such as a model's answer."""
+    console().print(Text(printable(text.replace("\r\n", "\n"), keep="\n\t")), soft_wrap=True)
 
 
 def print_table(
@@ -37,9 +45,11 @@ def print_table(
     """Print a table. The first `text_columns` are aligned left, and the figures after them right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
-        table.add_column(Text(heading), justify="left" if index < text_columns else "right", overflow="fold")
+        table.add_column(
+            Text(printable(heading)), justify="left" if index < text_columns else "right", overflow="fold"
+        )
     for row in rows:
-        table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+        table.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
     console().print(table, "")
 
 

@@ -1,9 +1,9 @@
 """The commands of dvc.yaml. Their outputs hold no times or absolute paths, so a repeat changes nothing."""
 
-import sys
 from pathlib import Path
 
 from cohortgate.core.errors import InputError
+from cohortgate.core.printable import complain
 from cohortgate.execution.executor import Executor
 from cohortgate.formats.storage.atomic import json_text, replace_folder, write_file
 from cohortgate.pipeline.runs import predictions
@@ -58,7 +58,7 @@ def compare(name: str) -> None:
     outcome = compare_run(plan, RunFolder(STAGE_RUNS / name), executor)
     recorded.record_verdict(plan, outcome if isinstance(outcome, str) else outcome.judgement)
     if isinstance(outcome, str) and unjudged_goals(plan.config):
-        print(f"Warning: {name} has no verdict. {outcome}", file=sys.stderr)
+        complain(f"Warning: {name} has no verdict. {outcome}")
 
 
 def prediction_folders(plan: Plan) -> dict[str, Path]:

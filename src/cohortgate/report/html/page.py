@@ -8,11 +8,13 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from cohortgate.core.printable import printable
 from cohortgate.formats.storage.ownership import opens_with
 
 
 def render(template: str, **content: object) -> bytes:
-    return _environment().get_template(template).render(content).encode(errors="backslashreplace")
+    page = _environment().get_template(template).render(content).replace("\r\n", "\n")
+    return printable(page, keep="\n\t").encode(errors="backslashreplace")
 
 
 def is_own_page(path: Path, title: str = "") -> bool:
