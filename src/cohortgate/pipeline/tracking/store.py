@@ -109,7 +109,8 @@ def explained() -> Iterator[None]:
         if is_outage(error):
             raise _server_down(error) from None
         cause = without_secrets(str(error))
-        if isinstance(error, MlflowException):
+        cause, is_of_database, _ = cause.partition("\n[SQL: ")  # The statement is of no use to a user.
+        if isinstance(error, MlflowException) and not is_of_database:
             raise InputError(f"MLflow refused: {cause} Results on disk are unharmed.") from None
         raise InputError(
             f"The MLflow store cannot be used: {cause}. "
