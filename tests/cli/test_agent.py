@@ -132,3 +132,11 @@ def test_a_replay_from_the_cache_is_no_faster(agent):
         assert [agent("ask", "Why?", "--trace", "trace.jsonl", *own).code for _ in range(2)] == [0, 0]
     _, call, final = lines("trace.jsonl")
     assert (call["cached"], final["wall_time_s"] >= call["latency_s"] > 0) == (True, True)
+
+
+def test_a_users_stamp_and_the_agents_inputs_are_not_overwritten(agent):
+    Path("out").mkdir()
+    Path("out/agent.json").write_text('{"mine": 1}')
+    assert "out/agent.json, which cohortgate did not" in agent("run", "gold.jsonl", "--out", "out").err
+    for path in ("conf/model/planner.yaml", "data/agent/reports.csv", "data/agent/images/SYN-0001.png"):
+        assert "one of the inputs" in agent("ask", "Is SYN-0001 normal?", "--trace", path).err

@@ -152,3 +152,13 @@ def test_a_folder_of_another_length_or_window_is_not_scored_quietly(server, cli)
     assert "1 answer that grades.jsonl lacks" in cli(*score).err
     write_tasks(Path("tasks"), task("T-1", window_preset="ct_bone"))
     assert "window preset changed for T-1" in cli("vlm", "grade", "out", "--tasks", "tasks", "--out", "x").err
+
+
+@pytest.mark.parametrize("name", ["solvability.jsonl", "grades.jsonl", "transcripts.jsonl"])
+def test_a_users_file_is_refused_before_anything_is_paid_for(server, cli, name):
+    Path("out").mkdir()
+    mine = "My notes" if "transcripts" in name else '{"type": "header", "mine": 1}'
+    Path("out", name).write_text(mine)
+    audit = ("vlm", "grade", "--solvability", "--tasks", "tasks", "--out", "out")
+    assert "did not write" in cli(*(audit if "solvability" in name else RUN)).err
+    assert (Path("out", name).read_text(), server.requests) == (mine, [])

@@ -168,3 +168,13 @@ def test_a_disk_that_refuses_is_bad_input_before_a_job_and_within_one(project, c
     done = cli("run", "ours")
     assert (done.code, done.err.count("\n")) == (2, 1)
     assert f"outputs/x cannot be used: {os.strerror(code)}." in done.err
+
+
+def test_a_run_that_is_repeated_keeps_the_users_files(project, cli):
+    cli("run", "ours")
+    (folder,) = project.root.glob("outputs/ours/*")
+    notes = [folder / "comparison/notes.txt", folder / "results/candidate/notes.txt"]
+    for path in notes:
+        path.write_text("mine")
+    assert cli("run", "ours").code == 0
+    assert [path.read_text() for path in notes] == ["mine", "mine"]

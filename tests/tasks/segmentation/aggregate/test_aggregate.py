@@ -229,3 +229,16 @@ def test_nothing_is_written_if_one_table_cannot_be(root):
     with pytest.raises(InputError, match="it is a folder"):
         notes(root)
     assert not (root / "comparison.md").exists()
+
+
+@pytest.mark.parametrize("name", ["comparison.md", "comparison_runs.csv", "cv_summary.md", "cv_pooled_*.csv"])
+def test_earlier_tables_are_replaced_and_a_users_file_is_not(root, name):
+    for fold in (0, 1):
+        course_run(root, f"cv2_net_fold{fold}", 0)
+    for _ in range(2):
+        notes(root)
+    (path,) = root.glob(name)
+    path.write_text("## My own\n")
+    with pytest.raises(InputError, match="did not write"):
+        notes(root)
+    assert path.read_text() == "## My own\n"

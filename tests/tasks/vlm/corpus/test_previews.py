@@ -35,3 +35,16 @@ def test_an_id_is_never_a_path(cli, tmp_path):
     write_tasks(tasks / "more", task("../up", image_ref="a.png"))
     assert cli("corpus", "render", tasks, corpus, "--out", tmp_path / "out").code == 0
     assert (tmp_path / "out/..%2Fup.png").is_file()
+
+
+def test_a_users_picture_and_index_are_never_lost(cli, tmp_path):
+    folders = write_benchmark(
+        tmp_path, {"a.png": OPEN, "b.png": OPEN}, {"a.png": picture(), "b.png": picture()}
+    )
+    out = tmp_path / "out"
+    assert cli("corpus", "render", *folders, "--out", out, "--task", "T-2").code == 0
+    (out / "T-1.png").write_text("mine")
+    assert "T-1.png, which cohortgate did not write" in cli("corpus", "render", *folders, "--out", out).err
+    (out / "rendered.json").write_text('{"T-1.png": {}}')
+    assert "not an earlier output" in cli("corpus", "render", *folders, "--out", out).err
+    assert (out / "T-1.png").read_text() == "mine"
