@@ -160,4 +160,4 @@ def _notes(study: BoxStudy, transforms: list[str], options: BoxOptions) -> list[
     return notes
 
 
-TASK = Task(name="boxes", version=1, options=BoxOptions, measure=measure)
+TASK = Task(name="boxes", version=1, options=BoxOptions, measure=measure, quick=True)

@@ -15,6 +15,7 @@ from cohortgate.core.ids import near_misses
 from cohortgate.core.task import Source
 from cohortgate.formats.case_files import expanded
 from cohortgate.formats.documents import read_json, read_jsonl
+from cohortgate.formats.text import plain_suffix
 from cohortgate.tasks.boxes.kernel import IGNORED
 from cohortgate.tasks.boxes.names import cases_named
 from cohortgate.tasks.boxes.options import BoxOptions
@@ -22,7 +23,7 @@ from cohortgate.tasks.boxes.sources import coco, jsonl, manifest, tables, wider,
 from cohortgate.tasks.boxes.sources.image_list import with_image_list
 from cohortgate.tasks.boxes.sources.labels import read_labels
 from cohortgate.tasks.boxes.sources.records import Detections, Reference, texts
-from cohortgate.tasks.boxes.sources.text_files import suffix_of, text_files
+from cohortgate.tasks.boxes.sources.text_files import text_files
 
 _JSON_LINES = (".jsonl", ".ndjson")
 
@@ -69,7 +70,7 @@ def read_detections(source: Source | None, reference: Reference, options: BoxOpt
     if not isinstance(source, str | PathLike):
         return tables.read_results(source, reference, options)
     path = expanded(source)
-    suffix = "" if path.is_dir() else suffix_of(path)
+    suffix = "" if path.is_dir() else plain_suffix(path)
     if suffix in (".json", *_JSON_LINES):
         return _from_json(path, reference, options)
     files = text_files(path) if path.is_dir() else [path] if suffix == ".txt" else []
@@ -82,7 +83,7 @@ def read_detections(source: Source | None, reference: Reference, options: BoxOpt
 
 def _from_json(path: Path, reference: Reference, options: BoxOptions) -> Detections:
     """Read a run's lines or COCO's results. Either may be an array, or have one entry on each line."""
-    if suffix_of(path) in _JSON_LINES:
+    if plain_suffix(path) in _JSON_LINES:
         records = read_jsonl(path, allow_nan=True)
         first = next(records, (1, None))
         if not (isinstance(first[1], dict) and "image_id" in first[1]):
@@ -115,7 +116,7 @@ def _reference(source: Source, options: BoxOptions, listed: Collection[str]) -> 
         raise InputError(
             f"{path} is part of a manifest. Give its folder, or reference_format for a plain table."
         )
-    suffix = suffix_of(path)
+    suffix = plain_suffix(path)
     if suffix == ".json":
         return coco.read_reference(path, options, listed)
     if suffix == ".mat":

@@ -11,14 +11,13 @@ from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.ids import near_misses, spell_patients, unique_ids
 from cohortgate.formats.images.photos import image_files, upright_size
 from cohortgate.formats.tables import MissingColumnsError
-from cohortgate.formats.text import read_text
+from cohortgate.formats.text import plain_suffix, read_text
 from cohortgate.tasks.boxes.names import FileNames, without_suffix
 from cohortgate.tasks.boxes.options import BoxOptions
 from cohortgate.tasks.boxes.patients import patients_in_table
 from cohortgate.tasks.boxes.sources import coco
 from cohortgate.tasks.boxes.sources.records import SIZE, PatientField, Reference, image_table
 from cohortgate.tasks.boxes.sources.tables import images_in, read_by_image
-from cohortgate.tasks.boxes.sources.text_files import suffix_of
 
 _HEADING = re.compile(
     r"(.*[ _])?(id|uid|name|path|file|image|img|scan|series|study|patient)s?", re.IGNORECASE
@@ -58,7 +57,7 @@ def _read(path: Path, options: BoxOptions) -> tuple[pd.DataFrame, tuple[PatientF
     if path.is_dir():
         files = image_files(path)
         return image_table(files, np.array([upright_size(file) for file in files.values()], np.float64)), ()
-    if suffix_of(path) == ".json":
+    if plain_suffix(path) == ".json":
         other = coco.read_images(path)
         return other.images, other.patients
     try:

@@ -24,11 +24,6 @@ class Line(NamedTuple):
         return f"{self.path}, line {self.number}"
 
 
-def suffix_of(path: Path) -> str:
-    """Return the suffix that tells a file's format, looking past a final `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def text_files(folder: Path) -> list[Path]:
     """Find the .txt files under a folder, except hidden ones and lists of classes or images."""
     return sorted(
