@@ -11,6 +11,7 @@ from cohortgate.core.options import Options
 _INTEGER = re.compile(r"[+-]?\d{1,4000}", re.ASCII)
 _PADDING = re.compile(r"(?<!\d)0+(?=\d)")
 _LIKE_PATIENT = re.compile(r"(patient|subject|participant)s?[ _.-]?(id|no|number|uid)?|pid|mrn")
+_SURELY_PATIENT = re.compile(r"patient|(patient|subject|participant)[ _.-]?(id|no|number|uid)|mrn|pid")
 _LIKE_ID = re.compile(r"(.*[ _.-])?u?id|(study|series|image|exam|accession)[ _.-]?(u?id|no|number)?")
 _LIKE_CASE = re.compile(r"(case|image|file|scan|study|query)[ _.-]?(name|index|path)?|name|path|index")
 # pandas adds `.0` to a column with a blank in it, and R writes 100000 as 1e+05.
@@ -48,6 +49,11 @@ def spell_patients(ids: Iterable[str], options: Options) -> list[str]:
 
 def is_like_patient(column: str) -> bool:
     return bool(_LIKE_PATIENT.fullmatch(column))
+
+
+def is_surely_patient(column: str) -> bool:
+    """Return whether a heading can only mean the patient. A bare `subject` may be a field of study."""
+    return bool(_SURELY_PATIENT.fullmatch(column))
 
 
 def is_like_id(column: str) -> bool:

@@ -1,6 +1,5 @@
 """Find the column that names the patients. Without it, intervals are too narrow."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,11 +7,9 @@ import numpy as np
 
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, listing
-from cohortgate.core.ids import is_like_patient, unnamed_patient_notes
+from cohortgate.core.ids import is_like_patient, is_surely_patient, unnamed_patient_notes
 from cohortgate.formats.tables.table import Table
 
-# A bare `subject` may be a field of study, and `patients` a count.
-_SURELY_PATIENT = re.compile(r"(patient|subject|participant)[ _.-]?(id|no|number|uid)|mrn|pid")
 _NO_VALUE = frozenset({"NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "None"})
 
 
@@ -30,7 +27,7 @@ def with_patients(table: Table, cases: Sequence[str] | np.ndarray, *, known: boo
     if known:
         return table, remarks
     if "patient" not in table.columns:
-        joining = [c for c in table.columns if _SURELY_PATIENT.fullmatch(c) and _joins(table, c, cases)]
+        joining = [c for c in table.columns if is_surely_patient(c) and _joins(table, c, cases)]
         if not joining:
             return table, Remarks(tuple(unnamed_patient_notes(table.columns)))
         heading = table.heading(joining[0])

@@ -1,19 +1,16 @@
 """Take the patients from the reference when no table names them, so that intervals are not too narrow."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from cohortgate.core.cohort import Cohort
-from cohortgate.core.ids import is_like_patient, spell_patients
+from cohortgate.core.ids import is_like_patient, is_surely_patient, spell_patients
 from cohortgate.core.observations import subgroup_column
 from cohortgate.formats.tables import Table, column_key
 from cohortgate.formats.tables.cells import spell, tidy
 from cohortgate.tasks.boxes.options import BoxOptions
 from cohortgate.tasks.boxes.sources.records import Detections, PatientField, Reference
-
-_SURELY_PATIENT = re.compile(r"patient|(patient|subject|participant)[ _.-]?(id|no|number|uid)|mrn|pid")
 
 
 def patients_in_table(table: Table, cases: Collection[str]) -> tuple[PatientField, ...]:
@@ -50,7 +47,7 @@ def with_patients(
         return reference
     for found in filter(_groups_images, reference.patients):
         patients, key = dict(found.pairs), column_key(found.heading)
-        if _SURELY_PATIENT.fullmatch(key) and len(patients) == len(found.pairs):
+        if is_surely_patient(key) and len(patients) == len(found.pairs):
             spelled = dict(zip(patients, spell_patients(patients.values(), options), strict=True))
             return replace(
                 reference,
