@@ -131,6 +131,31 @@ class TestGreyLevels:
         assert "Every prediction is empty" in score("a.png", "a.png", prediction_cutoff=128).notes[0]
 
     @pytest.mark.realdata
+    def test_jpegs_values_are_refused_wherever_they_lie(self):
+        noise = np.arange(64, dtype=np.uint8)[:, None] // 8
+        Image.fromarray(np.where(SQUARE, 255 - noise, noise).astype(np.uint8)).save("a.png")
+        with pytest.raises(InputError, match="reference_cutoff=128"):
+            score("a.png", "a.png")
+
+    def test_thin_classes_with_a_void_border_are_labels(self):
+        rings = sum((disc(7 * label + 2) - disc(7 * label)) * label for label in range(1, 8))
+        Image.fromarray(np.where(ndimage.binary_dilation(rings) > rings, 255, rings)).save("a.png")
+        result = score("a.png", "a.png", ignore_label=255)
+        assert (list(family(result)), "cutoff" in str(result.notes)) == (list("1234567"), False)
+
+    def test_thin_classes_that_look_like_grey_levels_can_be_named(self):
+        rings = sum((disc(7 * ring + 2) - disc(7 * ring)) * 30 * ring for ring in range(1, 8))
+        Image.fromarray(np.where(disc(3), 255, rings)).save("a.png")
+        with pytest.raises(InputError, match="name each of them in labels="):
+            score("a.png", "a.png")
+        labels = {30 * ring: f"ring{ring}" for ring in range(1, 8)}
+        assert len(family(score("a.png", "a.png", labels=labels, ignore_label=255))) == 7
+
+    def test_many_classes_that_each_lie_in_several_places_are_labels(self):
+        patches = np.random.default_rng(0).integers(1, 151, (24, 24), np.uint8)
+        Image.fromarray(patches.repeat(8, 0).repeat(8, 1)).save("a.png")
+        assert len(family(score("a.png", "a.png"))) == len(np.unique(patches))
+
     def test_wingspans_masks_are_anti_aliased(self, real_data):
         path = min((real_data / "agent/wingspan/mask/heart").iterdir())
         with pytest.raises(InputError, match="grey levels"):

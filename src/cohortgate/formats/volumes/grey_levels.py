@@ -16,14 +16,15 @@ REMEDY = (
     "Binarise each side that runs from 0 to 255, with reference_cutoff=128, prediction_cutoff=128 or both."
 )
 _MANY_SCATTERED = 6
-_MORE_THAN_AN_ATLAS = 64
-"""So many scattered values in one slice are grey levels, however thick their lines are."""
-_JPEG_NOISE = 16
+_LONG_RAMP = 64
+"""So many values that step gently into one another are grey levels, however thick their lines are."""
+_JPEG_NOISE, _SURELY_JPEG = 16, 4
 
 
-def refusal() -> InputError:
+def refusal(alternative: str = "") -> InputError:
     return InputError(
         f"it holds grey levels, not labels, as JPEG, anti-aliasing or scaled probabilities leave. {REMEDY}"
+        + alternative
     )
 
 
@@ -32,16 +33,20 @@ def check_levels(label_map: LabelMap) -> tuple[str, ...]:
     if not 128 <= label_map.labels.max() <= 255:
         return ()
     levels = np.flatnonzero(np.bincount(label_map.labels)[1:]) + 1
-    if levels.size < 3:
+    bright = int((levels >= 128).sum())
+    if levels.size < 3 or bright < 2:  # One high value above low ones is a void label, as PASCAL VOC's 255.
         return ()
+    error = refusal(" If its values are classes, name each of them in labels=.")
+    is_jpeg = (np.minimum(levels, 255 - levels) < _JPEG_NOISE).all()
+    if is_jpeg and min(bright, levels.size - bright) >= _SURELY_JPEG:
+        raise error
     nx, ny, _ = label_map.grid.shape
     busiest = int(np.bincount(label_map.starts // (nx * ny)).argmax())
     scattered, solid = _count_levels(label_map.voxels(busiest, busiest + 1)[..., 0])
     if scattered < 2 or scattered <= solid:
         return ()
-    is_jpeg = (np.minimum(levels, 255 - levels) < _JPEG_NOISE).all() and (levels >= 128).sum() > 1
     if is_jpeg or scattered >= _MANY_SCATTERED:
-        raise refusal()
+        raise error
     return (f"has values in thin lines, which may be anti-aliasing and not classes. {REMEDY}",)
 
 
@@ -53,5 +58,7 @@ def _count_levels(plane: NDArray[Any]) -> tuple[int, int]:
     is_inner = ndimage.minimum_filter(plane, 3) == ndimage.maximum_filter(plane, 3)
     is_thin = 5 * np.bincount(plane[is_inner], minlength=256)[1:] < pixels
     boxes = np.array([plane[box].size if box else 0 for box in ndimage.find_objects(plane, 255)])
-    is_scattered = (4 * pixels < boxes) & (is_thin | (np.count_nonzero(pixels) >= _MORE_THAN_AN_ATLAS))
+    steps = np.abs(np.diff(plane.astype(np.int16), axis=0))
+    is_ramp = np.count_nonzero(pixels) >= _LONG_RAMP and 2 * (steps > 4).sum() < np.count_nonzero(steps)
+    is_scattered = (4 * pixels < boxes) & (is_thin | is_ramp)
     return int(is_scattered.sum()), int((~is_scattered & (pixels >= 4)).sum())

@@ -152,7 +152,7 @@ class Scorer:
         segments = flattened(segments) if self.options.planar else segments
         layers = relabel.layers(segments, path)
         # Values that were mapped or named one by one are labels, whatever they look like.
-        if not (self.options.names and self.options.names.keys() >= set(labels_in(layers))):
+        if not {*self.options.names, self.options.ignore_label} >= set(labels_in(layers)):
             with about(path):
                 segments = replace(segments, notes=(*segments.notes, *check_levels(layers[0])))
         return CaseSide(path, segments, layers)
