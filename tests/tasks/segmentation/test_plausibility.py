@@ -70,6 +70,23 @@ def test_the_first_note_names_the_cause_and_its_option_mends_it(change, cause):
     assert mended(note) == {"1": 1, "2": 1, "3": 1}
 
 
+def test_the_remedy_keeps_a_map_that_is_in_use():
+    square = block((64, 64), (10, 30), (10, 30))
+    Image.fromarray(square).save("a.png"), Image.fromarray(255 - 255 * square).save("b.png")
+    note = score("a.png", "b.png", prediction_map={255: 1}).notes[0]
+    assert mended(note, "a.png", "b.png") == {"1": 1}
+
+    labels = square + block((64, 64), (40, 60), (5, 60), label=2)
+    Image.fromarray(labels).save("a.png")
+    Image.fromarray(np.uint8([(0, 0, 0), (255, 0, 0), (0, 255, 0)])[labels]).save("b.png")
+    note = score("a.png", "b.png", prediction_map={"rgb_255_0_0": 2, "rgb_0_255_0": 1}).notes[0]
+    assert mended(note, "a.png", "b.png") == {"1": 1, "2": 1}
+
+
+def test_one_case_shows_an_organ_of_the_same_shape_elsewhere():
+    assert "class 3 looks displaced" in cohort(only(3, lambda mask: np.roll(mask, 5, 1)), cases=1).notes[0]
+
+
 def test_one_organ_that_lies_elsewhere():
     assert (
         "class 3 looks displaced by (0, 5, 0)" in cohort(only(3, lambda mask: np.roll(mask, 5, 1))).notes[0]

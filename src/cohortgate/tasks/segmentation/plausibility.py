@@ -16,6 +16,7 @@ import numpy as np
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.execution.case_cache import CacheRecipe
 from cohortgate.execution.executor import Executor
+from cohortgate.formats.volumes.colours import colours_in
 from cohortgate.tasks.segmentation import palettes
 from cohortgate.tasks.segmentation.case import CaseFiles, inputs_of
 from cohortgate.tasks.segmentation.explanations import (
@@ -31,7 +32,7 @@ from cohortgate.tasks.segmentation.pair import PairScore, Scorer
 from cohortgate.tasks.segmentation.pairing import key_of, mean_dice, pairing_notes
 
 _TRIED_FOR_A_CLASS, _TRIED_FAILURES, _MOST_TRIED = 4, 3, 12
-_NEAR_PERFECT = 0.9
+_NEAR_PERFECT, _SAME_SHAPE = 0.9, 0.97
 _LARGEST_SCAN_MM = 5000
 _DESCRIPTION = "Checking low scores"
 
@@ -150,7 +151,12 @@ def _credible(
             for case, own in group
             if is_usual or (kind != "shift" and case in failures and own.after >= _NEAR_PERFECT)
         ]
-    return [group for (kind, _), group in groups.items() if len(group) > (kind == "shift")]
+    # One case cannot show that a shift is regular, but the very same shape elsewhere is no chance.
+    return [
+        group
+        for (kind, _), group in groups.items()
+        if len(group) > (kind == "shift") or any(own.after >= _SAME_SHAPE for _, own in group)
+    ]
 
 
 def _same_shift(group: Group) -> Group:
@@ -191,18 +197,25 @@ def _label_notes(groups: Sequence[Group], scorer: Scorer) -> list[str]:
         return []
     mapping = dict(sorted((int(own.change), own.label) for _, own in found))
     if 0 in mapping:
-        swap = f"{{0:{mapping[0]},{mapping[0]}:0}}"
         return [
             f"The predicted masks look inverted: their background fits the reference {_gain(found)}. "
-            f"If all are, pass 'prediction_map={swap}'."
+            f"If all are, {_remapping({0: mapping[0], mapping[0]: 0}, scorer.options)}."
         ]
     name = scorer.options.name
     pairs = listing(f"its {name(old)} fits the reference's {name(new)}" for old, new in mapping.items())
-    stated = scorer.options.prediction_map or {}
-    composed = mapping | {old: mapping.get(new, new) for old, new in stated.items()}
-    option = ",".join(f"{old}:{new}" for old, new in composed.items() if old != new)
-    remedy = f"pass 'prediction_map={{{option}}}'" if option else "leave out prediction_map"
+    remedy = _remapping(mapping, scorer.options)
     return [f"The prediction's labels look swapped or shifted: {pairs}, {_gain(found)}. If so, {remedy}."]
+
+
+def _remapping(mapping: dict[int, int], options: SegmentationOptions) -> str:
+    """Word the `prediction_map` that makes this change on top of the one in use."""
+    # A colour becomes a number as it is read, and the map's numbers then apply to that.
+    stated = {
+        old: new if colours_in({old: new}) else mapping.get(new, new)
+        for old, new in (options.prediction_map or {}).items()
+    }
+    option = ",".join(f"{old}:{new}" for old, new in (mapping | stated).items() if old != new)
+    return f"pass 'prediction_map={{{option}}}'" if option else "leave out prediction_map"
 
 
 def _placement_note(group: Group, scores: Mapping[str, PairScore], options: SegmentationOptions) -> str:
