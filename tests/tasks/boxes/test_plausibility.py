@@ -160,3 +160,15 @@ def test_luna16s_marks_in_ras(real_data):
     marks = moved(pd.read_csv(luna / "dpn26bs32.csv", sep="\t"), coordX="-coordX", coordY="-coordY")
     result = score(luna / "newannotations.csv", marks, images=luna / "newseriesuids.csv", ids="integer")
     assert remedy(result) == {"prediction_axes": ["-x", "-y", "z"]}
+
+
+def test_a_single_mark_in_ras_gets_its_note():
+    result = score(CENTRES[:1], moved(MARKS[:1], x="-x", y="-y"))
+    assert remedy(result) == {"prediction_axes": ["-x", "-y", "z"]}
+
+
+def test_a_triangle_that_passes_for_a_keypoint_gets_the_option_that_mends_it(tmp_path):
+    triangle = folder(tmp_path / "labels", {"a.txt": "0 .5 .5 .8 .2 .2 .45"})
+    found = folder(tmp_path / "found", {"a.txt": "0 .5 .35 .6 .3 .9"})
+    assert "pass kpt_shape=[0,0]" in str(score(triangle, found).notes)
+    assert values(score(triangle, found, kpt_shape=[0, 0]), "ap") == [1]

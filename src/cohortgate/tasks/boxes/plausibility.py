@@ -48,7 +48,7 @@ def _misplaced(
     pairs: Pairs, readings: Iterator[tuple[str, Pairs]], study: BoxStudy, boxes: pd.DataFrame
 ) -> list[str]:
     """Name the reading under which far more objects are found, if few are."""
-    if (found := pairs.found()) > pairs.count / 2 or pairs.count < 2:
+    if (found := pairs.found()) > pairs.count / 2 or pairs.count < (1 if pairs.has_centres else 2):
         return []
     cause, most = max(((cause, own.found()) for cause, own in readings), key=lambda tried: tried[1])
     opening = f"The best detections fit {found:,} of {counted(pairs.count, 'sampled object')}"

@@ -48,7 +48,8 @@ def long_lines(
             box[:4] = *(low + high) / 2, *(high - low)
     side = "prediction" if may_score else "reference"
     if extra:
-        return boxes, (f"The {side}'s lines end in keypoints, which are not scored.",)
+        doubt = " If they are polygons, pass kpt_shape=[0,0]." * (options.kpt_shape is None)
+        return boxes, (f"The {side}'s lines end in keypoints, which are not scored.{doubt}",)
     note = f"The {side} has {counted(polygons, 'polygon')}. Each is scored as the upright box around it."
     if alike is not None and options.kpt_shape is None:
         note += " If the lines hold keypoints, pass their kpt_shape, as in [17,3]."
