@@ -29,8 +29,9 @@ def choose_cohorts(
         for column in NOT_AXES:
             if column in cohort.table and len(lacking := cohort.table.index[cohort.table[column].isna()]):
                 raise InputError(
-                    f"{reference.name} gives no {column} for {listing(lacking)}. Add a row for each with "
-                    f"blank coordinates, or a `{column}` column to the cohort table."
+                    f"{reference.name} gives no {column} for {listing(lacking)}. Give every image one in a "
+                    f"`{column}` column of the cohort table. In a table of boxes, an image that has none may "
+                    "instead have a row with blank coordinates."
                 )
         return cohort
 
