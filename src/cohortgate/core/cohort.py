@@ -28,6 +28,8 @@ class Cohort:
     """After `select`: the split of each case that has a reference, whichever split was selected."""
     corrections: tuple[str, ...] = ()
     """As in `Measurement`."""
+    patient_guess: str | None = None
+    """The note that says so, if the patients come from a column that is not called `patient`."""
 
     @classmethod
     def of(cls, cases: Collection[str], source: str) -> "Cohort":
@@ -129,6 +131,9 @@ class Cohort:
 
     def _described_by(self, listed: "Cohort") -> "Cohort":
         """Return the listed cases, with those of the reference's own columns that the table lacks."""
+        if listed.patient_guess and "patient" in self.table:
+            kept = tuple(note for note in listed.notes if note != listed.patient_guess)
+            listed = replace(listed, table=listed.table.drop(columns="patient"), notes=kept)
         own = self.table.drop(columns=listed.table.columns, errors="ignore")
         notes, corrections = dict.fromkeys(self.notes + listed.notes), self.corrections + listed.corrections
         return Cohort(listed.table.join(own), listed.source, tuple(notes), corrections=corrections)

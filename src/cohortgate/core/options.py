@@ -1,6 +1,7 @@
 """The base of every task's options. Each option declares the fingerprint that it belongs to."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from enum import StrEnum
 from inspect import get_annotations
 from itertools import pairwise
@@ -58,6 +59,16 @@ class Options(Settings):
             if isinstance(edges, list) and (not edges or any(a >= b for a, b in pairwise(edges))):
                 raise ValueError(f"the edges of {axis!r} must be a rising list, such as [40,60]")
         return bins or None
+
+    @field_validator("columns")
+    @classmethod
+    def _patient_is_spelled_right(cls, columns: Any) -> Any:
+        """Any name may be given to a column, so a slip here would make the patients a subgroup axis."""
+        for name in map(str.lower, () if cls._redefines("columns") else columns or ()):
+            is_near = len(name) <= len("patients") and get_close_matches(name, ["patient"], cutoff=0.85)
+            if is_near and name != "patient":
+                raise ValueError(f"no task looks for {name!r}. Did you mean 'patient'?")
+        return columns
 
     @classmethod
     def _redefines(cls, name: str) -> bool:

@@ -121,6 +121,8 @@ def _cohort_faults(measurement: Measurement, listed: Cohort | None, dropped: lis
         )
     if added := sorted(set(cohort.cases) - set(listed.cases)):
         yield f"It scored {_cases(added)} that {listed.source} does not list. {remedy}"
+    elif listed.patient_guess and "patient" in cohort.table:
+        return  # The reference's own `patient` goes before a guess.
     elif "patient" in listed.table and listed.table["patient"].loc[cohort.cases].tolist() != cohort.patients:
         yield f"Its patients are not those of {listed.source}. {remedy}"
 

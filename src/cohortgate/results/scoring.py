@@ -109,7 +109,13 @@ def measure_task(
     parsed = parse_options(task, options)
     with named_columns(parsed.headings, needed=True):
         listed = None if cohort is None else read_cohort(cohort, parsed)
-        return task.measure(Request(reference, prediction, listed, parsed, executor)), listed
+        measurement = task.measure(Request(reference, prediction, listed, parsed, executor))
+    if "patient" in parsed.headings and "patient" not in measurement.cohort.table:
+        raise InputError(
+            "columns names the patients' heading, but the table that has it does not describe the cases, so "
+            "each would count as its own patient. Give a cohort table with that column."
+        )
+    return measurement, listed
 
 
 def parse_options(task: Task[Any], options: Mapping[str, Any]) -> Options:

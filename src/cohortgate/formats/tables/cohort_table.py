@@ -64,7 +64,8 @@ def cohort_in(table: Table, options: Options, *, skip: Collection[str] = ()) -> 
             notes += _spelling_notes(axis, levels[selected])
     cases = unique_ids(table.filled("case"), options, source=table.name)
     described = pd.DataFrame(columns, index=pd.Index(cases, dtype=object), dtype=object)
-    return Cohort(described, table.name, tuple(notes), corrections=patients.corrections)
+    guess = patients.notes[0] if patients.corrections else None
+    return Cohort(described, table.name, tuple(notes), corrections=patients.corrections, patient_guess=guess)
 
 
 def column_levels(

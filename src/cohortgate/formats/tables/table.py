@@ -116,9 +116,8 @@ class Table:
         """Return the text of a column, and refuse it if a cell is blank or holds a spreadsheet's error."""
         texts = self.text(column)
         if len(blank := np.flatnonzero(texts == "")):
-            raise InputError(
-                f"{self.where(int(blank[0]))}: `{column}` is blank. Fill it in or remove the row."
-            )
+            name = column if column_key(heading := self.heading(column)) == column_key(column) else heading
+            raise InputError(f"{self.where(int(blank[0]))}: `{name}` is blank. Fill it in or remove the row.")
         self.refuse_marks(column, _CELL_ERRORS, "the spreadsheet error")
         return texts
 

@@ -1,7 +1,7 @@
 """Judgements and rankings, from tables or TREC files."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from cohortgate.tasks.retrieval.options import RetrievalOptions
 from cohortgate.tasks.retrieval.trec import QRELS, RUN, read_trec
 
 _BEIR = {"case": "query-id", "document": "corpus-id", "relevance": "score"}
+_PATIENTS = "A relevance table may name each query's patient, so that their queries count together."
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,15 @@ def read_judgements(source: Source, options: RetrievalOptions, listed: Cohort | 
     rows = _rows(table, options, "relevance")
     for case, document, grade in rows.to_numpy():
         grades.setdefault(case, {})[document] = grade
-    patients = table.without([c for c in table.columns if c != "case" and not is_like_patient(c)])
-    return Judgements(table.name, grades, described_cases(patients, rows["case"].tolist(), options, listed))
+    return Judgements(table.name, grades, _cohort(table, rows["case"].tolist(), options, listed))
+
+
+def _cohort(table: Table, cases: list[str], options: RetrievalOptions, listed: Cohort | None) -> Cohort:
+    """Return the cases with their patients. A column that varies within a case describes the documents."""
+    named = [] if listed and "patient" in listed.table else filter(is_like_patient, table.columns)
+    kept = [c for c in named if len({*zip(cases, table.text(c), strict=True)}) == len({*cases})]
+    cohort = described_cases(table.without({*table.columns} - {"case", *kept}), cases, options, listed)
+    return replace(cohort, corrections=(_PATIENTS,)) if "patient" in cohort.table else cohort
 
 
 def read_rankings(source: Source, options: RetrievalOptions) -> Rankings:
