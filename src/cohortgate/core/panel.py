@@ -84,7 +84,8 @@ def joint_cohort(cohorts: Sequence[Cohort]) -> Cohort:
             )
     table = by_case.first() if len(rows.columns) else rows[~rows.index.duplicated()]
     notes = dict.fromkeys(note for own in cohorts for note in own.notes)
-    return Cohort(table, "the readers' files", tuple(notes))
+    corrections = tuple(correction for own in cohorts for correction in own.corrections)
+    return Cohort(table, "the readers' files", tuple(notes), corrections=corrections)
 
 
 def among(cohort: Cohort, cases: Collection[str]) -> Cohort:

@@ -1,6 +1,6 @@
 """Columns that list each case's findings, as ChestX-ray14's `Edema|Mass` does, read as a column for each."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -11,10 +11,11 @@ CORRECTION = "A cell such as Edema|Mass lists several findings, and is not one c
 _NOTHING = {"", "no finding", "no findings", "none", "normal"}
 
 
-def list_column(tables: Sequence[Table], among: Collection[str]) -> str | None:
-    """Return the first of these columns in which any table has a `|`."""
-    having = ((name, table) for name in among for table in tables if name in table.columns)
-    return next((name for name, table in having if "|" in "".join(table.text(name))), None)
+def list_columns(tables: Sequence[Table], among: Collection[str]) -> Iterator[str]:
+    """Yield those of these columns in which any table has a `|`."""
+    for name in among:
+        if any("|" in "".join(table.text(name)) for table in tables if name in table.columns):
+            yield name
 
 
 def listed_names(tables: Sequence[Table], column: str) -> set[str]:

@@ -33,7 +33,7 @@ def doubts(study: ClassificationStudy, sides: MatchedValues, threshold: ByFindin
     explained = [*_swapped(ranking, study.names)] or [*_reversed(ranking, study.names)]
     return [
         *(explained or _mispaired(ranking, study, sides)),
-        *_copied(study),
+        *_copied(study, exclusive=sides.exclusive),
         *_percentages(sides, threshold),
         *_joined_classes(sides),
     ]
@@ -111,18 +111,22 @@ def _mispaired(ranking: _Ranking, study: ClassificationStudy, sides: MatchedValu
                 f"{found:.2f}, against {own:.2f}). Write each id in the same step as its scores."
             )
             return
-    if abs(own - 0.5) < _BEYOND_CHANCE * error < _FAR and np.ptp(values, axis=0).any():
+    if abs(own - 0.5) < 2 * error and _BEYOND_CHANCE * error < _FAR and np.ptp(values, axis=0).any():
         yield (
             f"The prediction is no better than chance (AUROC {own:.2f}). If that is a surprise, check that "
             "the ids pair the right cases: a loader that shuffles leaves them beside other cases' scores."
         )
 
 
-def _copied(study: ClassificationStudy) -> Iterator[str]:
-    """Yield a note on a column that equals the reference while the others hold scores."""
+def _copied(study: ClassificationStudy, *, exclusive: bool) -> Iterator[str]:
+    """Yield a note on a column that equals the reference while the others hold scores, or often err."""
     equal = (study.scores == study.positive).all(axis=0) & study.positive.any(axis=0)
     has_scores = ((study.scores > 0) & (study.scores < 1)).any()
-    if equal.any() and has_scores and len(study.scores) >= _FEWEST_TO_COPY:
+    # Decisions may well be right for a rare finding, or for an easy one beside others that are nearly so.
+    common = np.minimum(study.positive.sum(axis=0), study.negative.sum(axis=0)) >= _FEWEST_TO_COPY / 2
+    wrong = np.where(study.scores == 1, study.negative, study.positive).mean(axis=0)
+    equal &= has_scores | (common & (wrong.max() > _FAR) & (not exclusive))
+    if equal.any() and len(study.scores) >= _FEWEST_TO_COPY:
         yield (
             f"The prediction equals the reference in every case for {listing(np.array(study.names)[equal])}. "
             "If such a column was copied, or only describes the cases, leave it out with findings=[...]."

@@ -1,6 +1,7 @@
 """Several readers' decisions. A reader has no scores to rank, so a model is compared by its decisions too."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from cohortgate.core.panel import (
 )
 from cohortgate.core.task import Measurement
 from cohortgate.formats.reader_files import write_reference_table
+from cohortgate.formats.tables.label_lists import CORRECTION
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.classification import metrics
 from cohortgate.tasks.classification.decisions import ScoreKind, by_highest_score, by_threshold
@@ -70,6 +72,8 @@ class ClassificationPanel:
         first, model, options = unpacked.references[0], unpacked.prediction, unpacked.options
         cohorts = [own.cohort(options, request.listed) for own in sheets.values()]
         self.cohort = joint_cohort(cohorts).select(request.listed, options)
+        if unpacked.had_list:
+            self.cohort = replace(self.cohort, corrections=(*self.cohort.corrections, CORRECTION))
         self.cases = {name: own.cases for name, own in sheets.items()}
         self._columns = options.findings or first.names
         options = options.model_copy(

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from cohortgate.core.cohort import Cohort
-from cohortgate.core.errors import InputError, listing
-from cohortgate.formats.tables.label_lists import list_column, listed_names, spread
+from cohortgate.core.errors import InputError, as_typed, listing
+from cohortgate.formats.tables.label_lists import list_columns, listed_names, spread
 from cohortgate.tasks.classification.options import ClassificationOptions
 from cohortgate.tasks.classification.sheet import Sheet
 
@@ -24,15 +25,19 @@ def unpack_lists(
     references: Sequence[Sheet], prediction: Sheet | None, options: ClassificationOptions
 ) -> Unpacked:
     """Spread a column of cells such as `Edema|Mass`, if it is among what is scored."""
-    sheets, chosen = [*references, *filter(None, [prediction])], options.findings or []
-    unchanged = Unpacked(list(references), prediction, options)
+    unchanged, chosen = Unpacked(list(references), prediction, options), options.findings or []
     among = [] if options.classes or references[0].is_long else references[0].names
-    column = list_column([own.table for own in sheets], [name for name in among if name in chosen] or among)
-    if column is None:
-        return unchanged
-    names = listed_names([own.table for own in references], column)
+    if prediction and not prediction.is_long and prediction.renamed_to(chosen or among) is not prediction:
+        prediction = prediction.of_table(
+            prediction.table.renamed({(chosen or among)[0]: prediction.names[0]})
+        )
+    sheets = [*references, *filter(None, [prediction])]
     wanted = set(chosen or sheets[-1].names)
-    if column not in wanted and wanted.isdisjoint(names - set(among)):
+    for column in list_columns([own.table for own in sheets], sorted(among, key=lambda c: c not in wanted)):
+        names = listed_names([own.table for own in references], column)
+        if column in wanted or wanted & (names - set(among)):
+            break
+    else:
         return unchanged
 
     def unpacked(sheet: Sheet) -> Sheet:
@@ -57,14 +62,39 @@ def unscored_columns(
     if reference.is_long or not any(name in prediction.cells for name in reference.names):
         return [], []
     axes = listed.axes if listed else []
-    return (
-        [
-            name
-            for name, cells in reference.cells.items()
-            if name not in prediction.cells and (cells.labels is None or name in axes)
-        ],
-        [name for name, cells in prediction.cells.items() if name not in reference.cells and cells.is_text],
-    )
+    describing = [
+        name
+        for name, cells in reference.cells.items()
+        if name not in prediction.cells and (cells.labels is None or name in axes)
+    ]
+    texts = [
+        name for name, cells in prediction.cells.items() if name not in reference.cells and cells.is_text
+    ]
+    _refuse_answers_among(texts, reference, prediction)
+    return describing, texts
+
+
+def _refuse_answers_among(texts: Sequence[str], reference: Sheet, prediction: Sheet) -> None:
+    """Refuse to leave out the model's classes, and score only what was copied from the reference."""
+
+    def by_case(sheet: Sheet, name: str) -> dict[str, str]:
+        return dict(zip(sheet.cases, sheet.classes(name), strict=True))
+
+    if not texts or prediction.is_long:
+        return
+    truths = {name: by_case(reference, name) for name in reference.names}
+    for name in set(truths) & set(prediction.names):
+        if any(truths[name].get(case, own) != own for case, own in by_case(prediction, name).items()):
+            return
+    for text, (name, truth) in product(texts, truths.items()):
+        if (classes := set(prediction.classes(text)) - {""}) and classes <= set(truth.values()):
+            heading = prediction.table.heading(text)
+            raise InputError(
+                f"{prediction.source}: {heading!r} holds the classes of the reference's {name!r}, and the "
+                "columns that both sides have are equal. To score it, pass "
+                f"columns={as_typed({name: heading})}. Choose what is scored with findings=[...].",
+                mend={"columns": {name: heading}, "findings": [name]},
+            )
 
 
 def without_findings(
@@ -72,9 +102,9 @@ def without_findings(
 ) -> Cohort | None:
     """Return the cohort less the findings, if the reference serves as the cohort table too.
 
-    `findings` alone is how a user keeps a column of both tables as a subgroup axis.
+    `findings` or `classes` alone is how a user keeps a column of both tables as a subgroup axis.
     """
-    if listed is None or (options.findings and not options.columns):
+    if listed is None or ((options.findings or options.classes) and not options.columns):
         return listed
     both = [name for name in reference.names if name in prediction.cells]
     findings = [name for name in both if reference.cells[name].labels is not None]

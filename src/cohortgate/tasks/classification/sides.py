@@ -72,7 +72,7 @@ def read_sides(reference: Sheet, prediction: Sheet, options: ClassificationOptio
         sides = MatchedValues(
             ValueMatrix(reference.source, reference.cases, names, reference.labels(names)),
             ValueMatrix(prediction.source, prediction.cases, names, prediction.values(names)),
-            ValueMatrix(reference.source, reference.cases, reference.names, reference.every_label()),
+            content_of(reference),
         )
     if taken := [name for name in sides.reference.names if name.rpartition("/")[2] in RESERVED_NAMES]:
         raise InputError(
@@ -80,6 +80,10 @@ def read_sides(reference: Sheet, prediction: Sheet, options: ClassificationOptio
             f"{listing(sorted(RESERVED_NAMES))} name summaries. Rename it on both sides."
         )
     return _clipped(sides)
+
+
+def content_of(reference: Sheet) -> ValueMatrix:
+    return ValueMatrix(reference.source, reference.cases, reference.names, reference.every_label())
 
 
 def _clipped(sides: MatchedValues) -> MatchedValues:

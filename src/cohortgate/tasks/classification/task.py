@@ -28,7 +28,7 @@ from cohortgate.tasks.classification.scope import (
     without_findings,
 )
 from cohortgate.tasks.classification.sheet import read_sheet
-from cohortgate.tasks.classification.sides import MatchedValues, read_sides
+from cohortgate.tasks.classification.sides import MatchedValues, content_of, read_sides
 from cohortgate.tasks.classification.study import ClassificationStudy
 
 _CLIPPED = "A probability that rounding left just outside 0 to 1 is still a probability."
@@ -93,6 +93,8 @@ def _read(
     describing, texts = ([], []) if options.findings else unscored_columns(reference, prediction, listed)
     sides = read_sides(reference.without(describing), prediction.without(texts), options)
     if not sides.exclusive:
+        if describing:  # The cohort is the same as when `findings` leaves them out.
+            sides = replace(sides, content=content_of(reference))
         refuse_findings_as_axes(sides.reference.names, listed.axes if listed else [], options)
 
     known = whole.cohort(options, listed)
@@ -100,7 +102,8 @@ def _read(
         given.table, given.row_cases, known if "patient" in known.table else listed or known
     )
     # What the cohort table has too needs no remark, unless it may be a finding that the model left out.
-    if describing := [name for name in describing if not listed or reference.cells[name].labels is not None]:
+    axes = listed.axes if listed else []
+    if describing := [n for n in describing if n not in axes or reference.cells[n].labels is not None]:
         remedy = "" if listed else " To slice by them, give the reference as the cohort table too."
         notes.append(f"Only the reference has {listing(describing)}, which are not scored.{remedy}")
     if texts:

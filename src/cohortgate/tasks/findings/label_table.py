@@ -1,5 +1,6 @@
 """Label tables: long, with `case`, `name` and `status`, or wide, with a column for each finding."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -7,7 +8,7 @@ from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
 from cohortgate.core.ids import spell_ids, unique_ids
 from cohortgate.formats.tables import Table, TableSource, column_key, model_of, one_system
-from cohortgate.formats.tables.label_lists import names_in_list
+from cohortgate.formats.tables.label_lists import CORRECTION, names_in_list
 from cohortgate.formats.tables.label_table import (
     described_cases,
     label_columns,
@@ -51,28 +52,29 @@ def read_prediction(source: TableSource, options: FindingsOptions) -> Labelled:
     return replace(_labelled(table, options)[0], model=model_of(table))
 
 
-def as_lists(reference: Labelled, prediction: Labelled) -> tuple[Labelled, Labelled] | None:
-    """Return both sides by finding, if their one column holds lists such as `Edema|Mass`."""
-    sides = reference, prediction
-    cells = (cell for side in sides for labels in side.labels.values() for cell in labels.values())
-    if (
-        reference.columns != prediction.columns
-        or len(reference.columns or ()) != 1
-        or "|" not in "".join(cells)
-    ):
-        return None
-    first, second = (
-        replace(
-            side,
-            labels={
-                case: {name: "1" for cell in own.values() for name in sorted(names_in_list(cell))}
-                for case, own in side.labels.items()
-            },
-            columns=None,
-        )
+def unpack_lists(
+    sides: Sequence[Labelled], cohort: Cohort, options: FindingsOptions
+) -> tuple[Sequence[Labelled], Cohort, FindingsOptions]:
+    """Return the sides by finding, if the one column that is scored holds lists such as `Edema|Mass`."""
+    scored = {
+        (side.columns or frozenset()).intersection(options.findings or side.names) or side.columns
         for side in sides
+    }
+    if len(scored) > 1 or len(columns := scored.pop() or frozenset()) != 1:
+        return sides, cohort, options
+    (column,) = columns
+    lists = [{case: own.get(column, "") for case, own in side.labels.items()} for side in sides]
+    if not any("|" in cell for own in lists for cell in own.values()):
+        return sides, cohort, options
+    if options.findings == [column]:
+        options = options.model_copy(update={"findings": None})
+    labels = (
+        {case: dict.fromkeys(sorted(names_in_list(c)), "1") for case, c in own.items()} for own in lists
     )
-    return first, second
+    unpacked = [
+        Labelled(side.source, {**own}, model=side.model) for side, own in zip(sides, labels, strict=True)
+    ]
+    return unpacked, replace(cohort, corrections=(*cohort.corrections, CORRECTION)), options
 
 
 def _labelled(table: Table, options: FindingsOptions) -> tuple[Labelled, list[str]]:

@@ -25,11 +25,20 @@ def refuse_disjoint(reference: Iterable[Labels], prediction: Iterable[Labels], *
 def doubts(expected: Mapping[str, Labels], actual: Mapping[str, Labels]) -> list[str]:
     """Return a note on each likely mistake in the files. Both sides are by case."""
     return [
+        *_lists(expected),
         *_swapped_statuses(expected, actual),
         *_shifted_ids(expected, actual),
         *other_words(expected.values(), actual.values()),
         *_always_matching(expected, actual),
     ]
+
+
+def _lists(expected: Mapping[str, Labels]) -> Iterator[str]:
+    if names := {name for own in expected.values() for name, status in own.items() if "|" in status}:
+        yield (
+            f"A status with a | is compared as a whole, in {listing(sorted(names))}. If such a column lists "
+            "findings, score it alone with findings=[...]."
+        )
 
 
 def _swapped_statuses(expected: Mapping[str, Labels], actual: Mapping[str, Labels]) -> Iterator[str]:

@@ -23,7 +23,7 @@ from cohortgate.core.task import Measurement
 from cohortgate.formats.reader_files import write_reference_table
 from cohortgate.tasks.findings import plausibility
 from cohortgate.tasks.findings.agreement import Labels
-from cohortgate.tasks.findings.label_table import Labelled, read_prediction, read_reference
+from cohortgate.tasks.findings.label_table import Labelled, read_prediction, read_reference, unpack_lists
 from cohortgate.tasks.findings.manifest import is_manifest
 from cohortgate.tasks.findings.measurement import check_findings, chosen, measured
 from cohortgate.tasks.findings.options import FindingsOptions
@@ -41,17 +41,21 @@ class FindingsPanel:
     )
 
     def __init__(self, request: PanelRequest[FindingsOptions]) -> None:
-        self._options = options = request.options
+        options = request.options
         for source in (*request.readers.values(), request.model):
             if isinstance(source, str | PathLike) and is_manifest(Path(source)):
                 raise InputError(f"{source} is a manifest. Give a label table for each reader and the model.")
         tables = {
             name: read_reference(source, options, request.listed) for name, source in request.readers.items()
         }
-        self.cohort = joint_cohort([own for _, own in tables.values()]).select(request.listed, options)
-        sides = {name: own for name, (own, _) in tables.items()}
+        cohort = joint_cohort([own for _, own in tables.values()]).select(request.listed, options)
+        model = [] if request.model is None else [read_prediction(request.model, options)]
+        read, self.cohort, options = unpack_lists(
+            [*(own for own, _ in tables.values()), *model], cohort, options
+        )
+        sides = dict(zip(tables, read, strict=False))
+        self._options, self._model = options, read[-1] if model else None
         self.cases = {name: chosen(own, self.cohort.cases, options.findings) for name, own in sides.items()}
-        self._model = None if request.model is None else read_prediction(request.model, options)
         names = frozenset().union(*(own.names for own in sides.values()))
         self._names = options.findings or sorted(names)
         # A long table names only what its reader saw, so each table is checked against them all.

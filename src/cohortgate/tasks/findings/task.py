@@ -12,11 +12,10 @@ from cohortgate.core.hashing import digest
 from cohortgate.core.ids import unique_ids
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.formats.tables import column_key
-from cohortgate.formats.tables.label_lists import CORRECTION
 from cohortgate.formats.tables.label_table import spell_status
 from cohortgate.tasks.findings import plausibility
 from cohortgate.tasks.findings.agreement import Labels
-from cohortgate.tasks.findings.label_table import Labelled, as_lists, read_prediction, read_reference
+from cohortgate.tasks.findings.label_table import Labelled, read_prediction, read_reference, unpack_lists
 from cohortgate.tasks.findings.manifest import is_manifest, read_manifest, read_report, report_files
 from cohortgate.tasks.findings.measurement import check_findings, chosen, measured
 from cohortgate.tasks.findings.options import FindingsOptions
@@ -30,12 +29,7 @@ def measure(request: Request[FindingsOptions]) -> Measurement:
     else:
         reference, cohort = read_reference(source, options, request.listed)
         cohort, prediction = cohort.select(request.listed, options), _predicted_table(request)
-    columns = reference.columns
-    if listing_sides := as_lists(reference, prediction):
-        reference, prediction = listing_sides
-        cohort = replace(cohort, corrections=(*cohort.corrections, CORRECTION))
-        if columns == frozenset(options.findings or ()):
-            options = options.model_copy(update={"findings": None})
+    (reference, prediction), cohort, options = unpack_lists([reference, prediction], cohort, options)
     check_findings(reference, prediction, cohort, options)
     if options.columns and options.findings:
         cohort = replace(cohort, table=cohort.table.drop(columns=options.findings, errors="ignore"))
