@@ -83,8 +83,6 @@ def read_picture(dataset: Any, cut: Cut | None, pixel_mm: float | None, selectio
 
 def _frames_by_segment(dataset: Any, selection: Selection) -> list[tuple[Structure, list[int]]]:
     """Return each segment that is needed, under its settled name, with the frames that may hold it."""
-    if "PixelData" not in dataset:
-        raise EOFError
     frames, structures = list(range(int(dataset.get("NumberOfFrames") or 1))), structures_in(dataset)
     named = [own._replace(name=selection.name_of(own)) for own in structures]
     needed = [own for own in named if selection.need_of(own.name)]
@@ -136,6 +134,8 @@ def _parts(
         placed = [(slices[frame], frame) for frame in frames if frame in slices]
         return LabelMap.from_slabs(grid, _planes(dataset, grid, placed, cut), whole_labels)
 
+    if "PixelData" not in dataset:
+        raise EOFError
     if dataset.SegmentationType != "LABELMAP":
         return [Part(stacked(frames), own.name) for own, frames in owned]
     whole = stacked(list(slices))
