@@ -86,12 +86,10 @@ def _frames_by_segment(dataset: Any, selection: Selection) -> list[tuple[Structu
     frames, structures = list(range(int(dataset.get("NumberOfFrames") or 1))), structures_in(dataset)
     named = [own._replace(name=selection.name_of(own)) for own in structures]
     needed = [own for own in named if selection.need_of(own.name)]
-    if dataset.SegmentationType == "LABELMAP":
+    groups = [functional_group(dataset, frame, "SegmentIdentificationSequence") for frame in frames]
+    if dataset.get("SegmentationType") == "LABELMAP" or (len(structures) == 1 and not any(groups)):
         return [(own, frames) for own in needed]
-    owners = [
-        int(functional_group(dataset, frame, "SegmentIdentificationSequence").ReferencedSegmentNumber)
-        for frame in frames
-    ]
+    owners = [int(group.ReferencedSegmentNumber) for group in groups]
     if strays := set(owners) - {own.number for own in structures}:
         raise InputError(
             f"a frame belongs to segment {min(strays)}, which it does not describe. Export it again."
