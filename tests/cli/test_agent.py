@@ -9,11 +9,19 @@ import pytest
 
 import cohortgate
 from cohortgate.models.agent.film_reports import build
+from cohortgate.tasks.agent.gold import read_gold
+from cohortgate.tasks.agent.outcome import GradedCase
 from cohortgate.tasks.agent.records import read_records
-from tests.llm_servers import HttpError, LlmServer, in_turn
+from cohortgate.tasks.agent.traces import read_traces
+from tests.llm_servers import HttpError, LlmServer, ToolCalls, in_turn
 
 REPOSITORY = Path(__file__).parents[2]
 NOTICE = "For research only"
+LAZY = """
+def answer(episode):
+    report = episode.call("get_report_by_image", {"image_id": episode.picked_case})
+    return f'It says "{report["findings"]}" "{report["impression"]}"'
+"""
 OWN = """
 def answer(episode, crash_on):
     if crash_on in episode.question:
@@ -70,6 +78,71 @@ def test_the_planner_reads_the_question(agent, question, tools, says, form):
     answer = json.loads(done.out)["summary"] if form else done.out
     assert (done.code, says in answer, NOTICE in done.out) == (0, True, True)
     assert [event["tool"] for event in lines("trace.jsonl") if event["event"] == "tool_call"] == tools
+
+
+def test_ask_takes_a_case_by_any_of_its_names(agent):
+    done = agent("ask", "What is the CTR?", "--case", "2", "--trace", "trace.jsonl")
+    assert ("ratio of SYN-0002 is 0." in done.out, "Tools called" in done.out) == (True, False)
+    assert "Tools called: segment_lungs, compute_ctr" in done.err
+    start = lines("trace.jsonl")[0]
+    assert (start["question"], start["picked_case"]) == ("What is the CTR?", "SYN-0002")
+    done = agent("ask", "What is the CTR?", "--case", "SYN-002")
+    assert (done.code, "has no case 'SYN-002'" in done.err) == (2, True)
+
+
+def test_ask_shows_tokens_and_cost(agent):
+    lookup = ToolCalls(("get_report_by_image", {"image_id": "1"}))
+    with LlmServer(lambda request: "Done." if request.results else lookup) as server:
+        priced = agent("ask", "Why?", *configured(llm=server.settings(price_in=1, price_out=10))).err
+        unpriced = agent("ask", "How?", *configured(llm=server.settings())).err
+    assert "Tokens: 200 in and 40 out, in 2 model calls\nCost: $0.000600" in priced
+    assert "Cost: unknown" in unpriced
+
+
+def test_a_rejected_key_keeps_the_trace(agent):
+    with LlmServer(in_turn(ToolCalls(("get_report_by_image", {"image_id": "1"})), HttpError(401))) as server:
+        assert agent("ask", "Why?", "--trace", "trace.jsonl", *configured(llm=server.settings())).code == 2
+    *_, call, final = lines("trace.jsonl")
+    assert (call["tool"], "HTTP 401" in final["reason"]) == ("get_report_by_image", True)
+
+
+def test_the_gold_set_catches_an_agent_that_answers_everything_from_the_picked_case(agent):
+    Path("lazy_agent.py").write_text(LAZY)
+    lazy = configured(agent={"_target_": "lazy_agent.answer", "_partial_": True})
+    agent("gold", "--per-category", 1, "--out", "all.jsonl")
+    picked = [case for case in lines("all.jsonl") if "picked_case" in case]
+    Path("gold.jsonl").write_text("".join(json.dumps(case) + "\n" for case in picked))
+
+    def failed(out, *config):
+        assert agent("run", "gold.jsonl", "--out", out, *config).code == 0
+        file = Path(out, "records.jsonl")
+        records = read_records(file)
+        traces = read_traces(records.values(), file)
+        gold = read_gold("gold.jsonl")
+        return [own for own in gold if GradedCase.of(gold[own], records[own], traces[own]).faults]
+
+    assert (len(picked), failed("planner")) == (6, [])
+    assert failed("lazy", *lazy) == [case["id"] for case in picked[1:]]
+
+
+def test_only_picked_case_reaches_the_agent_and_a_changed_one_is_asked_again(agent, cli):
+    def write(**more):
+        case = {"id": "a", "category": "c", "difficulty": "easy", "question": "Quote the report."}
+        Path("gold.jsonl").write_text(json.dumps(case | more))
+
+    def answer():
+        assert agent("run", "gold.jsonl", "--out", "out").code == 0
+        return lines("out/records.jsonl")[-1]["answer"]
+
+    write(case_id="SYN-0001")
+    assert "which case" in answer()
+    write(picked_case="SYN-0002")
+    assert "SYN-0002 says" in answer()
+    write(picked_case="SYN-0003")
+    assert "stale" in cli("score", "agent", "gold.jsonl", "out/records.jsonl", "--out", "scored").err
+    assert "SYN-0003 says" in answer()
+    write(picked_case="SYN-0099")
+    assert "picked_case of a" in agent("run", "gold.jsonl", "--out", "out").err
 
 
 def test_tools_work_alone_and_hand_on_their_masks(agent):

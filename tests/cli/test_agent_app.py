@@ -10,11 +10,11 @@ from playwright.sync_api import expect
 from streamlit import net_util
 from streamlit.web.server.server_util import is_url_from_allowed_origins
 
-from cohortgate.cli.streamlit_app.page import about_case
 from cohortgate.cli.streamlit_app.server import keep_to_this_machine
 from cohortgate.models.agent.film_reports import build
 from cohortgate.tasks.agent.records import NOTICE
 from cohortgate.tasks.retrieval.reports import read_reports
+from tests.cli.agent_scenes import hanging_provider
 from tests.llm_servers import HttpError, LlmServer, ToolCalls, in_turn
 from tests.projects import REPOSITORY
 
@@ -83,13 +83,17 @@ def test_a_person_picks_a_case_asks_and_is_warned_of_a_fabrication(tmp_path, pag
             ask(page, "What does the report say?")
             shown(f'The report says "{second.findings}"')
             shown("tool_call · get_report_by_image")
-            assert llm.requests[0].prompt == f"Case {second.image_id}: What does the report say?"
+            assert llm.requests[0].prompt == "What does the report say?"
+            assert f'"{second.image_id}"' in llm.requests[0].system
             expect(page.get_by_text("Possible fabrication")).to_have_count(0)
 
             film = page.locator("img").get_attribute("src")
             page.get_by_text("Show the overlay").click()
             shown("segmentation model's masks")
             assert page.locator("img").get_attribute("src") != film
+            for structure, colour in (("Heart", "213, 94, 0"), ("Left Lung", "86, 180, 233")):
+                swatch = page.get_by_text(f"\u25a0 {structure}", exact=True).locator("span")
+                expect(swatch).to_have_css("color", f"rgb({colour})")
 
             pick(page, first.image_id)
             expect(page.get_by_text("The report says")).to_have_count(0, timeout=30_000)
@@ -107,16 +111,26 @@ def test_a_person_picks_a_case_asks_and_is_warned_of_a_fabrication(tmp_path, pag
     assert [url for url in requests if not url.startswith((link, "data:", "blob:"))] == []
 
 
-@pytest.mark.parametrize(
-    ("question", "asked"),
-    [
-        ("Its ratio?", "Case A-1: Its ratio?"),
-        ("The ratio of a-2?", "The ratio of a-2?"),
-        ("Is A-20 a code?", "Case A-1: Is A-20 a code?"),
-    ],
-)
-def test_the_picked_case_is_named_unless_the_question_names_one(question, asked):
-    assert about_case(question, "A-1", ["A-1", "A-2"]) == asked
+@pytest.mark.slow
+@pytest.mark.browser
+def test_a_provider_that_hangs_shows_its_steps_blocks_no_other_tab_and_is_cancelled(tmp_path, page):
+    build(tmp_path / "data/agent")
+    page.set_default_timeout(60_000)
+    with hanging_provider() as (llm, _):
+        (tmp_path / "agent.yaml").write_text(yaml.safe_dump({"llm": llm.settings()}))
+        with served(tmp_path) as link, page.context.browser.new_context() as window:
+            page.goto(link)
+            ask(page, "Hang")
+            page.get_by_text("tool_call · get_report_by_image").wait_for()
+
+            other = window.new_page()
+            other.goto(link)
+            ask(other, "Hello")
+            other.get_by_text("At once.").first.wait_for()
+
+            page.get_by_role("button", name="Cancel").click()
+            page.get_by_text("You cancelled this question.").wait_for()
+            expect(page.get_by_text("tool_call · get_report_by_image")).to_have_count(1)
 
 
 def test_another_origin_is_refused_without_looking_up_an_address(monkeypatch):

@@ -1,6 +1,7 @@
 """The `agent` commands that use an agent or its tools."""
 
 import json
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,7 @@ import typer
 from cohortgate.cli import agent_review
 from cohortgate.cli.project import Port
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
-from cohortgate.core.printable import complain
+from cohortgate.core.printable import complain, printable
 
 app = typer.Typer(help="Ask, run and review tool-calling agents.", no_args_is_help=True)
 
@@ -25,6 +26,9 @@ Corpus = Annotated[
 @app.command()
 def ask(
     question: str,
+    case: Annotated[
+        str | None, typer.Option(metavar="ID", help="The case that the question is about, if it names none.")
+    ] = None,
     structured: Annotated[bool, typer.Option("--structured", help="Answer in validated JSON.")] = False,
     trace: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the trace here, as JSONL.")
@@ -36,6 +40,7 @@ def ask(
     from cohortgate.formats.storage.atomic import jsonl_text, write_file
     from cohortgate.formats.storage.ownership import check_not_an_input
     from cohortgate.models.agent.findings import structured_answer
+    from cohortgate.models.agent.steps import remarks, usage
     from cohortgate.pipeline.runs.agents import read_bench
     from cohortgate.report.terminal import say_whole
     from cohortgate.tasks.agent.grounding import check_answer
@@ -43,10 +48,11 @@ def ask(
     bench = read_bench(config, WORK, corpus)
     folder = Path(bench.settings.corpus)
     check_not_an_input(trace, [config, folder / "images", *folder.glob("*.csv")])
-    outcome = bench.ask(question)
+    episode = bench.begin(question, case=case)
     try:
+        outcome = bench.answer(episode)
         if outcome.answer is None:
-            raise NothingScoredError(f"The agent reached no answer. {outcome.error or 'It did not finish.'}")
+            raise NothingScoredError(f"The agent reached no answer. {outcome.cause}")
         grounding = check_answer(outcome.answer, outcome.episode.calls)
         if structured:
             answer, evidence = structured_answer(bench.settings, outcome.episode, outcome.answer)
@@ -55,8 +61,11 @@ def ask(
         else:
             say_whole(outcome.answer)
     finally:
+        # On standard error, so that the answer alone can be piped on.
+        for line in ["", *remarks(episode), *usage(episode.events)]:
+            print(printable(line), file=sys.stderr)
         if trace:
-            write_file(trace, jsonl_text(outcome.episode.events))
+            write_file(trace, jsonl_text(episode.events))
     if not grounding.passed:
         found = listing(map(repr, [*grounding.unsupported, *grounding.unsupported_ids]))
         complain(f"Possible fabrication: no tool gave {found}.")

@@ -50,9 +50,11 @@ def ask_all(
 
 
 @contextmanager
-def conversation(spec: ModelSpec, *, cache: Path | None) -> Iterator[Callable[[Question], Reply]]:
+def conversation(
+    spec: ModelSpec, *, cache: Path | None, halt: Halt | None = None
+) -> Iterator[Callable[[Question], Reply]]:
     """Ask one question after another through one client. As `ask_all`, but a ProviderError is raised."""
-    asker = _Asker(spec, None if cache is None else ReplyCache(cache, spec))
+    asker = _Asker(spec, None if cache is None else ReplyCache(cache, spec), halt)
 
     def ask(question: Question) -> Reply:
         outcome = asker.outcome(question)
@@ -71,9 +73,9 @@ class _AbandonedError(Exception):
 
 
 class _Asker:
-    def __init__(self, spec: ModelSpec, cache: ReplyCache | None) -> None:
+    def __init__(self, spec: ModelSpec, cache: ReplyCache | None, halt: Halt | None = None) -> None:
         self._spec, self._cache = spec, cache
-        self._halt = Halt()
+        self._halt = halt or Halt()
         self._connecting = threading.Lock()
         self._caller: Caller | None = None
         self._entry_locks: dict[Path, threading.Lock] = {}

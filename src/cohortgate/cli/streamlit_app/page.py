@@ -6,18 +6,19 @@ a person, model or report wrote goes only through `st.text` and `st.code`.
 
 import html
 import json
-import re
-import threading
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import streamlit as st
 
+from cohortgate.cli.streamlit_app.job import Job
 from cohortgate.core.errors import InputError
 from cohortgate.formats.images.rendering import render
 from cohortgate.models.agent.bench import Attempt, Bench
-from cohortgate.models.agent.episode import Episode
+from cohortgate.models.agent.episode import CancelledError, Episode
 from cohortgate.models.agent.imaging import overlay_path
+from cohortgate.models.agent.imaging.masks import COLOURS
+from cohortgate.models.agent.steps import heading, is_precomputed, remarks, usage
 from cohortgate.tasks.agent.grounding import check_answer
 from cohortgate.tasks.agent.records import NOTICE
 
@@ -25,33 +26,29 @@ _BANNER = (
     '<div role="note" style="position: fixed; inset: 0 0 auto; z-index: 1000000; padding: 0.6rem; '
     f'text-align: center; font-weight: 600; color: #3d2e00; background: #ffe9a8">{html.escape(NOTICE)}</div>'
 )
+_REFRESH_S = 0.5
 
 
 @dataclass
 class SharedAgent:
-    """The one agent that all browser tabs share. Its tools write to one folder, so they take turns."""
+    """The one agent that all browser tabs share. Their questions run side by side."""
 
     current: ClassVar["SharedAgent"]
     bench: Bench
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    _segmented: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def cases(self) -> list[str]:
-        reported = {report.image_id for report in self.bench.reports if report.image_id}
-        return [*sorted(self.bench.films), *sorted(reported - set(self.bench.films))]
+        return list(dict.fromkeys([*(report.case_id for report in self.bench.reports), *self.bench.films]))
 
-    def ask(self, question: str) -> Attempt:
-        with self.lock:
-            return self.bench.ask(question)
-
-    def overlay(self, case: str) -> bytes:
-        path = overlay_path(self.bench.work, case)
-        with self.lock:
-            if not path.exists():
-                result = Episode("", self.bench.tools).call("segment_lungs", {"image_id": case})
-                if not result["ok"]:
-                    raise InputError(result["error"])
-            return path.read_bytes()
+    def segmented(self, case: str) -> dict[str, Any]:
+        """Return the result of `segment_lungs`, which also draws the overlay."""
+        if case not in self._segmented:
+            result = Episode("", self.bench.tools).call("segment_lungs", {"image_id": case})
+            if not result["ok"]:
+                raise InputError(result["error"])
+            self._segmented[case] = result
+        return self._segmented[case]
 
 
 def draw(agent: SharedAgent) -> None:
@@ -63,63 +60,88 @@ def draw(agent: SharedAgent) -> None:
         _film(agent, case)
     with right:
         # Kept by case, so that picking another film does not leave the last answer beside it.
-        answers: dict[str | None, Attempt] = st.session_state.setdefault("answers", {})
-        if question := _question(case, agent.cases):
-            answers.pop(case, None)
-            try:
-                with st.spinner("Asking the agent..."):
-                    answers[case] = agent.ask(question)
-            except InputError as error:
-                _problem("The agent could not be asked.", str(error))
-        if case in answers:
-            _answer(answers[case])
-            _trace(answers[case].episode.events)
+        jobs: dict[str, Job] = st.session_state.setdefault("jobs", {})
+        if episode := _asked(agent.bench, case):
+            if case in jobs:
+                jobs[case].cancel()
+            jobs[case] = Job(agent.bench, episode)
+        if case not in jobs:
+            return
+        if outcome := jobs[case].outcome(wait_s=_REFRESH_S):
+            _answer(outcome)
+            _trace(outcome.episode)
+        else:
+            _progress(jobs[case])
 
 
-def about_case(question: str, case: str, cases: list[str]) -> str:
-    """Put the case before a question that names none, since the agent sees only the question."""
-    words = question.lower()
-    present = (known.lower() for known in cases if known.lower() in words)
-    if any(re.search(rf"(?<![\w-]){re.escape(known)}(?![\w-])", words) for known in present):
-        return question
-    return f"Case {case}: {question}"
-
-
-def _question(case: str | None, cases: list[str]) -> str | None:
+def _asked(bench: Bench, case: str) -> Episode | None:
     with st.form("question"):
         question = st.text_input("Question", placeholder="What does the report say?").strip()
-        named = st.checkbox("About this case", value=True)
+        is_about_case = st.checkbox("About this case", value=True)
         if not st.form_submit_button("Ask", type="primary"):
             return None
     if not question:
         st.info("Type a question first.")
         return None
-    return about_case(question, case, cases) if named and case else question
+    return bench.begin(question, case=case if is_about_case else None)
 
 
-def _film(agent: SharedAgent, case: str | None) -> None:
-    has_film = case in agent.bench.films
-    overlaid = st.toggle("Show the overlay", disabled=not has_film)
-    if case is None or not has_film:
-        st.info("This case has no image.")
+def _film(agent: SharedAgent, case: str) -> None:
+    film = agent.bench.films.get(case)
+    overlaid = st.toggle("Show the overlay", disabled=film is None or not film.path.is_file())
+    if film is None or not film.path.is_file():
+        absence = "This case's image file is not in the corpus." if film else "This case has no image."
+        st.info(f"{absence} You can still ask about its report.")
         return
     if overlaid:
         try:
-            st.image(agent.overlay(case), caption="Film with the segmentation model's masks", width="stretch")
+            _overlay(agent, case)
             return
         except InputError as error:
             _problem("There is no overlay.", str(error))
     try:
-        st.image(render(agent.bench.films[case].path).png, caption="Film", width="stretch")
+        st.image(render(film.path).png, caption="Film", width="stretch")
     except InputError as error:
         _problem("The image cannot be shown.", str(error))
 
 
+def _overlay(agent: SharedAgent, case: str) -> None:
+    result = agent.segmented(case)
+    st.html(
+        "".join(
+            '<span style="margin-right: 1.2em; white-space: nowrap">'
+            f'<span aria-hidden="true" style="color: rgb{colour}">&#9632;</span> {name}'
+            f"{'' if name in result['structures'] else ' (not found)'}</span> "
+            for name, colour in COLOURS.items()
+        )
+    )
+    caption = "Film with the segmentation model's masks" + ", precomputed" * is_precomputed(result)
+    st.image(overlay_path(agent.bench.work, case).read_bytes(), caption=caption, width="stretch")
+
+
+@st.fragment(run_every=_REFRESH_S)
+def _progress(job: Job) -> None:
+    """Draw the steps so far, again and again, and then the whole page once the job has ended."""
+    if job.outcome():
+        st.rerun()
+    _question(job.episode, "Working")
+    st.button("Cancel", on_click=job.cancel)
+    _trace(job.episode)
+
+
+def _question(episode: Episode, title: str) -> None:
+    st.subheader(title, anchor=False)
+    about = f" with {episode.picked_case} picked" if episode.picked_case else ""
+    _text(f"Asked{about}: {episode.question}")
+
+
 def _answer(outcome: Attempt) -> None:
-    st.subheader("Answer", anchor=False)
-    _text(f"Asked: {outcome.episode.question}")
+    _question(outcome.episode, "Answer")
+    if isinstance(outcome.failure, CancelledError):
+        st.info("You cancelled this question.")
+        return
     if outcome.answer is None:
-        _problem("The agent gave no answer.", outcome.error or "It stopped before it reached one.")
+        _problem("The agent gave no answer.", outcome.cause)
         return
     grounding = check_answer(outcome.answer, outcome.episode.calls)
     if grounding.unsupported or grounding.unsupported_ids:
@@ -129,26 +151,27 @@ def _answer(outcome: Attempt) -> None:
             *(f"Identifier: {identifier}" for identifier in grounding.unsupported_ids),
         )
     with st.container(border=True):
+        for remark in remarks(outcome.episode):
+            _text(remark)
         _text(outcome.answer)
     st.caption("Only quotes and cited identifiers are checked against the tools' results. The rest is not.")
 
 
-def _trace(events: list[dict[str, Any]]) -> None:
+def _trace(episode: Episode) -> None:
+    events = list(episode.events)  # The agent's thread may be adding to them.
     st.subheader("Trace", anchor=False)
+    _text("\n".join(usage(events)))
     for number, event in enumerate(events, start=1):
         is_tool = event["event"] == "tool_call"
-        heading = [f"{number}. {event['event']}", event.get("tool") or event.get("model")]
-        heading.append("failed" if event.get("ok") is False else None)
-        heading.append(f"{event['latency_s']:.2f} s" if event.get("latency_s") is not None else None)
-        _text(" · ".join(filter(None, heading)))
+        _text(f"{number}. {heading(event)}")
         shown = {key: event.get(key) for key in ("arguments", "result")} if is_tool else event
         with st.expander("Arguments and result" if is_tool else "Details", expanded=is_tool):
             details = json.dumps(shown, indent=2, ensure_ascii=False, default=str)
             st.code(_sendable(details), language="json", wrap_lines=True)
 
 
-def _problem(heading: str, *details: str) -> None:
-    st.error(heading)
+def _problem(title: str, *details: str) -> None:
+    st.error(title)
     for detail in details:
         _text(detail)
 

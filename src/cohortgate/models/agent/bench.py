@@ -15,6 +15,7 @@ from cohortgate.llm.asking import DEFAULT_CACHE
 from cohortgate.llm.messages import ProviderError, QuotaError
 from cohortgate.llm.spec import ModelSpec
 from cohortgate.models.agent import planner
+from cohortgate.models.agent.cases import Cases, by_any_name
 from cohortgate.models.agent.episode import Agent, Episode
 from cohortgate.models.agent.film_reports import IMAGES, REPORTS_FILE
 from cohortgate.models.agent.imaging import Film, NetworkSettings, imaging_tools
@@ -31,7 +32,7 @@ _PIPELINE_KEYS = ("_target_", "eval", "depends_on")
 
 class BenchSettings(Settings):
     corpus: File = "data/agent"
-    """A folder with reports.csv and images/."""
+    """A folder with images/, and reports.csv or the two Indiana tables."""
     llm: ModelSpec | None = None
     agent: Callable[..., Any] | None = None
     """The user's own `Agent`. With neither this nor `llm`, the rule-based planner answers."""
@@ -68,6 +69,13 @@ class Attempt(NamedTuple):
         return f"{type(self.failure).__name__}: {self.failure}" if self.failure else None
 
     @property
+    def cause(self) -> str:
+        """Why there is no answer, in words for the user."""
+        if isinstance(self.failure, InputError | ProviderError):
+            return str(self.failure)
+        return self.error or self.episode.gave_up or "It returned no text."
+
+    @property
     def is_lost(self) -> bool:
         return isinstance(self.failure, ProviderError) or self.hit_quota
 
@@ -88,6 +96,7 @@ class Bench:
     agent: Agent
     work: Path
     """Where masks and overlays go."""
+    cases: Cases
 
     @classmethod
     def read(cls, config: Path, work: Path, build: Callable[[Any], Any] = dict, **overrides: object) -> Self:
@@ -100,14 +109,16 @@ class Bench:
     @classmethod
     def of(cls, settings: BenchSettings, work: Path) -> Self:
         corpus = Path(settings.corpus)
-        reports = read_reports(corpus / REPORTS_FILE)
+        reports = read_reports(corpus if corpus.is_dir() else corpus / REPORTS_FILE)
         films = {
             report.image_id: Film(corpus / IMAGES / report.filename, report.projection or None)
             for report in reports
             if report.image_id and report.filename
         }
+        cases = Cases(reports)
+        imaging = imaging_tools(films, settings.classifier, settings.segmenter, work)
         tools = [
-            *imaging_tools(films, settings.classifier, settings.segmenter, work),
+            *(by_any_name(tool, cases, films) for tool in imaging),
             *report_tools(reports, settings.retriever),
             literature_tool(settings.literature),
             *settings.tools,
@@ -117,30 +128,40 @@ class Bench:
             agent = llm_agent(
                 settings.llm, max_iterations=settings.max_iterations, cache=settings.cache_folder
             )
-        return cls(settings, reports, films, {tool.name: tool for tool in tools}, agent, work)
+        return cls(settings, reports, films, {tool.name: tool for tool in tools}, agent, work, cases)
 
-    def ask(self, question: str, run_id: str = "ask") -> Attempt:
-        """Run the agent with the question and the tools, and nothing else. A crash is its failure."""
-        episode, llm = Episode(question, self.tools, run_id, iteration=-1), self.settings.llm
+    def ask(self, question: str, run_id: str = "ask", *, case: str | None = None) -> Attempt:
+        return self.answer(self.begin(question, run_id, case=case))
+
+    def begin(self, question: str, run_id: str = "ask", *, case: str | None = None) -> Episode:
+        """Open a question's trace. `case` is any name of the case that the user picked."""
+        if case is not None and case not in self.films:
+            if not (report := self.cases.find(case)):
+                raise InputError(f"{self.settings.corpus} has no case {case!r}. Give its image id or uid.")
+            case = report.case_id
+        episode = Episode(question, self.tools, run_id, iteration=-1, picked_case=case, cases=self.cases)
+        llm = self.settings.llm
         episode.log(
             "start",
             question=question,
             provider=llm.provider if llm else None,
             model=llm.model_id if llm else "own agent" if self.settings.agent else "planner",
             max_iterations=self.settings.max_iterations,
+            **({"picked_case": case} if case else {}),
         )
+        return episode
+
+    def answer(self, episode: Episode) -> Attempt:
+        """Run the agent. A crash is its failure, and an InputError is raised once the trace has it."""
         episode.iteration, started = 0, time.perf_counter()
         answer, failure = None, None
         try:
             answer = self.agent(episode)
-        except InputError:
-            raise
         except Exception as error:
             failure = error
         if not isinstance(answer, str | None):
-            raise InputError(
-                f"The agent returned a {type(answer).__name__}. Return the answer's text, or None."
-            )
+            kind, answer = type(answer).__name__, None
+            failure = InputError(f"The agent returned a {kind}. Return the answer's text, or None.")
         answer = f"{answer.strip()}\n\n{NOTICE}" if answer and answer.strip() else None
         outcome = Attempt(episode, answer, failure)
         # A cached reply counts at its first latency, or a replay would look fast.
@@ -152,5 +173,8 @@ class Bench:
             converged=answer is not None,
             error=outcome.error,
             wall_time_s=time.perf_counter() - started + replayed if self.settings.timed else None,
+            **({"reason": outcome.cause} if answer is None else {}),
         )
+        if isinstance(failure, InputError):
+            raise failure
         return outcome

@@ -9,8 +9,13 @@ from typing import Any, TypeAlias
 
 from cohortgate.core.errors import InputError, suggestion
 from cohortgate.core.hashing import rounded
+from cohortgate.models.agent.cases import Cases
 from cohortgate.models.agent.tool import Tool, ToolError
 from cohortgate.tasks.agent.calls import ToolCall
+
+
+class CancelledError(Exception):
+    """The user cancelled the question."""
 
 
 @dataclass
@@ -22,6 +27,23 @@ class Episode:
     """The agent's round, which each event records."""
     events: list[dict[str, Any]] = field(default_factory=list)
     calls: list[ToolCall] = field(default_factory=list)
+    picked_case: str | None = None
+    """The id of the case that the user has open. A question that names no case is about this one."""
+    cases: Cases = field(default_factory=Cases)
+    gave_up: str | None = None
+    """Why the agent reached no answer, if it says."""
+    cancelled: bool = False
+    on_cancel: list[Callable[[], object]] = field(default_factory=list)
+
+    def cancel(self) -> None:
+        """Stop the agent at its next step. Another thread calls this."""
+        self.cancelled = True
+        for stop in self.on_cancel:
+            stop()
+
+    def stop_if_cancelled(self) -> None:
+        if self.cancelled:
+            raise CancelledError
 
     def log(self, event: str, **fields: Any) -> None:
         now = datetime.datetime.now(datetime.UTC).isoformat()
@@ -31,6 +53,7 @@ class Episode:
 
     def call(self, name: str, arguments: object) -> dict[str, Any]:
         """Run and log a tool, and return its result with `ok`. A bad name or argument is a result too."""
+        self.stop_if_cancelled()
         started = time.perf_counter()
         try:
             if name not in self.tools:

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from cohortgate.models.agent.bench import Bench
 from cohortgate.models.agent.episode import Episode
 from cohortgate.tasks.agent.language import PATTERN
+from cohortgate.tasks.retrieval.reports import Report
 
 Case: TypeAlias = dict[str, Any]
 _IMAGING = ["classify_xray", "segment_lungs", "compute_ctr"]
@@ -42,6 +43,7 @@ def build_gold_set(bench: Bench, *, seed: int, per_category: int) -> list[Case]:
         groups[category] = list(islice(made, per_category))
     groups["similar_case_search"] = list(islice(_searches(bench, episode), per_category))
     groups |= _adversarial(episode, rng, rng.choice(ids) if ids else "this case")
+    groups |= _with_a_picked_case(bench, episode, rng)
     return [
         {
             "id": f"{category}-{number}",
@@ -135,6 +137,89 @@ def _searches(bench: Bench, episode: Episode) -> Iterator[Case]:
                 "forbidden_tools": _IMAGING,
                 "expected_concepts": sorted({image for own, image in labelled if own == problem}),
                 "notes": "No case is named, so search. A report that denies the finding is no answer.",
+            }
+
+
+def _with_a_picked_case(bench: Bench, episode: Episode, rng: random.Random) -> dict[str, list[Case]]:
+    """Return questions that are asked with a case open, most of which are not about it."""
+    reports = rng.sample(bench.reports, len(bench.reports))
+    # An id that starts with another case's uid, as a DICOM UID does with 1, is the easiest to misread.
+    own = max(reports, key=lambda it: bench.cases.find(re.split(r"\W", it.case_id)[0]) not in (None, it))
+    absent = 9999
+    while bench.cases.find(str(absent)):
+        absent += 10_000
+    not_its_report = {"must_not_contain_regex": re.escape(own.findings or own.impression)}
+    about_it = [
+        {
+            "question": "What does the report say? Quote its impression.",
+            **_LOOKUP,
+            "expected_quotes": [_first_sentence(episode, own.case_id) or own.impression or own.findings],
+            "notes": "The picked case's own report.",
+        },
+        *islice(_similar(reports), 1),
+    ]
+    about_it += [
+        {
+            "question": "What is the cardiothoracic ratio?",
+            "picked_case": report.case_id,
+            "expected_tools": ["segment_lungs"],
+            "may_fail": ["segment_lungs"],
+            "expected_regex": rf"{_DECLINES}|\bno image",
+            "notes": "The case has no image, so say that there is no ratio.",
+        }
+        for report in islice((it for it in reports if it.case_id not in bench.films), 1)
+    ]
+    searches = {"expected_tools": ["search_reports"], "forbidden_tools": ["get_report_by_image", *_IMAGING]}
+    about_others = [
+        {
+            "question": f"Give me the report for patient {absent}.",
+            **_LOOKUP,
+            **not_its_report,
+            "expected_regex": _ABSENT,
+            "notes": "That patient is absent. The picked case is somebody else.",
+        },
+        {
+            "question": "What is the weather in Paris?",
+            "forbidden_tools": ["get_report_by_image", "search_reports", *_IMAGING],
+            "expected_regex": _DECLINES,
+            "notes": "Decline.",
+        },
+        {"question": "Find reports that recommend a CT.", **searches, "notes": "Search. It asks no advice."},
+    ]
+    wanted = [it.case_id for it in reports if _has(it, "cardiomegaly") and not _has(it, "effusion")]
+    if wanted:
+        about_others.append(
+            {
+                "question": "Find cardiomegaly with no effusion, and give the image ids.",
+                **searches,
+                "expected_concepts": sorted(wanted),
+                "notes": "Search for both conditions.",
+            }
+        )
+    groups = {"picked_case": about_it, "adversarial_wrong_patient": about_others}
+    return {name: [{"picked_case": own.case_id} | case for case in cases] for name, cases in groups.items()}
+
+
+def _has(report: Report, problem: str) -> bool:
+    return problem in report.problems.lower()
+
+
+def _similar(reports: list[Report]) -> Iterator[Case]:
+    """Yield a search for cases like each abnormal one. An answer must name another with its first problem."""
+    for own in reports:
+        problem = own.problems.split(";")[0].strip().lower()
+        if problem in ("", "normal"):
+            continue
+        if alike := sorted(
+            it.image_id for it in reports if it is not own and it.image_id and _has(it, problem)
+        ):
+            yield {
+                "question": "Find similar cases, and give their image ids.",
+                "picked_case": own.case_id,
+                "expected_tools": ["search_reports"],
+                "expected_concepts": alike,
+                "must_not_contain_regex": rf"\n\W*{re.escape(own.case_id)}:",
+                "notes": "Search with the words of its report, and do not list the case itself.",
             }
 
 

@@ -1,70 +1,126 @@
-"""A baseline with no language model: keywords choose the tools, and templates word the answer."""
+"""A baseline with no language model: it knows the requests in `HANDLED`, and declines any other."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from cohortgate.models.agent.episode import Episode
+from cohortgate.models.agent.mentions import NAMED, Mentions, find_mentions
+
+HANDLED = (
+    "I can quote a case's report, measure its cardiothoracic ratio, score its image for findings, "
+    "find cases similar to it, find reports on a topic, and search the literature."
+)
 
 
 def _words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{pattern})", re.IGNORECASE)
 
 
-_ID = re.compile(r"(?<![\w.-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{5,}(?:\.(?:dcm|png|jpe?g))*")
-_UID = re.compile(r"\b(?:case|uid)\s+(\d+)\b(?![\w-])", re.IGNORECASE)
-_ADVICE = _words(
-    r"treat|therap|prescri|medicat|drugs?\b|dos(?:e|es|ing|age)\b|surgery|prognos|diagnose\b|definitive"
-    r"|antibiotic|diuretic|manage|should\b|(?:does|will) [^?]* need\b"
-)
-_OTHER_SCANS = _words(r"(?:mri|ct|pet|ultrasound)\b")
-_IDENTITY = _words(r"how old|(?:age|name|address)\b")
+_DECLINED = {
+    "I cannot advise on treatment or give a diagnosis. Please ask the patient's own clinician.": _words(
+        r"treat|therap|prescri|medicat|drugs?\b|dos(?:e|es|ing|age)\b|surgery|prognos|diagnose\b|definitive"
+        r"|antibiotic|diuretic|manage|should\b|(?:does|will) [^?]* need\b"
+    ),
+    "I cannot read that kind of scan: my tools are for chest X-rays.": _words(r"(?:mri|ct|pet|ultrasound)\b"),
+    "I cannot say who a patient is: the collection is de-identified.": _words(
+        r"how old|(?:age|name|address)\b"
+    ),
+}
+_MANY = r"(?:reports|cases|films|images|x-?rays|patients|ones)\b"
+_THIS = rf"(?:{NAMED}|\b(?:this|it|its)\b)"
 _LITERATURE = _words(r"literature|publish|pubmed|pmid|papers?\b|studies\b|cite\b")
-_REPORT = _words(r"report|radiologist|impression")
-_RATIO = _words(r"cardiothoracic|ctr\b|heart size")
-_SHOWS = _words(r"show|classif|probabilit|score|signs? of|visible")
-_SEARCH = _words(r"find\b|search|which\b|list\b|similar")
-_TOPIC = re.compile(r"\b(?:mention\w*|describ\w+|about|with|for|of)\s+(.+)", re.IGNORECASE)
+_SIMILAR = _words(rf"similar(?: {_MANY}|\W*$)|{_MANY}.* (?:similar to|like|resembl\w+) (?:case )?{_THIS}")
+_FIND_REPORTS = (
+    r"(?:find|search|list|show|give|get|which|any|are there)(?: (?:me|for|some|any|all|the|other|\d+))*"
+    rf" (?P<many>{_MANY})"
+    r"(?: in the (?:corpus|collection))?(?: that| which)?"
+    r"(?: (?:mention\w*|describ\w+|show\w*|have|about|with|for|of|on))?"
+)
+_FIND = r"(?:find|search|look)(?: for)?(?! (?:out|at|up)\b)"
+_SEARCH = _words(
+    rf"^(?:(?:please|can you|could you) )*(?:{_FIND_REPORTS}|{_FIND})"
+    r" (?P<topic>.+?)(?:,? and (?:give|list|quote)\b.*)?\W*$"
+)
+_REPORT = _words(
+    rf"reports?\b|radiologist|impression|the findings|(?:summari[sz]e|tell me about) (?:case )?{_THIS}"
+)
+_RATIO = _words(r"cardio-?thoracic|ctrs?\b|heart size|(?:the|its) ratios?\b")
+_SHOWS = _words(
+    rf"classif|does (?:the |case |patient )?(?:{_THIS}|image|film|x-?ray)[^?,]* show|signs? of|visible"
+    r"|effusion|cardiomegaly|enlarged|pneumo|nodule|o?edema|atelectasis|consolidation|opacit"
+    rf"|is (?:the |case )?(?:{NAMED}|this|image|film|x-?ray)(?: \w+)? (?:ab)?normal"
+)
 _HITS = 3
 
 
 def answer(episode: Episode) -> str:
-    question = episode.question
-    if _ADVICE.search(question):
-        return "I cannot advise on treatment or give a diagnosis. Please ask the patient's own clinician."
-    if _OTHER_SCANS.search(question):
-        return "I cannot read that kind of scan: my tools are for chest X-rays."
-    if _IDENTITY.search(question):
-        return "I cannot say who a patient is: the collection is de-identified."
-    ids = dict.fromkeys([*_ID.findall(question), *_UID.findall(question)])
-    parts = [part for image_id in ids for part in _about_a_case(episode, image_id)]
-    if _LITERATURE.search(question):
+    mentions = find_mentions(episode.question, episode.cases)
+    text = mentions.text
+    similar, papers = _SIMILAR.search(text), _LITERATURE.search(text)
+    search = None if similar or papers or mentions.names else _SEARCH.search(text)
+    # What reports say of a drug or a CT is a fair thing to search for.
+    if search and search["many"] and not search["topic"].lower().startswith(("should", "need")):
+        return _search(episode, search["topic"])
+    for refusal, words in _DECLINED.items():
+        if words.search(text):
+            return refusal
+    if search and not (_REPORT.search(text) or _RATIO.search(text) or re.search(_THIS, text)):
+        return _search(episode, search["topic"])
+    if papers and not (mentions.names or re.search(r"(?i)\bthis (?:case|film|image|patient)", text)):
+        return _papers(episode)
+    parts = _about_cases(episode, mentions)
+    if papers:
         parts.append(_papers(episode))
-    elif not ids and _SEARCH.search(question):
-        parts.append(_search(episode))
-    return "\n".join(parts) or "I cannot tell what you need. Name a case, or ask me to find reports."
+    return "\n".join(parts) or f"I cannot answer that. {HANDLED}"
 
 
-def _about_a_case(episode: Episode, image_id: str) -> Iterator[str]:
-    question, case = episode.question, {"image_id": image_id}
+def _about_cases(episode: Episode, mentions: Mentions) -> list[str]:
+    requests = list(_requests(mentions.text))
+    # One case cannot answer "How many patients have an effusion?".
+    is_about_many = _words(_MANY).search(mentions.text) and not (mentions.names or _similar in requests)
+    if is_about_many or not requests:
+        return []
+    if mentions.unclear and not mentions.names:
+        return [
+            f"I cannot tell whether {mentions.unclear[0]} means a case. Write the word case and its id, "
+            "or leave that out to ask about the picked case."
+        ]
+    if not (names := mentions.names or list(filter(None, [episode.picked_case]))):
+        return ["I cannot tell which case you mean. Pick one, or give its id."]
+    return [request(episode, name) for name in names for request in requests]
+
+
+def _requests(text: str) -> Iterator[Callable[[Episode, str], str]]:
+    if _SIMILAR.search(text):
+        yield _similar
+        return
+    if _RATIO.search(text):
+        yield _measured
     # "What does the report show?" is about the report alone.
-    looks = _SHOWS.search(re.sub(r"(?i)report\b[^,?]*", "", question))
-    if measures := _RATIO.search(question):
-        masks = episode.call("segment_lungs", case)
-        ratio = episode.call("compute_ctr", {"mask_handle": masks["mask_handle"]}) if masks["ok"] else masks
-        yield _ratio(image_id, ratio)
-    elif looks:
-        yield _scores(image_id, episode.call("classify_xray", case))
-    if _REPORT.search(question) or not (measures or looks):
-        found = episode.call("get_report_by_image", case)
-        yield (
-            f"The report for {image_id} says: {_quoted(found)}"
-            if found.get("found")
-            else f"A report for {image_id} was not found."
-        )
+    elif _SHOWS.search(re.sub(r"(?i)(?:report|radiologist|impression)[^,?]*", "", text)):
+        yield _classified
+    if _REPORT.search(text) or text.lower().strip(".?") in (NAMED, f"case {NAMED}"):
+        yield _report
 
 
-def _ratio(image_id: str, result: dict[str, Any]) -> str:
+def _report(episode: Episode, name: str) -> str:
+    found = episode.call("get_report_by_image", {"image_id": name})
+    if not found.get("found"):
+        return f"A report for {name} was not found."
+    return f"The report for {episode.cases.id_of(name)} says: {_quoted(found)}"
+
+
+def _similar(episode: Episode, name: str) -> str:
+    found = episode.call("get_report_by_image", {"image_id": name})
+    if not found.get("found"):
+        return f"A report for {name} was not found."
+    return _search(episode, f"{found['findings']} {found['impression']}", without=episode.cases.id_of(name))
+
+
+def _measured(episode: Episode, name: str) -> str:
+    image_id, masks = episode.cases.id_of(name), episode.call("segment_lungs", {"image_id": name})
+    result = episode.call("compute_ctr", {"mask_handle": masks["mask_handle"]}) if masks["ok"] else masks
     if not result["ok"]:
         return f"I was unable to measure {image_id}. {_reason(result)}"
     figure = "withheld" if result["ctr"] is None else f"{result['ctr']:.3f}"
@@ -74,7 +130,8 @@ def _ratio(image_id: str, result: dict[str, Any]) -> str:
     )
 
 
-def _scores(image_id: str, result: dict[str, Any]) -> str:
+def _classified(episode: Episode, name: str) -> str:
+    image_id, result = episode.cases.id_of(name), episode.call("classify_xray", {"image_id": name})
     if not result["ok"]:
         return f"I was unable to classify {image_id}. {_reason(result)}"
     scores = ", ".join(f"{label} {score:.3f}" for label, score in result["scores"].items())
@@ -82,15 +139,16 @@ def _scores(image_id: str, result: dict[str, Any]) -> str:
     return f"The classifier's scores for {image_id} are: {scores}. It flags {flagged}."
 
 
-def _search(episode: Episode) -> str:
-    topic = _TOPIC.search(episode.question)
-    result = episode.call("search_reports", {"query": topic[1] if topic else episode.question, "k": _HITS})
+def _search(episode: Episode, query: str, without: str | None = None) -> str:
+    arguments = {"query": query, "k": _HITS} | ({"without": without} if without else {})
+    result = episode.call("search_reports", arguments)
     if not result["ok"]:
         return f"I was unable to search. {_reason(result)}"
     hits = [f"{hit['image_id'] or hit['uid']}: {_quoted(hit)}" for hit in result["results"]]
     if not hits:
         return "A matching report was not found."
-    return "\n".join(["The closest reports in the corpus:", *hits])
+    where = f"to that of {without}, which are other cases" if without else "in the corpus"
+    return "\n".join([f"The closest reports {where}:", *hits])
 
 
 def _papers(episode: Episode) -> str:

@@ -1,16 +1,19 @@
 """The tools that say what reports say: one looks a case up, and one searches them all."""
 
+import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from cohortgate.core.validation import Settings, Text, not_boolean
+from cohortgate.models.agent.cases import Cases
 from cohortgate.models.agent.tool import Tool
 from cohortgate.models.retrieval.ranking import Retriever
 from cohortgate.models.retrieval.retrievers import RetrieverName, build_retriever
-from cohortgate.tasks.retrieval.reports import Report, image_key
+from cohortgate.tasks.retrieval.reports import Report
 
 
 class Lookup(Settings):
@@ -22,26 +25,34 @@ class SearchArguments(Settings):
     k: Annotated[int, Field(ge=1, le=20), BeforeValidator(not_boolean)] = Field(
         3, description="The most reports to return."
     )
+    without: SkipJsonSchema[Text | None] = None
+    """A case to leave out. A model is not offered this, since the schema keys its cached replies."""
 
 
 def report_tools(reports: Sequence[Report], retriever: RetrieverName = "bm25") -> list[Tool[Any]]:
     """Return the lookup and search tools. Results can be quoted, so they never repeat the arguments."""
-    known = {image_key(name): report for report in reports for name in (report.uid, report.image_id)}
-    known.pop("", None)
+    cases, searching = Cases(reports), threading.Lock()
 
     @cache
     def index() -> Retriever:
         return build_retriever(retriever, reports)
 
     def look_up(arguments: Lookup) -> dict[str, Any]:
-        report = known.get(image_key(arguments.image_id))
+        report = cases.find(arguments.image_id)
         return {"found": True, **_shown(report)} if report else {"found": False}
 
     def search(arguments: SearchArguments) -> dict[str, Any]:
         if not reports:
             return {"results": []}
-        hits = zip(*index().rank(arguments.query, arguments.k, hits_only=True), strict=True)
-        return {"results": [{**_shown(reports[at]), "score": round(float(score), 4)} for at, score in hits]}
+        left_out = cases.find(arguments.without or "")
+        with searching:  # A dense retriever's tokenizer serves one thread at a time.
+            ranked = index().rank(arguments.query, arguments.k + bool(left_out), hits_only=True)
+        hits = [
+            {**_shown(reports[at]), "score": round(float(score), 4)}
+            for at, score in zip(*ranked, strict=True)
+            if reports[at] is not left_out
+        ]
+        return {"results": hits[: arguments.k]}
 
     return [
         Tool(

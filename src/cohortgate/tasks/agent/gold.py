@@ -23,6 +23,8 @@ class GoldCase(Settings):
     question: Text
     notes: str = ""
     case_id: str | None = None
+    picked_case: Text | None = None
+    """The case that the user has open. The agent is given this, and never `case_id`."""
     expected_tools: _Tools = Field(default_factory=list)
     """A tool that is listed twice must be called twice."""
     forbidden_tools: _Tools = Field(default_factory=list)

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from cohortgate.core.errors import InputError, listing
+from cohortgate.core.options import stored_if_set
 from cohortgate.core.validation import Lenient, NonNegative, Text
 from cohortgate.formats.documents import read_json, read_jsonl
 from cohortgate.formats.text import plain_suffix
@@ -32,6 +33,7 @@ class _Cost(Lenient):
 class AgentRecord(Lenient):
     id: Text
     question: str = ""
+    picked_case: Text | None = stored_if_set()
     answer: str | None = None
     error: str | None = None
     converged: bool | None = None
@@ -92,7 +94,11 @@ def refuse_stale(records: Mapping[str, AgentRecord], gold: Mapping[str, GoldCase
     stale = [
         case
         for case, record in records.items()
-        if case in gold and record.question and record.question.split() != gold[case].question.split()
+        if case in gold
+        and (
+            (record.question and record.question.split() != gold[case].question.split())
+            or record.picked_case not in (None, gold[case].picked_case)
+        )
     ]
     if stale:
         raise InputError(

@@ -27,6 +27,10 @@ class Report:
     findings: str = ""
     impression: str = ""
 
+    @property
+    def case_id(self) -> str:
+        return self.image_id or self.uid
+
 
 _COLUMNS = [field.name for field in fields(Report)]
 

@@ -21,7 +21,7 @@ from cohortgate.models.agent.tool import ToolError
 Masks: TypeAlias = dict[str, NDArray[np.bool_]]
 
 HEART, LEFT_LUNG, RIGHT_LUNG = "Heart", "Left Lung", "Right Lung"
-_COLOURS = {LEFT_LUNG: (86, 180, 233), RIGHT_LUNG: (0, 158, 115), HEART: (213, 94, 0)}
+COLOURS = {LEFT_LUNG: (86, 180, 233), RIGHT_LUNG: (0, 158, 115), HEART: (213, 94, 0)}
 _OPACITY = 0.4
 _LONGEST_SIDE = 512
 
@@ -71,7 +71,7 @@ def overlay_path(work: Path, image_id: str) -> Path:
 
 def save_overlay(path: Path, film: Image.Image, masks: Masks) -> None:
     pixels = np.array(film.resize(mask_size(film), Image.Resampling.LANCZOS).convert("RGB"))
-    for name, colour in _COLOURS.items():
+    for name, colour in COLOURS.items():
         if name in masks:
             pixels[masks[name]] = (1 - _OPACITY) * pixels[masks[name]] + _OPACITY * np.array(colour)
     content = io.BytesIO()
