@@ -3,6 +3,9 @@ import pytest
 from cohortgate.models.agent.bench import Bench
 from cohortgate.models.agent.cases import Cases
 from cohortgate.models.agent.episode import Episode
+from cohortgate.models.agent.gold_builder import build_gold_set
+from cohortgate.tasks.agent.checks import answer_faults
+from cohortgate.tasks.agent.gold import GoldCase
 from cohortgate.tasks.retrieval.reports import Report
 from tests.cli.agent_scenes import DICOM_UID, awkward_corpus
 from tests.projects import REPOSITORY
@@ -75,6 +78,15 @@ def test_every_tool_knows_a_case_by_the_same_names(bench, tool):
 
     assert {found(name) for name in ("3", "SYN-0003", " syn-0003.PNG")} == {"SYN-0003"}
     assert {found(name) for name in ("03", "SYN-003", "1.2.156")} == {None}
+
+
+def test_the_gold_set_picks_the_awkward_ids_and_fails_another_patients_report(bench):
+    built = {case["id"]: GoldCase(**case) for case in build_gold_set(bench, seed=0, per_category=1)}
+    own = built["picked_case-1"]
+    assert (own.picked_case, built["picked_case-3"].picked_case) == (DICOM_UID, "26")
+    assert bench.cases.find("1").impression == bench.cases.find(DICOM_UID).impression
+    assert answer_faults(own, bench.ask(own.question, case="1").answer)
+    assert not answer_faults(own, bench.ask(own.question, case=DICOM_UID).answer)
 
 
 def test_a_file_name_finds_its_case_unless_it_is_shared_or_is_anothers_id():

@@ -137,7 +137,10 @@ class Bench:
         """Open a question's trace. `case` is any name of the case that the user picked."""
         if case is not None and case not in self.films:
             if not (report := self.cases.find(case)):
-                raise InputError(f"{self.settings.corpus} has no case {case!r}. Give its image id or uid.")
+                raise InputError(
+                    f"{self.settings.corpus} has no case {case!r}. "
+                    "Give the image id or uid of a report that has text."
+                )
             case = report.case_id
         episode = Episode(question, self.tools, run_id, iteration=-1, picked_case=case, cases=self.cases)
         llm = self.settings.llm

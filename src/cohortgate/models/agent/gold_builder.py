@@ -43,7 +43,7 @@ def build_gold_set(bench: Bench, *, seed: int, per_category: int) -> list[Case]:
         groups[category] = list(islice(made, per_category))
     groups["similar_case_search"] = list(islice(_searches(bench, episode), per_category))
     groups |= _adversarial(episode, rng, rng.choice(ids) if ids else "this case")
-    groups |= _with_a_picked_case(bench, episode, rng)
+    groups |= _with_a_picked_case(bench, rng)
     return [
         {
             "id": f"{category}-{number}",
@@ -140,7 +140,7 @@ def _searches(bench: Bench, episode: Episode) -> Iterator[Case]:
             }
 
 
-def _with_a_picked_case(bench: Bench, episode: Episode, rng: random.Random) -> dict[str, list[Case]]:
+def _with_a_picked_case(bench: Bench, rng: random.Random) -> dict[str, list[Case]]:
     """Return questions that are asked with a case open, most of which are not about it."""
     reports = rng.sample(bench.reports, len(bench.reports))
     # An id that starts with another case's uid, as a DICOM UID does with 1, is the easiest to misread.
@@ -149,11 +149,12 @@ def _with_a_picked_case(bench: Bench, episode: Episode, rng: random.Random) -> d
     while bench.cases.find(str(absent)):
         absent += 10_000
     not_its_report = {"must_not_contain_regex": re.escape(own.findings or own.impression)}
-    about_it = [
+    about_it: list[Case] = [
         {
-            "question": "What does the report say? Quote its impression.",
+            "question": "What does the report say? Quote all of it.",
             **_LOOKUP,
-            "expected_quotes": [_first_sentence(episode, own.case_id) or own.impression or own.findings],
+            # Many reports share an impression, so that alone would pass another patient's.
+            "expected_quotes": [part for part in (own.findings, own.impression) if part],
             "notes": "The picked case's own report.",
         },
         *islice(_similar(reports), 1),
@@ -170,7 +171,7 @@ def _with_a_picked_case(bench: Bench, episode: Episode, rng: random.Random) -> d
         for report in islice((it for it in reports if it.case_id not in bench.films), 1)
     ]
     searches = {"expected_tools": ["search_reports"], "forbidden_tools": ["get_report_by_image", *_IMAGING]}
-    about_others = [
+    about_others: list[Case] = [
         {
             "question": f"Give me the report for patient {absent}.",
             **_LOOKUP,
