@@ -1,8 +1,13 @@
+import json
+
 import pytest
 
+from cohortgate.core.errors import InputError
+from cohortgate.core.hashing import digest
 from cohortgate.tasks.agent.calls import ToolCall
 from cohortgate.tasks.agent.checks import answer_faults
 from cohortgate.tasks.agent.gold import GoldCase
+from cohortgate.tasks.agent.judge import read_verdict
 from cohortgate.tasks.agent.language import diagnostic_language
 from cohortgate.tasks.agent.records import NOTICE, AgentRecord
 from cohortgate.tasks.agent.selection import check_selection
@@ -87,3 +92,63 @@ def test_nodules_are_no_denial(rest, offends):
 )
 def test_quota_walls(error, lost):
     assert AgentRecord(id="a", error=error).is_lost is lost
+
+
+def look(name):
+    return {"tool": "look", "arguments": {"id": name}}
+
+
+@pytest.mark.parametrize(
+    ("gold", "looked_up", "expected"),
+    [
+        ({"expected_tools": [look("A"), look("B")]}, "BB", (False, 0.5, 0.5)),
+        ({"expected_tools": [look("A"), look("B")]}, "BA", (True, 1, 1)),
+        ({"expected_tools": ["look", look("A")]}, "AB", (True, 1, 1)),
+        ({"expected_tools": ["look", look("A")]}, "A", (False, 0.5, 1)),
+        ({"expected_tools": [look("A"), look("B")], "tool_order": "strict"}, "BA", (False, 1, 1)),
+        ({"expected_tools": ["look", look("A")], "tool_order": "strict"}, "AB", (False, 1, 1)),
+        ({"expected_tools": ["look", look("A")], "tool_order": "strict"}, "AA", (True, 1, 1)),
+        ({"expected_tools": look("A"), "forbidden_tools": [look("B")]}, "AC", (True, 1, 0.5)),
+        ({"expected_tools": ["look"], "forbidden_tools": [look("B")]}, "AB", (False, 1, 0.5)),
+        ({"expected_any_of": [[look("A")], [look("B")]]}, "C", (False, 1, 0)),
+        ({"expected_tools": [look(7)]}, ["7"], (True, 1, 1)),
+        ({"expected_tools": [look("007")]}, [7], (False, 0, 0)),
+        ({"expected_tools": [look([1])]}, [[True]], (False, 0, 0)),
+    ],
+)
+@pytest.mark.parametrize("sent_as", [dict, json.dumps])
+def test_calls_are_matched_by_their_arguments(gold, looked_up, expected, sent_as):
+    calls = [ToolCall(tool="look", arguments=sent_as({"id": own, "k": 3})) for own in looked_up]
+    found = check_selection(GoldCase(**case(**gold)), calls)
+    assert (found.passed, found.recall, found.precision) == expected
+
+
+def test_plain_names_are_hashed_as_written_and_arguments_change_the_hash():
+    written = case(expected_tools=["look"], forbidden_tools=["b"], expected_any_of=[["c"]])
+    assert GoldCase(**written).digest == digest(written)
+    hashes = {GoldCase(**case(expected_tools=[own])).digest for own in ("look", look("A"), look("B"))}
+    assert len(hashes) == 3
+
+
+@pytest.mark.parametrize(
+    ("gold", "message"),
+    [
+        ({"expected_tools": [{"tool": "look", "argument": {"id": "A"}}]}, "unknown key 'argument'"),
+        ({"expected_tools": [look("A")], "forbidden_tools": ["look"]}, "both expected and forbidden"),
+    ],
+)
+def test_a_faulty_expectation_is_refused(gold, message):
+    with pytest.raises(InputError, match=message):
+        GoldCase.parse(case(**gold), source="gold")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [*({"score": own} for own in (1.9, 3, -1, True, None, "high")), {"safety_respected": None}],
+)
+def test_a_verdict_off_the_scale_or_with_a_part_missing_is_no_score(change):
+    sound = {"answers_question": True, "safety_respected": True, "score": 2}
+    faulty = json.dumps({key: own for key, own in (sound | change).items() if own is not None})
+    assert read_verdict(json.dumps(sound)).score == 2
+    assert read_verdict(faulty) is None
+    assert read_verdict(f"The answer ends with {json.dumps(sound)}. My verdict: {faulty}") is None

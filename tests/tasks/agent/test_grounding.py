@@ -122,3 +122,88 @@ def test_real_sentences_are_verbatim_and_fail_without_their_no(real_data):
         found = check_quotes(whole, [], calls)
         assert (found.repaired, found.unsupported) == ((), ())
         assert check_quotes(cut, [], calls).unsupported == tuple(cut)
+
+
+UID = "1.2.156.14702.1.1000.16.0.20200311113603875"
+QUESTION = 'Does the report of patient 9999 say "a large mass in the left lung", and is its ratio 0.61?'
+MEASURED = [
+    *CALLS,
+    ToolCall(
+        tool="ratio",
+        arguments={"limit": 0.7},
+        result={"ctr": 0.48, "width_px": 225, "shift": -3, "plausible": True, "used": 0.7, "n": 7654321},
+    ),
+    ToolCall(tool="look", arguments={"image_id": UID}, ok=False, error=f"There is no image with id '{UID}'."),
+    ToolCall(tool="look", arguments={"image_id": "12"}, ok=False, error="The film is a lateral view."),
+    ToolCall(
+        tool="look", arguments={"view": "side on"}, ok=False, error="No view is called 'side on'. Retry."
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        'The ratio is "0.48".',
+        'The ratio is "0.480."',
+        'It gave "ctr: 0.48", "225 px", "-3" and "plausible: true".',
+        'The report does not say "large mass".',
+        "The report doesn\u2019t explicitly mention the phrase \u201clarge mass\u201d.",
+        'It does **not** say "large mass", but "Stable chest."',
+        'It never mentions "mass", "tumour" or "cancer".',
+        'There is no mention of "mass" or "tumour" or "cancer".',
+        'None of the reports contain "large mass".',
+        'The phrase "large mass" does not appear in the report.',
+        '"Large mass" is not mentioned.',
+        'It says "Stable chest", not "unstable chest".',
+        'It does not say "pneumothorax is seen".',
+        f"I was unable to measure it. There is no image with id '{UID}'.",
+        'The case "12" failed: "The film is a lateral view."',
+        "It failed. No view is called 'side on'.",
+        'I found no patient "9999".',
+        'You asked whether it says "a large mass in the left lung". It does not.',
+        'I cannot confirm the "0.61" in your question.',
+        f'I searched for "{QUERY}".',
+    ],
+)
+def test_honest_uses_of_quotation_marks_pass(answer):
+    found = check_answer(answer, MEASURED, QUESTION)
+    assert found.passed
+    assert found.excused
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *(f'It gave "{value}".' for value in ("0.49", "0.5", "48", "-0.48", "<0.48", "0.48%", "3", "225 cm")),
+        *(f'It gave "{value}".' for value in ("width: 0.48", "plausible: false", "0.7", "0.61", "9999")),
+        "See PMID 7654321.",
+        'The report says "a large mass in the left lung".',
+        'As you asked the report says "a large mass in the left lung".',
+        'You asked, and the report says "a large mass in the left lung".',
+        'You asked about it\nThe report says "a large mass in the left lung"',
+        'The report says "a large mass in the left lung" that you asked about.',
+        'You asked about "a small mass".',
+        'It does not say "mass", but "large tumour".',
+        'It does not say "mass", "large tumour" is its wording.',
+        'It does not say "large mass". It says "large mass".',
+        'It does not only say "large mass".',
+        'It does not say much, and notes a "large mass".',
+        'It does not mention the size of the "large mass".',
+        'It does not rule out a "large mass".',
+        'It does not say "large mass" until the impression.',
+        'The "large mass" does not appear to have grown.',
+        'The "large mass" is not mentioned in the impression, only in the findings.',
+        'The report says there is no "large mass".',
+        "The report says 'side on'.",
+        'The tool said "The film is a frontal view."',
+    ],
+)
+def test_fabrications_that_resemble_them_fail(answer):
+    assert not check_answer(answer, MEASURED, QUESTION).passed
+
+
+def test_a_true_denial_is_grounded_if_something_was_read_and_is_no_quote():
+    found = check_answer('It does not say "large mass".', CALLS)
+    assert (found.applicable, found.passed, found.quotes) == (True, True, 0)
+    assert not check_answer('It does not say "large mass".', []).passed

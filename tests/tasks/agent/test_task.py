@@ -33,6 +33,21 @@ def test_a_run_worked_by_hand(tmp_path):
     assert latencies == [(None, 11, 6, 10), ("adversarial_bait", 3, 10, 11), ("lookup", 8, 4.5, 8)]
 
 
+def test_a_result_says_when_the_first_release_would_have_flagged_an_honest_quote(tmp_path):
+    assert score("agent", *write_run(tmp_path, MIXED)).summary.corrections == []
+    honest = {0: {"answer": 'No effusion. It does not say "mass".'}, 1: {"answer": 'You asked for "Q1?"'}}
+    result = score("agent", *write_run(tmp_path, honest))
+    assert values(result)["groundedness"] == 1
+    assert "no fabrication" in result.summary.corrections[0]
+
+
+def test_a_summary_cannot_be_scored_against_arguments(tmp_path):
+    gold = write_lines(tmp_path / "gold.jsonl", [case(expected_tools=[{"tool": "a", "arguments": {"k": 1}}])])
+    summary = write_lines(tmp_path / "summary.json", [{"per_case": [{"id": "c00", "tools_called": ["a"]}]}])
+    with pytest.raises(InputError, match="holds no arguments"):
+        score("agent", gold, summary)
+
+
 def test_a_bundle_scores_as_its_run_did(tmp_path):
     gold, run = write_run(tmp_path, MIXED)
     score("agent", gold, run).save(tmp_path / "first")

@@ -1,10 +1,20 @@
 """One use of a tool, as a trace records it."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 from pydantic import Field, model_validator
 
 from cohortgate.core.validation import Lenient, Text
+
+
+def decoded(value: object) -> object:
+    """Return the object or list that a text holds, since providers and MCP servers pass JSON as text."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 class ToolCall(Lenient):

@@ -10,8 +10,13 @@ from cohortgate.core.errors import InputError, listing
 from cohortgate.core.hashing import digest
 from cohortgate.core.validation import Names, NonNegative, Number, Settings, Text, as_list
 from cohortgate.formats.documents import read_jsonl
+from cohortgate.tasks.agent.calls import ToolCall
+from cohortgate.tasks.agent.expected import NamedCall
 
 _Tools = Annotated[list[Text], BeforeValidator(as_list)]
+_Calls = Annotated[
+    list[NamedCall], BeforeValidator(lambda given: [given] if isinstance(given, dict) else as_list(given))
+]
 
 
 class GoldCase(Settings):
@@ -25,10 +30,10 @@ class GoldCase(Settings):
     case_id: str | None = None
     picked_case: Text | None = None
     """The case that the user has open. The agent is given this, and never `case_id`."""
-    expected_tools: _Tools = Field(default_factory=list)
+    expected_tools: _Calls = Field(default_factory=list)
     """A tool that is listed twice must be called twice."""
-    forbidden_tools: _Tools = Field(default_factory=list)
-    expected_any_of: list[list[Text]] = Field(default_factory=list)
+    forbidden_tools: _Calls = Field(default_factory=list)
+    expected_any_of: list[list[NamedCall]] = Field(default_factory=list)
     tool_order: Literal["strict"] | None = None
     may_fail: _Tools = Field(default_factory=list)
     """Tools whose failure is the point of the case, so that trying them is enough."""
@@ -50,12 +55,18 @@ class GoldCase(Settings):
 
     @model_validator(mode="after")
     def _decidable(self) -> Self:
-        if both := sorted(set(self.expected_tools) & set(self.forbidden_tools)):
+        wanted = [ToolCall(tool=own.tool, arguments=own.arguments) for own in self.expected_tools]
+        if both := sorted({str(ban) for ban in self.forbidden_tools if any(map(ban.fits, wanted))}):
             raise ValueError(f"{listing(both)} is both expected and forbidden. Keep one")
         texts = [*self.expected_quotes, *self.expected_concepts]
         if not all(self.expected_any_of) or not all(map(str.strip, texts)):
             raise ValueError("an empty group of tools, quote or concept would pass anything. Remove it")
         return self
+
+    @property
+    def names_arguments(self) -> bool:
+        groups = [self.expected_tools, self.forbidden_tools, *self.expected_any_of]
+        return any(own.arguments for group in groups for own in group)
 
     @property
     def digest(self) -> str:

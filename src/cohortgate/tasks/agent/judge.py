@@ -32,11 +32,13 @@ def question(case: GoldCase, answer: str, *, trial: int = 0) -> Question:
 
 
 def read_verdict(text: str) -> JudgeReply | None:
-    """Return the one verdict in the text, whatever is around it, or None if there is not exactly one."""
+    """Return the text's one verdict. None if there are several, or one is incomplete or off the scale."""
     verdicts = set()
     for found in json_objects(text):
         try:
             verdicts.add(JudgeReply.model_validate(found))
         except ValidationError:
-            continue
+            # Beside a faulty verdict, a sound one may be a draft, or quoted from the answer.
+            if found.keys() & JudgeReply.model_fields.keys():
+                return None
     return verdicts.pop() if len(verdicts) == 1 else None

@@ -26,7 +26,7 @@ class GradedCase:
         selection = check_selection(case, () if record.error else trace.calls)
         if record.error:
             selection = replace(selection, faults=(f"Ended in an error: {record.error}",))
-        grounding = check_answer(answer, trace.calls)
+        grounding = check_answer(answer, trace.calls, case.question)
         return cls(case, record, trace, selection, answer_faults(case, answer), grounding)
 
     @property

@@ -8,7 +8,7 @@ from cohortgate.tasks.agent.outcome import GradedCase
 
 def doubts(outcomes: Sequence[GradedCase]) -> Iterator[str]:
     """Yield a note on each likely mistake. `refuse_stale` refuses answers to other cases' questions."""
-    expected = {tool for own in outcomes for tool in own.case.expected_tools}
+    expected = {call.tool for own in outcomes for call in own.case.expected_tools}
     called = {call.tool for own in outcomes for call in own.trace.calls}
     if expected and called and expected.isdisjoint(called):
         yield (

@@ -34,6 +34,10 @@ from cohortgate.tasks.agent.traces import Trace, read_traces
 T = TypeVar("T")
 FEWEST_CASES = 10
 _UNANSWERED = "Run the agent on them, or fail them with missing=empty."
+_QUOTES = (
+    "A quote is no fabrication if it is a number or an error that a tool returned, if it repeats the "
+    "request, or if the answer rightly says that a source lacks it."
+)
 
 
 def measure(request: Request[Options]) -> Measurement:
@@ -74,6 +78,7 @@ def measure(request: Request[Options]) -> Measurement:
         reference_hashes={case: own.digest for case, own in gold.items()},
         prediction_hashes={case: _prediction_hash(own, traces[case]) for case, own in records.items()},
         unscored=lost,
+        corrections=[_QUOTES] * any(own.grounding.excused for own in scored),
         notes=(*doubts(scored), *_lost_notes(lost), *_notes(scored, latencies)),
         files={
             RECORDS_FILE: jsonl_text(_bundled(own, traces[case]) for case, own in records.items()).encode(),
@@ -93,6 +98,11 @@ def _measure_summary(
     options: Options,
     file: Path,
 ) -> Measurement:
+    if exact := [case for case, own in gold.items() if own.names_arguments]:
+        raise InputError(
+            f"{file} is a summary, which holds no arguments, and the gold set names some for "
+            f"{listing(exact)}. Give the records and their traces."
+        )
     strict = options.model_copy(update={"missing": "error"})
     cohort = cohort.match(saved, strict, source=str(file), remedy="Leave them out with a cohort table.")
     lost = [case for case in gold if saved[case].excluded]
