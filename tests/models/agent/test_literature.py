@@ -38,6 +38,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         form = self.rfile.read(int(self.headers["content-length"])).decode()
         self.server.requests.append((self.path, dict(parse_qsl(form))))
+        if self.server.busy:
+            status, wait = self.server.busy.pop(0)
+            self.send_response(status)
+            self.send_header("Retry-After", wait)
+            self.end_headers()
+            return
         status, body = self.server.replies[self.path]
         if status == "silence":
             self.server.finished.wait()
@@ -64,7 +70,7 @@ def clock(monkeypatch):
 @pytest.fixture
 def pubmed():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.finished = [], threading.Event()
+        server.requests, server.busy, server.finished = [], [], threading.Event()
         server.replies = {SEARCH: found("2222", "1111"), FETCH: (200, PAPERS)}
         server.url = f"http://127.0.0.1:{server.server_port}/eutils"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -122,6 +128,24 @@ def test_a_failure_is_an_error_in_our_own_words(pubmed, path, reply, message):
     assert message in error
     assert KEY not in error
     assert QUERY not in error
+
+
+@pytest.mark.parametrize(
+    ("status", "header", "wait_s"),
+    [(429, "1", 1), (429, "7", 7), (503, "", 1), (429, "Thu, 01 Jan 2015 00:00:00 GMT", 1)],
+)
+def test_a_busy_server_is_asked_again_when_it_says(pubmed, clock, status, header, wait_s):
+    pubmed.busy = [(status, header)]
+    assert len(search(pubmed)["results"]) == 2
+    assert [path for path, _ in pubmed.requests] == [SEARCH, SEARCH, FETCH]
+    assert clock.woken[2] - clock.woken[1] == wait_s
+
+
+@pytest.mark.parametrize(("header", "requests"), [("1", 3), ("3600", 1)])
+def test_a_server_that_stays_busy_is_given_up(pubmed, header, requests):
+    pubmed.busy = [(429, header)] * 9
+    assert f"Try again in {header} s" in search(pubmed)["error"]
+    assert len(pubmed.requests) == requests
 
 
 def test_a_silent_server_times_out(pubmed):

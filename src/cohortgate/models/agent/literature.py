@@ -7,9 +7,11 @@ from typing import Annotated, Any
 from xml.etree import ElementTree
 
 import httpx
+import tenacity
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from cohortgate.core.validation import Positive, Settings, Text, not_boolean
+from cohortgate.llm.failures import http_failure
 from cohortgate.llm.keys import read_key
 from cohortgate.llm.spec import Address, KeyVariable
 from cohortgate.models.agent.tool import Tool, ToolError
@@ -17,6 +19,8 @@ from cohortgate.models.agent.tool import Tool, ToolError
 INTERVAL_S = 0.35
 """The pause between requests. NCBI allows three a second, and a third would let in a fourth."""
 
+ATTEMPTS, LONGEST_WAIT_S = 3, 30.0
+_BUSY = {429, 500, 502, 503, 504}
 _GARBLED = "PubMed's reply could not be read."
 
 
@@ -52,6 +56,11 @@ class _Pace:
             time.sleep(max(0.0, self._next - time.monotonic()))
             self._next = time.monotonic() + INTERVAL_S
 
+    def pause(self, seconds: float) -> None:
+        """Hold back every thread's next request."""
+        with self._lock:
+            self._next = max(self._next, time.monotonic() + seconds)
+
 
 _PACE = _Pace()
 """The one rate limiter of the process, since NCBI counts by address."""
@@ -83,15 +92,43 @@ def literature_tool(settings: LiteratureSettings) -> Tool[LiteratureQuery]:
 
 def _post(client: httpx.Client, utility: str, form: dict[str, Any]) -> httpx.Response:
     """Post a form, which keeps the key out of URLs. Errors omit the server's words, which may quote it."""
-    _PACE.wait()
+
+    def send() -> httpx.Response:
+        _PACE.wait()
+        return client.post(utility, data=form)
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_result(
+            lambda own: own.status_code in _BUSY and _wait_s(own) <= LONGEST_WAIT_S
+        ),
+        stop=tenacity.stop_after_attempt(ATTEMPTS),
+        wait=lambda state: _wait_s(_last(state)),
+        sleep=_PACE.pause,
+        retry_error_callback=_last,
+    )
     try:
-        response = client.post(utility, data=form)
+        response = retrying(send)
     except httpx.TimeoutException:
         raise ToolError("PubMed did not answer in time.") from None
     except httpx.RequestError as error:
         raise ToolError(f"PubMed could not be reached ({type(error).__name__}).") from None
+    if response.status_code in _BUSY:
+        raise ToolError(
+            f"PubMed is busy (HTTP {response.status_code}). Try again in {_wait_s(response):.0f} s."
+        )
     if response.status_code != httpx.codes.OK:
         raise ToolError(f"PubMed answered with HTTP {response.status_code}.")
+    return response
+
+
+def _wait_s(response: httpx.Response) -> float:
+    """Return the wait that Retry-After asks for, or a second, which is the span of NCBI's limit."""
+    return max(1.0, http_failure(response.status_code, "", response.headers).retry_after_s or 0)
+
+
+def _last(state: tenacity.RetryCallState) -> httpx.Response:
+    assert state.outcome
+    response: httpx.Response = state.outcome.result()
     return response
 
 
