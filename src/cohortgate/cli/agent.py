@@ -8,18 +8,16 @@ from typing import Annotated
 
 import typer
 
-from cohortgate.cli import agent_review
+from cohortgate.cli import agent_imaging, agent_review
+from cohortgate.cli.agent_imaging import PLANNER, WORK, Config, Corpus
 from cohortgate.cli.project import Port
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
 from cohortgate.core.printable import complain, printable
 
 app = typer.Typer(help="Ask, run and review tool-calling agents.", no_args_is_help=True)
 
-PLANNER, WORK = Path("conf/model/planner.yaml"), Path("outputs/.agent")
-Config = Annotated[Path, typer.Option(metavar="FILE", help="The agent's file.")]
-Corpus = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="The folder of reports.csv and images/. [default: data/agent]"),
+Image = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A PNG, JPEG or DICOM film from outside the corpus.")
 ]
 
 
@@ -29,6 +27,7 @@ def ask(
     case: Annotated[
         str | None, typer.Option(metavar="ID", help="The case that the question is about, if it names none.")
     ] = None,
+    image: Image = None,
     structured: Annotated[bool, typer.Option("--structured", help="Answer in validated JSON.")] = False,
     trace: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the trace here, as JSONL.")
@@ -40,20 +39,25 @@ def ask(
     from cohortgate.formats.storage.atomic import jsonl_text, write_file
     from cohortgate.formats.storage.ownership import check_not_an_input
     from cohortgate.models.agent.findings import structured_answer
+    from cohortgate.models.agent.imaging import OwnFilms
     from cohortgate.models.agent.steps import remarks, usage
     from cohortgate.pipeline.runs.agents import read_bench
     from cohortgate.report.terminal import say_whole
     from cohortgate.tasks.agent.grounding import check_answer
 
-    bench = read_bench(config, WORK, corpus)
+    if image and case:
+        raise InputError("--image and --case each pick what the question is about. Keep one.")
+    own = OwnFilms()
+    case, question = own.add(image) if image else case, own.in_question(question)
+    bench = read_bench(config, WORK, corpus, own_films=own.films)
     folder = Path(bench.settings.corpus)
-    check_not_an_input(trace, [config, folder / "images", *folder.glob("*.csv")])
+    check_not_an_input(trace, [config, folder / "images", *folder.glob("*.csv"), *own.paths])
     episode = bench.begin(question, case=case)
     try:
         outcome = bench.answer(episode)
         if outcome.answer is None:
             raise NothingScoredError(f"The agent reached no answer. {outcome.cause}")
-        grounding = check_answer(outcome.answer, outcome.episode.calls)
+        grounding = check_answer(outcome.answer, outcome.episode.calls, question)
         if structured:
             answer, evidence = structured_answer(bench.settings, outcome.episode, outcome.answer)
             grounding |= evidence
@@ -62,7 +66,8 @@ def ask(
             say_whole(outcome.answer)
     finally:
         # On standard error, so that the answer alone can be piped on.
-        for line in ["", *remarks(episode), *usage(episode.events)]:
+        named = [f"{image_id} is {film.path}" for image_id, film in own.films.items()]
+        for line in ["", *named, *remarks(episode), *usage(episode.events)]:
             print(printable(line), file=sys.stderr)
         if trace:
             write_file(trace, jsonl_text(episode.events))
@@ -76,11 +81,13 @@ def ask(
 def tool(
     name: str,
     words: Annotated[list[str] | None, typer.Argument(metavar="[argument=value ...]")] = None,
+    image: Image = None,
     config: Config = PLANNER,
     corpus: Corpus = None,
 ) -> None:
     """Call one tool, and print its result as JSON. It exits 2 if the call fails."""
     from cohortgate.models.agent.episode import Episode
+    from cohortgate.models.agent.imaging import OwnFilms
     from cohortgate.pipeline.runs.agents import read_bench
 
     # Not Hydra's grammar, which would turn the id 007 into 7 and split a query at its commas.
@@ -88,7 +95,9 @@ def tool(
     arguments = {key: value for key, equals, value in pairs if equals}
     if len(arguments) < len(pairs):
         raise InputError("Give each argument once, as in image_id=SYN-0001.")
-    result = Episode("", read_bench(config, WORK, corpus).tools).call(name, arguments)
+    own = OwnFilms()
+    arguments = own.in_arguments(arguments, image)
+    result = Episode("", read_bench(config, WORK, corpus, own_films=own.films).tools).call(name, arguments)
     if not result["ok"]:
         raise InputError(result["error"])
     print(json.dumps(result, indent=2))
@@ -138,4 +147,5 @@ def open_app(config: Config = PLANNER, corpus: Corpus = None, port: Port = 8501)
     serve(config, corpus, port)
 
 
+app.add_typer(agent_imaging.app)
 app.add_typer(agent_review.app)

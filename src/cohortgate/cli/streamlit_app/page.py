@@ -143,7 +143,7 @@ def _answer(outcome: Attempt) -> None:
     if outcome.answer is None:
         _problem("The agent gave no answer.", outcome.cause)
         return
-    grounding = check_answer(outcome.answer, outcome.episode.calls)
+    grounding = check_answer(outcome.answer, outcome.episode.calls, outcome.episode.question)
     if grounding.unsupported or grounding.unsupported_ids:
         _problem(
             "Possible fabrication: no tool returned these quotes or identifiers.",

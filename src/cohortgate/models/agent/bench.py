@@ -45,6 +45,8 @@ class BenchSettings(Settings):
     retriever: RetrieverName = "bm25"
     classifier: NetworkSettings | None = None
     segmenter: NetworkSettings | None = None
+    precomputed: File | None = None
+    """A folder from `agent precompute`. The imaging tools serve its results, and run no network."""
     literature: LiteratureSettings = Field(default_factory=LiteratureSettings)
 
     @model_validator(mode="after")
@@ -99,24 +101,33 @@ class Bench:
     cases: Cases
 
     @classmethod
-    def read(cls, config: Path, work: Path, build: Callable[[Any], Any] = dict, **overrides: object) -> Self:
+    def read(
+        cls,
+        config: Path,
+        work: Path,
+        build: Callable[[Any], Any] = dict,
+        own_films: Mapping[str, Film] | None = None,
+        **overrides: object,
+    ) -> Self:
         """Set up a bench from a file of conf/model/. `build` makes objects of its nested `_target_`s."""
         if not isinstance(written := read_yaml(config), dict):
             raise InputError(f"{config} holds no settings. Give a file like conf/model/planner.yaml.")
         own = build({key: value for key, value in written.items() if key not in _PIPELINE_KEYS})
-        return cls.of(BenchSettings.parse(own | overrides, source=str(config)), work)
+        return cls.of(BenchSettings.parse(own | overrides, source=str(config)), work, own_films)
 
     @classmethod
-    def of(cls, settings: BenchSettings, work: Path) -> Self:
+    def of(cls, settings: BenchSettings, work: Path, own_films: Mapping[str, Film] | None = None) -> Self:
         corpus = Path(settings.corpus)
-        reports = read_reports(corpus if corpus.is_dir() else corpus / REPORTS_FILE)
+        # A user's own film needs no corpus, but one that was named must exist.
+        is_alone = own_films and "corpus" not in settings.model_fields_set and not corpus.exists()
+        reports = [] if is_alone else read_reports(corpus if corpus.is_dir() else corpus / REPORTS_FILE)
         films = {
             report.image_id: Film(corpus / IMAGES / report.filename, report.projection or None)
             for report in reports
             if report.image_id and report.filename
-        }
+        } | dict(own_films or {})
         cases = Cases(reports)
-        imaging = imaging_tools(films, settings.classifier, settings.segmenter, work)
+        imaging = imaging_tools(films, settings.classifier, settings.segmenter, work, settings.precomputed)
         tools = [
             *(by_any_name(tool, cases, films) for tool in imaging),
             *report_tools(reports, settings.retriever),

@@ -146,7 +146,9 @@ def checked(answer: AgentAnswer, episode: Episode) -> Structured:
         if ratio is not None
         and not any(isinstance(own, float) and abs(own - ratio) <= _ROUNDING for own in measured)
     )
-    grounding = check_quotes(quotes, citations, episode.calls) | check_answer(answer.summary, episode.calls)
+    grounding = check_quotes(quotes, citations, episode.calls) | check_answer(
+        answer.summary, episode.calls, episode.question
+    )
     result = Structured(answer, grounding | Grounding(unsupported=unmeasured))
     document = result.document()
     episode.log("structure_valid", answer=document["answer"], grounding=document["grounding"])

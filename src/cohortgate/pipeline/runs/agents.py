@@ -21,13 +21,14 @@ from cohortgate.pipeline.runs.model_code import allow_project_imports, targets_i
 from cohortgate.tasks.agent.records import RECORDS_FILE
 
 
-def read_bench(config: Path, work: Path, corpus: Path | None = None) -> Bench:
+def read_bench(config: Path, work: Path, corpus: Path | None = None, **overrides: Any) -> Bench:
     def build(settings: dict[str, Any]) -> Any:
         allow_project_imports()
         with explained():
             return instantiate(settings, _convert_="all")
 
-    return Bench.read(config, work, build, **({"corpus": corpus} if corpus else {}))
+    overrides |= {"corpus": corpus} if corpus else {}
+    return Bench.read(config, work, build, **overrides)
 
 
 def claim_folder(out: Path, config: Path, bench: Bench) -> None:

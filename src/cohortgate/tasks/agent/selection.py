@@ -62,4 +62,4 @@ def _matched(expected: Sequence[NamedCall], calls: Sequence[ToolCall]) -> list[t
     # Of the largest pairings, the one with the earliest calls in the listed order wins.
     lateness = np.outer(np.arange(count, 0, -1), np.arange(len(calls)))
     pairs = zip(*linear_sum_assignment(fits * (lateness.sum() + 1 - lateness), maximize=True), strict=True)
-    return [(expected[row], int(turn)) for row, turn in pairs if fits[row, turn]]
+    return [(expected[int(row)], int(turn)) for row, turn in pairs if fits[row, turn]]

@@ -43,3 +43,14 @@ class Recorder(torch.nn.Module):
     def forward(self, films):
         Recorder.given = films
         return films
+
+
+class Brightness(torch.nn.Module):
+    pathologies = ("Bright",)
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("gain", torch.tensor(1.0))
+
+    def forward(self, films):
+        return self.gain * (films.mean((2, 3)) / 2048 + 0.5)

@@ -21,6 +21,8 @@ _RADIOGRAPHS = {"", "CR", "DX", "RG", "OT", "SC"}
 class Film:
     path: Path
     projection: str | None = None
+    shown_as: str | None = None
+    """What errors call the file, if its own name must not reach a provider or a trace."""
 
 
 def find_film(films: Mapping[str, Film], image_id: str) -> str:

@@ -38,20 +38,20 @@ def save_masks(work: Path, masks: Masks) -> str:
     handle = "mask_" + digest([list(masks), stack.shape, hashlib.sha256(stack.tobytes()).hexdigest()])[:12]
     content = io.BytesIO()
     np.savez_compressed(content, masks=stack, targets=np.array(list(masks)))
-    write_file(_mask_path(work, handle), content.getvalue())
+    write_file(mask_path(work, handle), content.getvalue())
     return handle
 
 
 def load_masks(work: Path, handle: str) -> Masks:
-    if not re.fullmatch(r"\w[\w.-]{0,200}", handle, re.ASCII) or not _mask_path(work, handle).is_file():
+    if not re.fullmatch(r"\w[\w.-]{0,200}", handle, re.ASCII) or not mask_path(work, handle).is_file():
         raise ToolError(f"There are no masks {handle!r}. Give the mask_handle that segment_lungs returned.")
     try:
-        with _mask_path(work, handle).open("rb") as file:
+        with mask_path(work, handle).open("rb") as file:
             check_zip(file)
             saved = np.load(file, allow_pickle=False)
             stack, targets = saved["masks"], saved["targets"].astype(str)
     except InputError as error:
-        raise ToolError(f"{_mask_path(work, handle)}: {error}") from None
+        raise ToolError(f"{mask_path(work, handle)}: {error}") from None
     except (OSError, ValueError, LookupError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
         raise ToolError(f"The masks {handle!r} cannot be read. Call segment_lungs again.") from None
     if stack.ndim != 3 or targets.shape != stack.shape[:1] or stack.dtype.kind not in "bui":
@@ -59,7 +59,7 @@ def load_masks(work: Path, handle: str) -> Masks:
     return dict(zip(targets.tolist(), stack > 0, strict=True))
 
 
-def _mask_path(work: Path, handle: str) -> Path:
+def mask_path(work: Path, handle: str) -> Path:
     return work / "masks" / f"{handle}.npz"
 
 

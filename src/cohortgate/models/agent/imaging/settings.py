@@ -1,10 +1,12 @@
 """How a model's file names a classifier or a segmenter."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, PositiveInt
 
 from cohortgate.core.validation import File, Settings
+from cohortgate.models.agent.tool import ToolError
 
 OPERATING_POINT = 0.5
 
@@ -26,3 +28,9 @@ class NetworkSettings(Settings):
     channels: Literal["independent", "exclusive"] = "independent"
     """A sigmoid for each output, or a softmax over them."""
     device: str = "auto"
+
+
+def configured(networks: Mapping[str, NetworkSettings | None], role: str) -> NetworkSettings:
+    if (settings := networks[role]) is None:
+        raise ToolError(f"No {role} is configured. Set `{role}` in the agent's model file.")
+    return settings

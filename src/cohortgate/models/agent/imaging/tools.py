@@ -13,6 +13,7 @@ from pydantic import Field
 
 from cohortgate.core.errors import InputError, about
 from cohortgate.core.validation import Settings, Text
+from cohortgate.formats.case_files import expanded
 from cohortgate.models.agent.imaging.ctr import measure_ctr
 from cohortgate.models.agent.imaging.films import Film, find_film, read_frontal
 from cohortgate.models.agent.imaging.masks import (
@@ -22,7 +23,8 @@ from cohortgate.models.agent.imaging.masks import (
     save_masks,
     save_overlay,
 )
-from cohortgate.models.agent.imaging.settings import OPERATING_POINT, NetworkSettings
+from cohortgate.models.agent.imaging.precomputed import Precomputed
+from cohortgate.models.agent.imaging.settings import OPERATING_POINT, NetworkSettings, configured
 from cohortgate.models.agent.tool import Tool, ToolError
 
 if TYPE_CHECKING:
@@ -46,9 +48,20 @@ def imaging_tools(
     classifier: NetworkSettings | None,
     segmenter: NetworkSettings | None,
     work: Path,
+    precomputed: str | None = None,
 ) -> list[Tool[Any]]:
-    """Return the three imaging tools, which save masks and overlays under `work`."""
-    imaging = _Imaging(films, {"classifier": classifier, "segmenter": segmenter}, work)
+    """Return the three imaging tools, which save masks and overlays under `work`.
+
+    With `precomputed`, they serve the results saved in that folder, and run no network.
+    """
+    networks = {"classifier": classifier, "segmenter": segmenter}
+    imaging = Imaging(films, networks, work)
+    if precomputed is not None:
+        if not (folder := expanded(precomputed)).is_dir():
+            raise InputError(
+                f"{folder} is no folder. Correct `precomputed`, or run `cohortgate agent precompute`."
+            )
+        imaging = _Served(films, networks, work, saved=Precomputed(folder, networks))
     return [
         Tool(
             "classify_xray",
@@ -68,13 +81,13 @@ def imaging_tools(
             "Measure the cardiothoracic ratio from the masks of segment_lungs, which must be called first. "
             "An implausible ratio is withheld. Pass on the limits that the result states.",
             MaskArguments,
-            lambda arguments: measure_ctr(load_masks(work, arguments.mask_handle)),
+            imaging.measure,
         ),
     ]
 
 
 @dataclass
-class _Imaging:
+class Imaging:
     films: Mapping[str, Film]
     settings: Mapping[str, NetworkSettings | None]
     work: Path
@@ -110,15 +123,18 @@ class _Imaging:
             **_source(network),
         }
 
+    def measure(self, arguments: MaskArguments) -> dict[str, Any]:
+        return measure_ctr(load_masks(self.work, arguments.mask_handle))
+
     def _film(self, arguments: ImageArguments) -> tuple[str, Image.Image]:
         image_id = find_film(self.films, arguments.image_id)
-        with _as_tool_error(self.films[image_id].path):
-            return image_id, read_frontal(self.films[image_id], image_id)
+        film = self.films[image_id]
+        with _as_tool_error(film.path, film.shown_as):
+            return image_id, read_frontal(film, image_id)
 
     @contextmanager
     def _network(self, role: str) -> Iterator["Network"]:
-        if (settings := self.settings[role]) is None:
-            raise ToolError(f"No {role} is configured. Set `{role}` in the agent's model file.")
+        settings = configured(self.settings, role)
         weights = Path(settings.weights or "")
         with _ONE_NETWORK_AT_A_TIME, _as_tool_error(weights), about(f"The {role} {settings.factory}"):
             from cohortgate.models.agent.imaging.network import Network
@@ -128,14 +144,36 @@ class _Imaging:
             yield self.loaded[role]
 
 
+@dataclass(kw_only=True)
+class _Served(Imaging):
+    """Reads each film all the same, so that one which no network may see is refused for its true cause."""
+
+    saved: Precomputed
+
+    def classify(self, arguments: ImageArguments) -> dict[str, Any]:
+        image_id, _ = self._film(arguments)
+        return self.saved.result("classifier", self.films[image_id].path, image_id)
+
+    def segment(self, arguments: ImageArguments) -> dict[str, Any]:
+        image_id, _ = self._film(arguments)
+        film, overlay = self.films[image_id].path, overlay_path(self.work, image_id)
+        result = self.saved.result("segmenter", film, image_id)
+        with _as_tool_error(self.work):
+            self.saved.copy_overlay(film, overlay)
+        return result | {"overlay": overlay.relative_to(self.work).as_posix()}
+
+    def measure(self, arguments: MaskArguments) -> dict[str, Any]:
+        return self.saved.ratio(arguments.mask_handle)
+
+
 def _source(network: "Network") -> dict[str, str]:
     return {"model": network.settings.factory} | ({"caveat": network.caveat} if network.caveat else {})
 
 
 @contextmanager
-def _as_tool_error(path: Path) -> Iterator[None]:
+def _as_tool_error(path: Path, name: str | None = None) -> Iterator[None]:
     """Turn an `InputError` into a `ToolError` without folder names, since it goes to a provider."""
     try:
         yield
     except InputError as error:
-        raise ToolError(_FOLDERS.sub("", str(error).replace(str(path), path.name or "."))) from None
+        raise ToolError(_FOLDERS.sub("", str(error).replace(str(path), name or path.name or "."))) from None
