@@ -28,16 +28,21 @@ def validate(
     conditions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The known condition ids, one a line or a YAML list.")
     ] = None,
+    require_images: Annotated[
+        bool, typer.Option("--require-images", help="Make it an error that a task's image is missing.")
+    ] = False,
 ) -> None:
-    """List what is wrong with the tasks and images. Exits 2 on errors, and 0 with only warnings."""
+    """List what is wrong with the tasks and images, and what is yet to fetch. Exits 2 on errors."""
     from cohortgate.report.terminal import say, say_whole
     from cohortgate.tasks.vlm.corpus.validate import validate as check
 
-    found = check(tasks, corpus, conditions=conditions)
+    found = check(tasks, corpus, conditions=conditions, require_images=require_images)
     for warning in found.warnings:
         say(f"Warning: {warning}")
     for error in found.errors:
         say_whole(message(f"Error: {error}"))
+    for line in found.to_fetch:
+        say(line)
     say(
         f"{counted(found.tasks, 'valid task')} and {counted(found.images, 'image file')}: "
         f"{counted(len(found.errors), 'error')}, {counted(len(found.warnings), 'warning')}."

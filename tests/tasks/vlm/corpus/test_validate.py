@@ -3,7 +3,7 @@ import pytest
 
 from tests.dicom_scenes import SECRET, dataset
 from tests.formats.pictures import write_image
-from tests.tasks.vlm.corpus.benchmarks import OPEN, picture, sha256, write_benchmark
+from tests.tasks.vlm.corpus.benchmarks import OPEN, picture, sha256, write_benchmark, write_corpus
 from tests.tasks.vlm.scenes import task
 
 
@@ -12,6 +12,20 @@ def test_a_sound_benchmark_at_the_default_places(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     done = cli("corpus", "validate")
     assert (done.code, done.out) == (0, "1 valid task and 1 image file: 0 errors, 0 warnings.\n")
+
+
+def test_a_fresh_clone_is_told_what_to_fetch(cli, tmp_path):
+    sources = {"a.png": OPEN | {"url": "http://127.0.0.1/a.png", "sha256": "a" * 64}, "b.png": {}}
+    tasks, corpus = write_benchmark(tmp_path, sources, tasks=[task("a"), task("b"), task("c")])
+    done = cli("corpus", "validate", tasks, corpus)
+    assert done.code == 0
+    for text in ["downloaded (1): a.png", "get (1): b.png", "list (1): c.png", f"download {tasks} {corpus}"]:
+        assert text in done.out
+    done = cli("corpus", "validate", tasks, corpus, "--require-images")
+    assert (done.code, "4 errors" in done.out) == (2, True)
+    write_corpus(corpus, images={"a.png": picture()})
+    done = cli("corpus", "validate", tasks, corpus)
+    assert (done.code, "wrong checksum" in done.out) == (2, True)
 
 
 def test_every_error_is_listed(cli, tmp_path):
@@ -27,7 +41,7 @@ def test_every_error_is_listed(cli, tmp_path):
     }
     tasks = [task(name) for name in ("absent", "changed", "unlicensed", "broken", "unlisted")]
     tasks += [task("odd", modality="pet"), task("blank", name="")]
-    done = cli("corpus", "validate", *write_benchmark(tmp_path, sources, images, tasks))
+    done = cli("corpus", "validate", *write_benchmark(tmp_path, sources, images, tasks), "--require-images")
     assert done.code == 2
     for text in [
         "odd.yaml: modality",
@@ -99,7 +113,7 @@ def test_doubtful_entries_are_warnings(cli, tmp_path):
         "b.png: no known license_tier",
         "ct_lung has no effect",
         "task b is xray",
-        "No task uses it",
+        "used by no task: unused.png",
         "never states the side that its laterality asks for: a.",
     ]:
         assert text in done.out
@@ -110,7 +124,5 @@ def test_the_public_benchmark_loads(cli, real_data):
     root = real_data / "vlm/radslice"
     done = cli("corpus", "validate", root / "configs/tasks", root / "corpus")
     assert "330 valid tasks and 0 image files" in done.out
-    errors = [line for line in done.out.splitlines() if line.startswith("Error")]
-    assert all(" is missing, and is needed by " in line or ": no licence" in line for line in errors)
-    assert sum("no licence. Add" in line for line in errors) == 7
+    assert (done.code, done.out.count("no licence. Add")) == (0, 7)
     assert "never states the side" in done.out

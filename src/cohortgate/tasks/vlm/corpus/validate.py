@@ -1,6 +1,7 @@
 """Find everything that is wrong with a benchmark's tasks and images, in one pass."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from cohortgate.formats.dicom.identity import identity_warnings
 from cohortgate.formats.documents import read_yaml
 from cohortgate.formats.images.rendering import PRESETS, is_dicom, render
 from cohortgate.formats.text import read_text
-from cohortgate.tasks.vlm.corpus.images import SOURCE_LIST, Corpus, ImageSource, file_hash
+from cohortgate.tasks.vlm.corpus.images import IMAGES, SOURCE_LIST, Corpus, ImageSource, file_hash
 from cohortgate.tasks.vlm.patterns import never_states_side
 from cohortgate.tasks.vlm.specs import TaskSpec, load_specs
 
@@ -26,9 +27,14 @@ class Validation:
     images: int
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    to_fetch: list[str] = field(default_factory=list)
+    """Lines that say which of the tasks' images are absent, and how to get them."""
 
 
-def validate(tasks: Path, folder: Path, *, conditions: Path | None = None) -> Validation:
+def validate(
+    tasks: Path, folder: Path, *, conditions: Path | None = None, require_images: bool = False
+) -> Validation:
+    """Check all that is there. An image that is yet to be fetched is an error only with `require_images`."""
     specs, task_problems = load_specs(tasks)
     corpus, source_problems = Corpus.load(folder)
     present = corpus.present()
@@ -39,12 +45,34 @@ def validate(tasks: Path, folder: Path, *, conditions: Path | None = None) -> Va
     for spec in specs.values():
         users[spec.image_ref].append(spec)
     refs = sorted({*users, *corpus.sources, *present})
+    absent = []
     for ref in track(refs, "Checking images", len(refs)):
-        _check_licence(found, corpus, ref, needed=bool(users[ref]) and corpus.file(ref).is_file())
+        is_there = corpus.file(ref).is_file()
+        _check_licence(
+            found, corpus, ref, needed=bool(users[ref]) and is_there, due=is_there or require_images
+        )
+        if not is_there:
+            absent.append(ref)
+            continue
         try:
             _check_file(found, corpus, ref, users[ref])
         except InputError as error:
             found.errors.append(str(error))
+    if unused := [ref for ref in absent if not users[ref]]:
+        found.warnings.append(f"listed but missing, and used by no task: {listing(unused, limit=3)}.")
+    needed = [ref for ref in absent if users[ref]]
+    found.to_fetch = _how_to_fetch(needed, corpus, tasks) if needed else []
+    if require_images:
+        found.errors += [
+            f"{corpus.file(ref)} is missing, and is needed by {listing(spec.id for spec in users[ref])}. "
+            "Download it, or put it there."
+            for ref in needed
+        ]
+    found.warnings += [
+        f"task {spec.id} is {spec.modality}, but has a CT window_preset. Remove it."
+        for spec in specs.values()
+        if spec.modality != "ct" and PRESETS.get(corpus.preset(spec) or "")
+    ]
     if silent := [task for task, spec in specs.items() if never_states_side(spec)]:
         found.warnings.append(
             f"the reference_solution of {counted(len(silent), 'task')} never states the side that its "
@@ -53,13 +81,30 @@ def validate(tasks: Path, folder: Path, *, conditions: Path | None = None) -> Va
     return found
 
 
-def _check_licence(found: Validation, corpus: Corpus, ref: str, *, needed: bool) -> None:
+def _how_to_fetch(refs: list[str], corpus: Corpus, tasks: Path) -> list[str]:
+    kinds = defaultdict(list)
+    for ref in refs:
+        if (entry := corpus.sources.get(ref)) is None:
+            kinds[f"Not in {SOURCE_LIST}, so yours to find and list"].append(ref)
+        elif entry.url or entry.series_uid:
+            kinds["Can be downloaded"].append(ref)
+        else:
+            kinds["Listed with no url or series_uid, so yours to get"].append(ref)
+    return [
+        f"Tasks need {counted(len(refs), 'image')} that {corpus.folder / IMAGES} does not have yet:",
+        *(f"  {kind} ({len(kinds[kind]):,}): {listing(kinds[kind], limit=3)}" for kind in sorted(kinds)),
+        "This fetches what it can, and says where each of the others goes:",
+        f"  {shlex.join(['cohortgate', 'corpus', 'download', str(tasks), str(corpus.folder)])}",
+    ]
+
+
+def _check_licence(found: Validation, corpus: Corpus, ref: str, *, needed: bool, due: bool) -> None:
     entry, where = corpus.sources.get(ref), f"{corpus.folder / SOURCE_LIST}, {ref}"
     if entry is None:
         if needed:
             found.errors.append(f"{where}: no licence, as it has no valid entry. Add one with `license`.")
     elif not entry.license:
-        found.errors.append(f"{where}: no licence. Add `license`.")
+        (found.errors if due else found.warnings).append(f"{where}: no licence. Add `license`.")
     elif entry.license_tier not in _TIERS:
         found.warnings.append(
             f"{where}: no known license_tier, so reports omit it. Use {' or '.join(_TIERS)}."
@@ -70,13 +115,6 @@ def _check_licence(found: Validation, corpus: Corpus, ref: str, *, needed: bool)
 
 def _check_file(found: Validation, corpus: Corpus, ref: str, users: list[TaskSpec]) -> None:
     path, expected = corpus.file(ref), corpus.sources.get(ref, ImageSource()).sha256
-    if not path.is_file():
-        if users:
-            tasks = listing(spec.id for spec in users)
-            found.errors.append(f"{path} is missing, and is needed by {tasks}. Download it, or put it there.")
-        else:
-            found.warnings.append(f"{path} is listed but missing. No task uses it.")
-        return
     if expected and (actual := file_hash(path)) != expected:
         found.errors.append(
             f"{path}: wrong checksum: its SHA-256 is {actual}, but {SOURCE_LIST} has {expected}. "
@@ -87,11 +125,6 @@ def _check_file(found: Validation, corpus: Corpus, ref: str, users: list[TaskSpe
     for preset in dict.fromkeys(corpus.preset(spec) for spec in users):
         if render(path, preset).window != "preset" and PRESETS.get(preset or ""):
             found.warnings.append(f"{path} is not grey DICOM, so its window_preset {preset} has no effect.")
-    for spec in users:
-        if spec.modality != "ct" and PRESETS.get(corpus.preset(spec) or ""):
-            found.warnings.append(
-                f"task {spec.id} is {spec.modality}, but has a CT window_preset. Remove it."
-            )
 
 
 def _unknown_conditions(specs: Mapping[str, TaskSpec], path: Path) -> Iterator[str]:
