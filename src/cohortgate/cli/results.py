@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cohortgate.cli.words import command_line, split_words
+from cohortgate.cli.words import command_line, flag_words, split_words
 from cohortgate.core.errors import InputError, listing
 from cohortgate.results.registry import NAMES, load_task
 
@@ -18,6 +18,10 @@ CohortTable = Annotated[
 RulesFile = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Without rules, the headline metrics are watched everywhere."),
+]
+On = Annotated[
+    Literal["shared"] | None,
+    typer.Option(help="If the cohort has changed, gate on the unchanged cases and report the others apart."),
 ]
 Jobs = Annotated[int, typer.Option(metavar="N", min=1, help="How many cases to score at once.")]
 Where = Annotated[
@@ -90,24 +94,31 @@ def compare(
         ),
     ],
     rules: RulesFile = None,
-    on: Annotated[
-        Literal["shared"] | None,
-        typer.Option(
-            help="If the cohort has changed, gate on the unchanged cases and report the others apart."
-        ),
-    ] = None,
+    on: On = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write the verdict and its report.")
+    ] = None,
+    waive: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Accept a difference that the task allows, such as vlm's judge, with a caveat.",
+        ),
     ] = None,
 ) -> None:
     """Judge a candidate against a baseline. The exit code is the verdict."""
     from cohortgate import api
+    from cohortgate.gate.waivers import WaivableError
     from cohortgate.report.terminal import print_judgement, say
     from cohortgate.results.comparison import check_comparison_folder
 
     if out:
         check_comparison_folder(out)
-    comparison = api.compare(bundles(baseline), bundles(candidate), rules, on=on)
+    try:
+        comparison = api.compare(bundles(baseline), bundles(candidate), rules, on=on, waive=waive)
+    except WaivableError as error:
+        command = ["compare", baseline, candidate, *flag_words({"out": out})]
+        raise InputError(error.offering(command, flag_words({"rules": rules, "on": on}))) from None
     if out:
         comparison.save(out)
     print_judgement(comparison.judgement)

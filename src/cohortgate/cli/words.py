@@ -17,9 +17,14 @@ def split_words(words: list[str] | None) -> tuple[list[str], list[str]]:
     return [word for word in words or [] if word not in assignments], assignments
 
 
+def flag_words(flags: Mapping[str, object]) -> list[str]:
+    """Return flags and their values as words. Those that are None or False are left out."""
+    return [word for flag, value in flags.items() if value for word in (f"--{flag}", str(value))]
+
+
 def command_line(words: Sequence[str], flags: Mapping[str, object], options: Mapping[str, object]) -> str:
-    """Return a command as a shell takes it. Flags that are None or False are left out."""
-    given = [word for flag, value in flags.items() if value for word in (f"--{flag}", str(value))]
+    """Return a command as a shell takes it."""
+    given = flag_words(flags)
     return shlex.join(["cohortgate", *words, *given, *(f"{k}={as_typed(v)}" for k, v in options.items())])
 
 

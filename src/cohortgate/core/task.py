@@ -11,6 +11,7 @@ from cohortgate.core.cohort import Cohort
 from cohortgate.core.figures import Figure
 from cohortgate.core.metric import Metric
 from cohortgate.core.options import Options
+from cohortgate.core.waiver import Waiver
 
 if TYPE_CHECKING:
     from cohortgate.core.panel import Panel, PanelRequest
@@ -93,3 +94,5 @@ class Task(Generic[TaskOptions]):
     """Names the model, or its recipe, that the task's files in a bundle show."""
     quick: bool = False
     """Whether measuring takes seconds and is free, so that a command can be tried before it is offered."""
+    waivers: tuple[Waiver, ...] = ()
+    """The definition settings that `compare --waive` may let differ."""

@@ -12,8 +12,10 @@ from cohortgate.core.metric import Metric
 from cohortgate.core.observations import axes_of, subgroup_column
 from cohortgate.core.options import Role
 from cohortgate.core.scorecard import Scorecard
+from cohortgate.core.waiver import Waiver
 from cohortgate.gate.corrections import corrected_since
 from cohortgate.gate.overlap import Overlap, differences, predicts_alike
+from cohortgate.gate.waivers import WaivableError, chosen_waivers, waived
 from cohortgate.stats.coverage import SAY_UNDEFINED, Coverage, ranks_cases
 
 _DEFINING = ("direction", "estimator", "unit", "ranking", "inputs", "parameters")
@@ -34,17 +36,25 @@ class Named(NamedTuple):
 
 
 def refuse_incomparable(
-    baseline: Sequence[Named], candidate: Sequence[Named], *, on_shared: bool = False
+    baseline: Sequence[Named],
+    candidate: Sequence[Named],
+    *,
+    on_shared: bool = False,
+    waivers: Sequence[Waiver] = (),
+    waive: Collection[str] = (),
 ) -> None:
     """Raise `InputError` unless the results can be compared. The baseline may be empty.
 
-    `on_shared` lets the two sides' cases differ, but never those of one side's seeds.
+    `on_shared` lets the two sides' cases differ, but never those of one side's seeds. The same holds for the
+    settings of those of the task's `waivers` that `waive` names.
     """
     for first, *others in filter(None, (baseline, candidate)):
         for other in others:
             _refuse_other_footing(first, other, remedy=_SCORE_AGAIN)
+            _refuse_other_definition(first, other)
     if baseline and candidate:
         _refuse_other_footing(baseline[0], candidate[0], remedy=None if on_shared else _WAYS_ON)
+        _refuse_other_definition(baseline[0], candidate[0], waivers, waive)
     for one, other in combinations([*baseline, *candidate], 2):
         _refuse_other_declarations(one, other)
     _refuse_skipped([*baseline, *candidate])
@@ -67,7 +77,7 @@ def _repeated(one: Named, other: Named) -> InputError:
 
 
 def _refuse_other_footing(one: Named, other: Named, *, remedy: str | None) -> None:
-    """Refuse another task, cohort or definition. With no `remedy`, the cases may differ."""
+    """Refuse another task or cohort. With no `remedy`, the cases may differ."""
     a, b = one.card, other.card
     both = f"{one.name} and {other.name}"
     if a.task != b.task:
@@ -79,12 +89,23 @@ def _refuse_other_footing(one: Named, other: Named, *, remedy: str | None) -> No
         found = "\n  ".join([*_cohort_changes(one, other), *selections])
         remedy = corrected or (_SCORE_AGAIN if selections else remedy)
         raise InputError(f"{both} were scored on different cohorts:\n  {found}\n{remedy}")
-    if a.fingerprints.definition != b.fingerprints.definition:
-        found = "\n  ".join(_setting_changes(a, b, Role.DEFINITION))
-        raise InputError(
-            f"{both} define their metrics differently:\n  {found}\n"
-            f"{corrected or 'Score both models again with the same options.'}"
-        )
+
+
+def _refuse_other_definition(
+    one: Named, other: Named, waivers: Sequence[Waiver] = (), waive: Collection[str] = ()
+) -> None:
+    a, b = one.card, other.card
+    chosen = chosen_waivers(waivers, waive, a.task)
+    if a.fingerprints.definition == b.fingerprints.definition or waived(a, b, chosen):
+        return
+    found = "\n  ".join(_setting_changes(a, b, Role.DEFINITION))
+    fault = f"{one.name} and {other.name} define their metrics differently:\n  {found}"
+    corrected = corrected_since({one.name: a, other.name: b})
+    if waiver := next((own for own in waivers if waived(a, b, [own])), None):
+        fault = "\n".join(filter(None, [fault, corrected]))
+        raise WaivableError(fault, waiver.name, waiver.rescoring(one.name, other.name))
+    beyond = f"\nThat is more than --waive {listing(waive)} covers." if waive else ""
+    raise InputError(f"{fault}{beyond}\n{corrected or 'Score both models again with the same options.'}")
 
 
 def _refuse_other_declarations(one: Named, other: Named) -> None:

@@ -1,11 +1,12 @@
 """Apply the rules to two results. Nothing here knows which task they came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from cohortgate.core.errors import InputError, counted, listing
+from cohortgate.core.waiver import Waiver
 from cohortgate.gate.arms import Arms
 from cohortgate.gate.cases import change_limits, changed_cases, largest, suspects
 from cohortgate.gate.comparable import Named, refuse_incomparable
@@ -17,6 +18,7 @@ from cohortgate.gate.rules import Rules, Watch
 from cohortgate.gate.shared import SharedArms
 from cohortgate.gate.strict import check_coverage, check_never_worse, check_sentinels
 from cohortgate.gate.verdict import METHOD, CaseChange, Check, Difference, Judgement, Side, Suspects, Verdict
+from cohortgate.gate.waivers import waived
 from cohortgate.gate.watch import check_watches
 
 
@@ -61,12 +63,15 @@ def judge(
     on_shared: bool = False,
     removed: Mapping[str, str] | None = None,
     notes: Sequence[str] = (),
+    waivers: Sequence[Waiver] = (),
+    waive: Collection[str] = (),
 ) -> ComparisonData:
     """Apply the rules. Each side is one result for each training seed, and for goals the baseline is empty.
 
     `removed` has the patient of each case that the baseline had before it was scored again on this cohort.
+    `waivers` are the task's, and `waive` names those that the user accepts.
     """
-    arms = align(baseline, candidate, on_shared=on_shared)
+    arms = align(baseline, candidate, on_shared=on_shared, waivers=waivers, waive=waive)
     if removed:
         arms.dropped = pd.DataFrame(removed.items(), columns=["case", "patient"])
         arms.ungated = frozenset(removed)
@@ -100,6 +105,7 @@ def judge(
         check_reference=suspects(arms) if baseline else Suspects(metrics=[], cases=[]),
         cohort_change=arms.cohort_change() if isinstance(arms, SharedArms) else None,
         removed_before_scoring=dict(removed or {}),
+        waived=waived(baseline[0].card, candidate[0].card, waivers) if baseline else [],
         declarations=arms.declarations,
         notes=[
             *filter(None, [corrected_since({own.name: own.card for own in [*baseline, *candidate]})]),
@@ -111,8 +117,15 @@ def judge(
     return ComparisonData(judgement, arms, changes)
 
 
-def align(baseline: Sequence[Named], candidate: Sequence[Named], *, on_shared: bool = False) -> Arms:
-    refuse_incomparable(baseline, candidate, on_shared=on_shared)
+def align(
+    baseline: Sequence[Named],
+    candidate: Sequence[Named],
+    *,
+    on_shared: bool = False,
+    waivers: Sequence[Waiver] = (),
+    waive: Collection[str] = (),
+) -> Arms:
+    refuse_incomparable(baseline, candidate, on_shared=on_shared, waivers=waivers, waive=waive)
     old, new = ([named.card for named in side] for side in (baseline, candidate))
     is_changed = old and old[0].fingerprints.cohort != new[0].fingerprints.cohort
     return (SharedArms if is_changed else Arms)(old, new)

@@ -141,6 +141,16 @@ class CohortChange(Overlap):
     """The candidate's headlines on the `added` cases and on the `changed` ones, for each seed."""
 
 
+class Waived(Record):
+    """A definition setting that differs between the sides, and that the user chose to accept."""
+
+    name: str
+    setting: str
+    baseline: Any
+    candidate: Any
+    caveat: str
+
+
 class Judgement(Record):
     schema_version: int = SCHEMA_VERSION
     method: int = 1
@@ -173,5 +183,6 @@ class Judgement(Record):
     """For a comparison of two cohorts on their shared cases."""
     removed_before_scoring: dict[str, str] = Field(default_factory=dict)
     """For a baseline scored again on a changed cohort: the patient of each case that it lost."""
+    waived: list[Waived] = Field(default_factory=list, exclude_if=lambda found: not found)
     declarations: dict[str, Metric]
     notes: list[str]

@@ -238,7 +238,7 @@ def sentence(judgement: Judgement) -> str:
         if change
         else ""
     )
-    return _outcome(judgement) + scope
+    return _outcome(judgement) + scope + "".join(f" Caveat: {own.caveat}" for own in judgement.waived)
 
 
 def _outcome(judgement: Judgement) -> str:

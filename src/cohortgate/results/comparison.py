@@ -1,6 +1,7 @@
 """Compare results or hold one to goals, and keep the verdict on disk."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -8,6 +9,7 @@ from typing import Literal, TypeAlias
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import rounded
 from cohortgate.core.scorecard import Scorecard
+from cohortgate.core.waiver import Waiver
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
 from cohortgate.formats.storage.ownership import Output, document, is_damaged, opens_with
 from cohortgate.formats.tables import csv_bytes
@@ -17,6 +19,7 @@ from cohortgate.gate.rules import Rules, RulesSource, read_rules
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report.html import REPORT_FILE, comparison_report, goal_report
 from cohortgate.report.html.page import is_own_page
+from cohortgate.results.registry import load_task
 from cohortgate.results.result import Result
 from cohortgate.results.seeds import seed_notes
 from cohortgate.results.stored import read_stored
@@ -44,6 +47,7 @@ class Comparison(ComparisonData):
         *,
         on_shared: bool = False,
         removed: Mapping[str, str] | None = None,
+        waive: Collection[str] = (),
     ) -> "Comparison":
         ruling = judge(
             baseline,
@@ -52,6 +56,8 @@ class Comparison(ComparisonData):
             on_shared=on_shared,
             removed=removed,
             notes=seed_notes(baseline, candidate),
+            waivers=_waivers([*baseline, *candidate], is_asked=bool(waive)),
+            waive=waive,
         )
         results = [named.card for named in baseline], [named.card for named in candidate]
         return cls(ruling.judgement, ruling.arms, ruling.changes, results)
@@ -86,7 +92,12 @@ class Comparison(ComparisonData):
 
 
 def compare(
-    baseline: Bundles, candidate: Bundles, rules: RulesSource = None, *, on: Literal["shared"] | None = None
+    baseline: Bundles,
+    candidate: Bundles,
+    rules: RulesSource = None,
+    *,
+    on: Literal["shared"] | None = None,
+    waive: str | Collection[str] | None = None,
 ) -> Comparison:
     """Judge the candidate against the baseline.
 
@@ -94,12 +105,18 @@ def compare(
     `rules` is a YAML file or a dict. Without it, the headline metrics are watched in every subgroup.
     Results of different cohorts or definitions raise `InputError`. With `on="shared"` the cohorts' cases
     may differ, and the gate judges those whose reference, patient and subgroups are unchanged.
+    `waive` names a difference that the task lets you accept, such as the vlm task's `"judge"`. The verdict
+    then carries a caveat.
     """
     if on not in (None, "shared"):
         raise InputError(f"on is {on!r}. Give 'shared', or leave it out.")
     parsed = read_rules(rules)
     return Comparison.of(
-        _side(baseline, "baseline"), _side(candidate, "candidate"), parsed, on_shared=bool(on)
+        _side(baseline, "baseline"),
+        _side(candidate, "candidate"),
+        parsed,
+        on_shared=bool(on),
+        waive=[waive] if isinstance(waive, str) else waive or (),
     )
 
 
@@ -112,6 +129,16 @@ def check(result: Bundles, rules: RulesSource) -> Comparison:
     """
     parsed = read_rules(rules)
     return Comparison.of([], _side(result, "candidate"), parsed)
+
+
+def _waivers(results: Sequence[Named], *, is_asked: bool) -> Sequence[Waiver]:
+    """Return the task's waivers where they matter. Otherwise a comparison needs no task to be installed."""
+    if is_asked:
+        return load_task(results[-1].card.task).waivers
+    if len({own.card.fingerprints.definition for own in results}) > 1:
+        with suppress(InputError):
+            return load_task(results[-1].card.task).waivers
+    return ()
 
 
 def _written(folder: Path, _: Collection[str]) -> list[str] | None:

@@ -15,11 +15,10 @@ from cohortgate.formats.storage.atomic import json_text
 from cohortgate.formats.storage.sealed_archive import CHECKSUMS, unpack_sealed, write_sealed
 from cohortgate.formats.text import read_bytes
 from cohortgate.gate.comparable import Named
-from cohortgate.gate.rules import read_rules
 from cohortgate.gate.verdict import METHOD, Judgement
 from cohortgate.report.wording import sentence, side_names
 from cohortgate.results.comparison import VERDICT_FILE, Comparison, read_judgement
-from cohortgate.results.recomputation import differences, method_remark, with_ties_in_order
+from cohortgate.results.recomputation import compared_again, differences, method_remark, with_ties_in_order
 from cohortgate.results.result import Result
 from cohortgate.results.stored import read_stored
 
@@ -180,8 +179,7 @@ def _recomputed(recorded: Judgement, exhibit: Exhibit, rules: Mapping[str, Any])
             raise InputError(
                 f"{exhibit.comparison}: {side.name} has changed since this verdict. Compare again."
             )
-    shared, removed = recorded.cohort_change is not None, recorded.removed_before_scoring
-    return Comparison.of(baseline, candidate, read_rules(rules), on_shared=shared, removed=removed)
+    return compared_again(recorded, baseline, candidate, rules)
 
 
 def _bundle_folders(judgement: Judgement, role: str) -> list[str]:

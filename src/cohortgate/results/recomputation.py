@@ -1,7 +1,7 @@
 """Find where a recorded verdict differs from the one that is computed today."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +14,25 @@ from cohortgate.results.comparison import Comparison
 
 _NOT_RECOMPUTED = {"history", "notes"}
 """Keys that are not compared: neither the history of baselines nor the wording is part of a verdict."""
-_WORDING = {"reason"}
+_WORDING = {"reason", "caveat"}
 _OF_METHOD = _WORDING | {
     *("method", "verdict", "low", "high", "guarded", "worst_case"),
     *("p_value", "detectable", "patients_needed", "would_settle_as"),
 }
+
+
+def compared_again(
+    recorded: Judgement, baseline: Sequence[Named], candidate: Sequence[Named], rules: Mapping[str, Any]
+) -> Comparison:
+    """Compare the results on the terms that a recorded verdict states."""
+    return Comparison.of(
+        baseline,
+        candidate,
+        read_rules(rules),
+        on_shared=recorded.cohort_change is not None,
+        removed=recorded.removed_before_scoring,
+        waive=[own.name for own in recorded.waived],
+    )
 
 
 def differences(recorded: Judgement, again: Judgement) -> list[str]:
@@ -67,9 +81,7 @@ def with_ties_in_order(recorded: Judgement, today: Comparison) -> Judgement | No
         [Named(side.name, earlier(card)) for side, card in zip(named, cards, strict=True)]
         for named, cards in zip(sides.values(), today.results, strict=True)
     )
-    shared, removed = recorded.cohort_change is not None, recorded.removed_before_scoring
-    rules = read_rules(today.judgement.rules)
-    again = Comparison.of(baseline, candidate, rules, on_shared=shared, removed=removed).judgement
+    again = compared_again(recorded, baseline, candidate, today.judgement.rules).judgement
     return None if differences(recorded, again := again.model_copy(update=sides)) else again
 
 

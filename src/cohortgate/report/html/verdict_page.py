@@ -80,6 +80,8 @@ def _fingerprints(ruling: ComparisonData) -> list[tuple[str, str]]:
     judgement, cards = ruling.judgement, [*ruling.arms.baseline, *ruling.arms.candidate]
     shared = judgement.candidate[0].fingerprints
     lines = [("Cohort", shared.cohort), ("Definition", shared.definition)]
+    if judgement.waived:
+        lines.append(("Baseline's definition", judgement.baseline[0].fingerprints.definition))
     if judgement.cohort_change:
         lines.insert(1, ("Baseline's cohort", judgement.baseline[0].fingerprints.cohort))
     for (role, side), card in zip(_roles(judgement).items(), cards, strict=True):

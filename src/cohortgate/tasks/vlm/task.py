@@ -20,6 +20,7 @@ from cohortgate.tasks.vlm.plausibility import doubts
 from cohortgate.tasks.vlm.records import GRADES_FILE, TRANSCRIPTS_FILE, Grade, Line, Transcript, jsonl_text
 from cohortgate.tasks.vlm.selection import select
 from cohortgate.tasks.vlm.specs import TaskSpec
+from cohortgate.tasks.vlm.waiver import JUDGE
 
 _UNANSWERED = "Select the tasks asked with matrix= or a cohort table, or fail these with missing=empty."
 
@@ -136,4 +137,4 @@ def _model_in(files: Mapping[str, bytes]) -> str:
     return str(json.loads(files[GRADES_FILE].partition(b"\n")[0])["model"])
 
 
-TASK = Task(name="vlm", version=1, options=VlmOptions, measure=measure, model_in=_model_in)
+TASK = Task(name="vlm", version=1, options=VlmOptions, measure=measure, model_in=_model_in, waivers=(JUDGE,))
