@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cohortgate.cli import vlm_analysis
+from cohortgate.cli.results import On, RulesFile
 from cohortgate.cli.words import model_settings, split_words
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
 
@@ -75,6 +76,54 @@ def grade(
         _audit(tasks, out, cohort, options)
     else:
         _show(grade_transcripts(tasks, Path(paths[0]), out, cohort, options))
+
+
+@app.command()
+def compare(
+    baseline: Annotated[
+        Path, typer.Argument(metavar="BASELINE", help="The old model's transcripts, or their folder.")
+    ],
+    candidate: Annotated[Path, typer.Argument(metavar="CANDIDATE", help="The new model's.")],
+    tasks: vlm_analysis.Tasks,
+    judge: Annotated[
+        list[str],
+        typer.Option(metavar="PROVIDER:MODEL|FILE", help="The judge of both. Repeat it for a panel."),
+    ],
+    words: Words = None,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where the verdict, both bundles and the grades go.")
+    ] = Path("regraded"),
+    baseline_model: Annotated[str | None, typer.Option(metavar="NAME", help="The model in BASELINE.")] = None,
+    candidate_model: Annotated[str | None, typer.Option(metavar="NAME", help="The one in CANDIDATE.")] = None,
+    rules: RulesFile = None,
+    on: On = None,
+    cohort: CohortTable = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Grade two models' answers again with the same judges, and compare. The exit code is the verdict."""
+    from cohortgate.report.terminal import print_judgement, say
+    from cohortgate.tasks.vlm.regrading import VERDICT_FOLDER, Answers, compare_regraded
+
+    comparison = compare_regraded(
+        tasks,
+        (
+            Answers.read("baseline", baseline, baseline_model),
+            Answers.read("candidate", candidate, candidate_model),
+        ),
+        [model_settings(word) for word in judge],
+        out,
+        cohort=cohort,
+        rules=rules,
+        on_shared=bool(on),
+        options=_options(words, None, no_cache),
+    )
+    for role, (result,) in zip(("Baseline", "Candidate"), comparison.results, strict=True):
+        for note in result.notes:
+            say(f"{role}: {note}")
+    say("")
+    print_judgement(comparison.judgement)
+    say(f"Wrote {out / VERDICT_FOLDER}")
+    raise typer.Exit(comparison.verdict.exit_code)
 
 
 app.add_typer(vlm_analysis.app)

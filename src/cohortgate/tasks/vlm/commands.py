@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from cohortgate.core.errors import InputError, NothingScoredError, listing, suggestion
+from cohortgate.core.task import Source
 from cohortgate.execution.executor import Executor
 from cohortgate.formats.documents import read_jsonl
 from cohortgate.formats.storage.atomic import write_file
@@ -43,12 +44,17 @@ class Graded(NamedTuple):
         return bool(self.grades) and not any(grade.is_lost for grade in self.grades)
 
 
+def transcripts_file(given: Path) -> Path:
+    path = saved.saved_file(given, regrade=True)
+    if saved.holds_grades(path):
+        raise InputError(f"{path} holds grades. Give the {TRANSCRIPTS_FILE} that they were made from.")
+    return path
+
+
 def grade_transcripts(
     folder: Path, transcripts: Path, out: Path, cohort: Path | None, options: Mapping[str, Any]
 ) -> dict[str, Graded]:
-    path = saved.saved_file(transcripts, regrade=True)
-    if saved.holds_grades(path):
-        raise InputError(f"{path} holds grades. Give the {TRANSCRIPTS_FILE} that they were made from.")
+    path = transcripts_file(transcripts)
     models = dict.fromkeys(line.model for line in read_trials(path, Transcript))
     chosen = chosen_models(models, VlmOptions.parse(options, source=SOURCE), path)
     return grade_models(folder, path, list(chosen), out, cohort, options)
@@ -78,11 +84,17 @@ def chosen_models(models: Mapping[str, T], options: VlmOptions, path: Path) -> d
     return {name: model for name, model in models.items() if options.model in (None, name)}
 
 
-def bundle_folders(out: Path, models: Sequence[str]) -> dict[str, Path]:
-    """Return a bundle folder for each model, with a safe name, and check that it may be written."""
+def model_folders(out: Path, models: Sequence[str]) -> dict[str, Path]:
+    """Return a folder for each model, with a safe name."""
     folders = {name: out / (re.sub(r"[^\w.-]", "_", name).lstrip(".") or "_") for name in models}
     if len({str(folder).casefold() for folder in folders.values()}) < len(folders):
         raise InputError(f"Two of the models {listing(models)} would share a folder in {out}. Rename one.")
+    return folders
+
+
+def bundle_folders(out: Path, models: Sequence[str]) -> dict[str, Path]:
+    """Return a bundle folder for each model, and check that it may be written."""
+    folders = model_folders(out, models)
     for folder in folders.values():
         check_bundle_folder(folder)
     return folders
@@ -107,7 +119,7 @@ def grade_models(
     path: Path,
     models: Sequence[str],
     out: Path,
-    cohort: Path | None,
+    cohort: Source | None,
     options: Mapping[str, Any],
 ) -> dict[str, Graded]:
     parsed = VlmOptions.parse(options, source=SOURCE)

@@ -12,7 +12,7 @@ from cohortgate.tasks.vlm.matrix import Matrix
 from cohortgate.tasks.vlm.options import VlmOptions
 from cohortgate.tasks.vlm.specs import TaskSpec, read_specs
 
-_AXES = ("modality", "anatomy", "difficulty")
+AXES = ("modality", "anatomy", "difficulty")
 
 
 def select(folder: Path, listed: Cohort | None, options: VlmOptions) -> tuple[dict[str, TaskSpec], Cohort]:
@@ -20,7 +20,7 @@ def select(folder: Path, listed: Cohort | None, options: VlmOptions) -> tuple[di
         raise InputError("Task ids are text, so ids=integer cannot apply. Leave it out.")
     specs = read_specs(folder)
     table = pd.DataFrame(
-        {axis: [getattr(spec, axis).lower() for spec in specs.values()] for axis in _AXES},
+        {axis: [getattr(spec, axis).lower() for spec in specs.values()] for axis in AXES},
         index=pd.Index(list(specs), dtype=object),
         dtype=object,
     )
