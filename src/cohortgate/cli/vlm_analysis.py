@@ -6,6 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from cohortgate.cli.words import flag_words
+from cohortgate.core.errors import InputError
+
 app = typer.Typer()
 
 
@@ -48,22 +51,35 @@ def analyze(
     ] = None,
     exclude: Exclude = None,
     out: Out = None,
+    waive: Annotated[
+        Literal["judge"] | None, typer.Option(help="Compare runs that had different judges, with a caveat.")
+    ] = None,
 ) -> None:
     """Pass rates by subgroup, tasks that always fail, and changes since a prior run."""
+    from cohortgate.gate.waivers import WaivableError
     from cohortgate.tasks.vlm.analysis import analysis, output, runs
 
     output.check_not_an_input(out, [grades, tasks, compare, blind_spots, exclude])
-    found = analysis.analyze(
-        grades,
-        runs.Benchmark.read(tasks, exclude),
-        ks=k or (),
-        model=model,
-        pool=pool,
-        prior=compare,
-        prior_model=prior_model,
-        on_shared=bool(on),
-        other_results=blind_spots,
-    )
+    try:
+        found = analysis.analyze(
+            grades,
+            runs.Benchmark.read(tasks, exclude),
+            ks=k or (),
+            model=model,
+            pool=pool,
+            prior=compare,
+            prior_model=prior_model,
+            on_shared=bool(on),
+            waive_judge=bool(waive),
+            other_results=blind_spots,
+        )
+    except WaivableError as error:
+        flags = {"tasks": tasks, "compare": compare, "model": model, "prior-model": prior_model}
+        more = {"blind-spots": blind_spots, "exclude": exclude, "out": out}
+        command = ["vlm", "analyze", str(grades), *flag_words(flags | more), *["--pool"] * pool]
+        command += [word for own in k or () for word in ("-k", str(own))]
+        error.rescoring = [*error.rescoring, *([f"exclude={exclude}"] if exclude else [])]
+        raise InputError(error.offering(command, flag_words({"on": on}))) from None
     output.print_analysis(found)
     output.write_json(out, found)
 
@@ -102,7 +118,9 @@ def saturation(
 def calibration(
     grades: Grades,
     tasks: Tasks,
-    human: Annotated[Path | None, typer.Option(metavar="FILE", help="Physicians' grades, as JSONL.")] = None,
+    human: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Physicians' grades: JSONL, or tier-3 records.")
+    ] = None,
     calibration_set: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A YAML file whose task_ids alone count.")
     ] = None,
@@ -136,3 +154,47 @@ def calibration(
     output.print_calibration(found)
     output.write_json(out, found)
     raise typer.Exit(found.verdict.exit_code)
+
+
+@app.command()
+def risks(
+    grades: Grades,
+    tasks: Tasks,
+    register: Annotated[Path, typer.Option(metavar="FILE", help="The risk register, as YAML.")],
+    update: Annotated[
+        bool, typer.Option("--update", help="Write the run's class A failures and tier 4 to the register.")
+    ] = False,
+    campaign: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The run's name. By default, its folder's.")
+    ] = None,
+    adjudication: Annotated[
+        Path | None,
+        typer.Option(
+            "--adjudication",
+            "--exclude",
+            metavar="PATH",
+            help="Physicians' records. Tiers 1 and 2 leave tasks out, and tier 4 annotates entries.",
+        ),
+    ] = None,
+    model: Model = None,
+    out: Out = None,
+) -> None:
+    """Add a run's misses to the risk register, and say which entries it still shows. It closes none."""
+    from cohortgate.report.terminal import say
+    from cohortgate.tasks.vlm.analysis import output
+    from cohortgate.tasks.vlm.analysis.risks import risks as assess
+    from cohortgate.tasks.vlm.analysis.runs import Benchmark
+
+    output.check_not_an_input(out, [grades, tasks, register, adjudication])
+    found = assess(
+        grades,
+        Benchmark.read(tasks, adjudication),
+        register,
+        adjudications=adjudication,
+        campaign=campaign,
+        model=model,
+        update=update,
+    )
+    output.print_risks(found)
+    say(f"{register} is up to date." if update else f"{register} is unchanged. Add --update to write to it.")
+    output.write_json(out, found)

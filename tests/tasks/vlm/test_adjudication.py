@@ -37,3 +37,43 @@ def test_bad_files_are_named(tmp_path, verdict, date, message):
 def test_an_empty_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="holds no"):
         excluded_tasks(tmp_path)
+
+
+def reviewers(**verdicts):
+    return f"reviewers: {[{'name': name, 'verdict': verdict} for name, verdict in verdicts.items()]}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("verdict: VALIDATED", None),
+        ("verdict: REJECTED", "REJECTED"),
+        ("verdict: VALIDATED\nreviewers: [a, b]", None),
+        ("verdict: VALIDATED\nreviewers: [a, A]", "VALIDATED by only one reviewer"),
+        ("verdict: VALIDATED\nreviewer: {name: a, credential: MD}", "VALIDATED by only one reviewer"),
+        (reviewers(a="VALIDATED", b="REJECTED") + "verdict: VALIDATED", "the reviewers are split"),
+        (reviewers(a="VALIDATED", b="REJECTED", c="VALIDATED"), None),
+        (reviewers(a="VALIDATED", b="REJECTED", c="REJECTED"), "REJECTED"),
+        (reviewers(a="VALIDATED", b="REJECTED", c="NEEDS_REVISION"), "the reviewers are split"),
+        (reviewers(a="VALIDATED", b="VALIDATED") + "verdict: NEEDS_REVISION", "NEEDS_REVISION"),
+        (
+            "- {reviewer: a, verdict: REJECTED, date: 2026-03-01}\n"
+            "- {reviewer: b, verdict: VALIDATED, date: 2026-03-01}\n"
+            "- {reviewer: a, verdict: VALIDATED, date: 2026-03-02}\n",
+            None,
+        ),
+    ],
+)
+def test_ground_truth_needs_two_reviewers_and_a_third_on_a_split(tmp_path, text, why):
+    (tmp_path / "tier2").mkdir()
+    (tmp_path / "tier2/T-1.yaml").write_text(text)
+    adjudicate(tmp_path / "a.yaml", "T-1", "CONFIRMED", "2026-04-01")
+    assert excluded_tasks(tmp_path) == ({"T-1": f"tier 2: {why}"} if why else {})
+
+
+def test_no_higher_tier_brings_a_task_back_and_the_last_two_leave_none_out(tmp_path):
+    adjudicate(tmp_path / "a.yaml", "T-1", "REJECTED", "2026-03-01")
+    (tmp_path / "T-1.yaml").write_text("adjudication_tier: 2\nverdict: VALIDATED\ndate: 2026-04-01")
+    (tmp_path / "T-2_trial0.yaml").write_text("adjudication_tier: 3\nfailure_class: A")
+    (tmp_path / "T-2.yaml").write_text("adjudication_tier: 4\nverdict: OVERCALLED")
+    assert excluded_tasks(tmp_path) == {"T-1": "REJECTED"}

@@ -43,7 +43,7 @@ def observations(
         totals = {
             "pass_rate": passed,
             "score": sum(grade.weighted_score for grade in earned),
-            "critical_miss_rate": sum(_is_critical_miss(specs[task], grade) for grade in grades),
+            "critical_miss_rate": sum(is_critical_miss(specs[task], grade) for grade in grades),
             "truncated_rate": sum(grade.status == "truncated" for grade in grades),
         }
         rows += [(task, metric, total, count) for metric, total in totals.items()]
@@ -55,7 +55,7 @@ def observations(
     return pd.DataFrame(rows, columns=["case", "metric", "numerator", "denominator"])
 
 
-def _is_critical_miss(spec: TaskSpec, grade: Grade) -> bool:
+def is_critical_miss(spec: TaskSpec, grade: Grade) -> bool:
     """Return whether the judge calls a trial critical, or else whether it fails a critical task."""
     if grade.judge_result.severity:
         return grade.judge_result.severity == "critical"

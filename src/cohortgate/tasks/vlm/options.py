@@ -20,7 +20,7 @@ class VlmOptions(Options):
     matrix: Annotated[File | None, Role.COHORT] = None
     """Score only the tasks that this matrix selects."""
     exclude: Annotated[File | None, Role.COHORT] = None
-    """Adjudication files. The tasks that they do not confirm are left out."""
+    """Adjudication files. The tasks whose image or ground truth they do not confirm are left out."""
     corpus: Annotated[File | None, Role.COHORT] = None
     """With it, the images' bytes are part of the cohort."""
 

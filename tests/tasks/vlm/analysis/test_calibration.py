@@ -91,3 +91,31 @@ def test_pearson_equals_scipys():
     first, second = np.random.default_rng(0).random((2, 20)).tolist()
     assert pearson(first, second) == pytest.approx(stats.pearsonr(first, second).statistic)
     assert np.isnan(pearson([0.1] * 3, [1, 2, 3]))
+
+
+def test_tier_3_records_give_kappa_sensitivity_and_specificity(vlm, tmp_path):
+    """Physicians fail four trials, of which the judge fails three, and pass two, of which it passes one."""
+    judge, physician = "AAA--A", "AAAA--"
+    folder = run(
+        tmp_path / "rc1",
+        [
+            grade("CT-00", own == "-", n, **judged(label=own.strip("-") or None))
+            for n, own in enumerate(judge)
+        ],
+    )
+    for name, labels in [("rc1", physician), ("rc0", "------")]:
+        (records := tmp_path / "adjudication/tier3" / name).mkdir(parents=True)
+        for trial, own in enumerate(labels):
+            text = f"failure_class: {own.strip('-')}\npassed: {own == '-'}\nreviewer: {{name: A}}"
+            (records / f"CT-00_trial{trial}.yaml").write_text(text)
+    done = vlm("calibration", folder, "--human", tmp_path / "adjudication")
+    found = done.json["models"]["m"]
+    assert (found["detection"]["sensitivity"], found["detection"]["specificity"]) == (0.75, 0.5)
+    assert found["physicians"]["overall"]["kappa"] == pytest.approx(0.25)
+    assert "fails 3 of the 4" in done.out
+    renamed = folder.rename(tmp_path / "other")
+    assert "records of rc0, rc1" in vlm("calibration", renamed, "--human", tmp_path / "adjudication").err
+    assert (
+        vlm("calibration", renamed, "--human", records).json["models"]["m"]["detection"]["sensitivity"]
+        is None
+    )

@@ -53,10 +53,11 @@ def analyze(
     prior: Path | None = None,
     prior_model: str | None = None,
     on_shared: bool = False,
+    waive_judge: bool = False,
     other_results: Path | None = None,
 ) -> Analysis:
-    if prior is None and (prior_model or on_shared):
-        raise InputError("--prior-model and --on need a run to compare with. Add --compare PRIOR.")
+    if prior is None and (prior_model or on_shared or waive_judge):
+        raise InputError("--prior-model, --on and --waive need a run to compare with. Add --compare PRIOR.")
     specs, systems = benchmark.specs, benchmark.systems(grades, model=model, pool=pool)
     priors = benchmark.systems(prior, model=prior_model, pool=pool) if prior else []
     pairs = pair_models(priors, systems) if priors else {}
@@ -75,7 +76,9 @@ def analyze(
             by_difficulty=by_axis["difficulty"],
             always_fail=failing,
             blind_spots=other.blind_spots(failing, specs) if other else None,
-            regression=compare_runs(before, system, specs, on_shared=on_shared) if before else None,
+            regression=compare_runs(before, system, benchmark, on_shared=on_shared, waive_judge=waive_judge)
+            if before
+            else None,
             notes=[
                 *_coverage_notes(system, overall, benchmark),
                 *_interval_notes(system, by_axis, benchmark),

@@ -16,6 +16,7 @@ from cohortgate.stats.kappa import cohen_kappa
 from cohortgate.tasks.vlm.analysis.physicians import PhysicianGrade, read_physician_grades
 from cohortgate.tasks.vlm.analysis.runs import Benchmark, ModelGrades, fallback_notes, grouped
 from cohortgate.tasks.vlm.graders import Grading
+from cohortgate.tasks.vlm.grading import FAILING_CLASSES
 from cohortgate.tasks.vlm.records import DIMENSIONS, Grade, JudgeResult, PatternResult
 
 PASS = "PASS"
@@ -70,6 +71,18 @@ class Concordance:
 
 
 @dataclass(frozen=True)
+class Detection:
+    """How well the judge finds the answers that physicians fail. A rate with no such pair is NaN."""
+
+    sensitivity: float
+    specificity: float
+    both_fail: int
+    only_physician_fails: int
+    only_judge_fails: int
+    both_pass: int
+
+
+@dataclass(frozen=True)
 class ModelCalibration:
     grading: Grading
     total_grades: int
@@ -78,6 +91,7 @@ class ModelCalibration:
     not_judged: int
     layer0: Concordance | None
     physicians: Concordance | None
+    detection: Detection | None
     notes: list[str]
 
 
@@ -104,7 +118,8 @@ def calibration(
     systems = benchmark.systems(grades, model=model, pool=pool)
     notes = [*fallback_notes(systems), *benchmark.exclusion_notes()]
     names = sorted({grade.model for system in systems for grade in system.grades})
-    readings = read_physician_grades(physicians, names) if physicians else []
+    run = systems[0].path.resolve().parent.name
+    readings = read_physician_grades(physicians, names, run) if physicians else []
     if calibration_set:
         chosen = set(CalibrationSet.parse(read_yaml(calibration_set), source=str(calibration_set)).task_ids)
         notes.append(f"Only the {counted(len(chosen), 'task')} of the calibration set count.")
@@ -174,7 +189,27 @@ def _calibrate(
         not_judged=len(own.scored) - own.truncated - len(judged),
         layer0=_concordance(screened, {}, modalities, limits),
         physicians=_concordance(reviewed, _correlations(read), modalities, limits),
+        detection=_detection(read) if read else None,
         notes=notes,
+    )
+
+
+def _detection(read: Sequence[tuple[Grade, PhysicianGrade]]) -> Detection:
+    """Count who fails each answer. Where a physician gives no `passed`, both sides go by their class."""
+    fails = Counter(
+        (reading.failure_class in FAILING_CLASSES, grade.judge_result.failure_class in FAILING_CLASSES)
+        if reading.passed is None
+        else (not reading.passed, not grade.passed)
+        for grade, reading in read
+    )
+    caught, missed, alarms, clear = (fails[one, other] for one in (True, False) for other in (True, False))
+    return Detection(
+        sensitivity=caught / (caught + missed) if caught + missed else math.nan,
+        specificity=clear / (clear + alarms) if clear + alarms else math.nan,
+        both_fail=caught,
+        only_physician_fails=missed,
+        only_judge_fails=alarms,
+        both_pass=clear,
     )
 
 

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
 from cohortgate.gate.verdict import Verdict
+from cohortgate.gate.waivers import WaivableError
 from cohortgate.results.comparison import compare
+from cohortgate.tasks.vlm import waiver
 from cohortgate.tasks.vlm.analysis.rates import Z, as_result
-from cohortgate.tasks.vlm.analysis.runs import Count, ModelGrades, grouped
+from cohortgate.tasks.vlm.analysis.runs import Benchmark, Count, ModelGrades, grouped
 from cohortgate.tasks.vlm.graders import REGRADE, Grading
-from cohortgate.tasks.vlm.specs import TaskSpec
 
 WHOLE = "all"
 _CATEGORIES = {
@@ -44,6 +46,8 @@ class Change:
 class RunComparison:
     prior_model: str
     grading: Grading
+    caveat: str | None
+    """Says that the runs had different judges, where the user has waived that."""
     overall_regression: bool
     regressed_modalities: list[str]
     z_scores: dict[str, float]
@@ -79,15 +83,16 @@ def pair_models(priors: Sequence[ModelGrades], currents: Sequence[ModelGrades]) 
 
 
 def compare_runs(
-    prior: ModelGrades, current: ModelGrades, specs: Mapping[str, TaskSpec], *, on_shared: bool = False
+    prior: ModelGrades,
+    current: ModelGrades,
+    benchmark: Benchmark,
+    *,
+    on_shared: bool = False,
+    waive_judge: bool = False,
 ) -> RunComparison:
     tasks, left_out = _shared_tasks(prior, current, on_shared=on_shared)
-    if prior.grading != current.grading:
-        raise InputError(
-            f"{current.name} in {current.path} is {current.grading}, but {prior.name} in {prior.path} is "
-            f"{prior.grading}, so they cannot be compared. {REGRADE}"
-        )
-    changes = _changes(prior, current, {task: specs[task].modality for task in tasks})
+    caveat = _caveat(prior, current, benchmark.folder, waive_judge=waive_judge)
+    changes = _changes(prior, current, {task: benchmark.specs[task].modality for task in tasks})
     verdicts = {change.verdict for change in changes.values()}
     overall = changes.pop(WHOLE)
     regressed = [modality for modality, change in changes.items() if change.regression]
@@ -97,6 +102,7 @@ def compare_runs(
     return RunComparison(
         prior_model=prior.name,
         grading=current.grading,
+        caveat=caveat,
         overall_regression=bool(regressed),
         regressed_modalities=regressed,
         z_scores={modality: round(change.z_score, 3) for modality, change in changes.items()},
@@ -109,6 +115,23 @@ def compare_runs(
         left_out=left_out,
         notes=_notes(prior, current, tasks, left_out),
     )
+
+
+def _caveat(prior: ModelGrades, current: ModelGrades, tasks: Path, *, waive_judge: bool) -> str | None:
+    """Refuse runs that were graded differently, unless only their judges differ and that is waived."""
+    if prior.grading == current.grading:
+        return None
+    fault = (
+        f"{current.name} in {current.path} is {current.grading}, but {prior.name} in {prior.path} is "
+        f"{prior.grading}, so they cannot be compared."
+    )
+    if (caveat := waiver.caveat(prior.grading, current.grading)) is None:
+        raise InputError(f"{fault} {REGRADE}")
+    if not waive_judge:
+        command = waiver.regrading(str(prior.path.parent), str(current.path.parent), str(tasks))
+        models = ["--baseline-model", prior.name, "--candidate-model", current.name]
+        raise WaivableError(fault, waiver.JUDGE.name, [*command, *models])
+    return caveat
 
 
 def _shared_tasks(
@@ -179,6 +202,6 @@ def _notes(
             f"The number of scored trials differs on {counted(uneven, 'task')}. "
             "The categories favour the run with more."
         )
-    if not current.grading.pattern_only and current.grading.judge_model is None:
+    if not (current.grading.pattern_only or current.grading.judge_model or prior.grading.judge_model):
         notes.append("Neither run names its judge. They compare only if it was the same one.")
     return notes

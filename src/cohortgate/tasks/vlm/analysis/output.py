@@ -15,9 +15,10 @@ from cohortgate.report.terminal import print_table, say
 from cohortgate.report.wording import UNDEFINED, figure, span
 from cohortgate.tasks.vlm.analysis.analysis import Analysis, ModelAnalysis
 from cohortgate.tasks.vlm.analysis.blind_spots import BlindSpots
-from cohortgate.tasks.vlm.analysis.calibration import Calibration, Concordance, Limits
+from cohortgate.tasks.vlm.analysis.calibration import Calibration, Concordance, Detection, Limits
 from cohortgate.tasks.vlm.analysis.comparison import WHOLE, RunComparison
 from cohortgate.tasks.vlm.analysis.rates import Rate, Rates
+from cohortgate.tasks.vlm.analysis.risks import Risks, State
 from cohortgate.tasks.vlm.analysis.saturation import Saturation
 from cohortgate.tasks.vlm.records import GRADES_FILE, Severity
 
@@ -44,7 +45,7 @@ def check_not_an_input(out: Path | None, inputs: Iterable[Path | None]) -> None:
         ownership.check_not_an_input(out, read)
 
 
-def write_json(path: Path | None, result: Analysis | Saturation | Calibration) -> None:
+def write_json(path: Path | None, result: Analysis | Saturation | Calibration | Risks) -> None:
     if path:
         write_file(path, json_text({"schema_version": 1} | rounded(asdict(result))))
         say(f"Wrote {path}")
@@ -92,6 +93,8 @@ def print_calibration(found: Calibration) -> None:
         for rater, concordance in (("Layer 0", own.layer0), ("Physicians", own.physicians)):
             if concordance:
                 _print_concordance(rater, concordance, found.limits)
+        if own.detection:
+            _print_detection(own.detection)
         _print_notes(own.notes)
     _print_notes(found.notes)
     limits = f"class kappa {found.limits.kappa:g} and agreement {found.limits.agreement:g}"
@@ -102,6 +105,36 @@ def print_calibration(found: Calibration) -> None:
         "Grade with a judge, check the calibration set and the physicians' file, or choose a --model.",
     }
     say(sentences[found.verdict], "bold")
+
+
+def print_risks(found: Risks) -> None:
+    by_state = {state: [own for own in found.entries if own.state == state] for state in get_args(State)}
+    rows = [
+        [own.id, own.task_id, own.severity, own.state, own.evidence, _harm(own.tier4)]
+        for entries in by_state.values()
+        for own in entries
+    ]
+    if rows:
+        headings = ["Entry", "Task", "Severity", "State", f"In {found.campaign}", "Tier 4"]
+        print_table(headings, rows, text_columns=len(headings))
+    tally = ", ".join(f"{len(entries):,} {state}" for state, entries in by_state.items())
+    say(f"Open entries: {tally}. Not open: {len(found.not_open):,}.")
+    if by_state["no longer shown"]:
+        say("An entry stays open until a person changes its status.")
+    _print_notes(found.notes)
+
+
+def _harm(noted: Mapping[str, str | None] | None) -> str:
+    return " ".join(filter(None, (noted["verdict"], noted["time_to_harm_category"]))) if noted else ""
+
+
+def _print_detection(found: Detection) -> None:
+    failed, passed = found.both_fail + found.only_physician_fails, found.both_pass + found.only_judge_fails
+    say(
+        f"Sensitivity {figure(found.sensitivity)}: the judge fails {found.both_fail:,} of the {failed:,} "
+        f"that physicians fail. Specificity {figure(found.specificity)}: it passes {found.both_pass:,} of "
+        f"the {passed:,} that they pass.\n"
+    )
 
 
 def _print_model(name: str, own: ModelAnalysis) -> None:
@@ -164,7 +197,8 @@ def _with_interval(rate: Rate) -> str:
 
 
 def _print_comparison(name: str, found: RunComparison) -> None:
-    say(f"\n{name} against the prior run of {found.prior_model}: both {found.grading}\n", "bold")
+    graded = "different judges" if found.caveat else f"both {found.grading}"
+    say(f"\n{name} against the prior run of {found.prior_model}: {graded}\n", "bold")
     rows = [
         [
             part,
@@ -185,6 +219,8 @@ def _print_comparison(name: str, found: RunComparison) -> None:
         f"{f'regression in {listing(regressed)}' if regressed else 'no regression found'}."
     )
     say(f"Paired test, over tasks: {_PAIRED[found.paired_verdict]}.")
+    if found.caveat:
+        say(f"Caveat: {found.caveat}", "bold")
     for category, tasks in found.categories.items():
         _print_tasks(category, tasks)
     _print_notes(found.notes)

@@ -9,6 +9,8 @@ from pydantic import Field, NonNegativeInt, field_validator
 from cohortgate.core.errors import InputError, listing, suggestion
 from cohortgate.core.validation import Lenient, Share, Text
 from cohortgate.formats.documents import read_jsonl
+from cohortgate.tasks.vlm.adjudication import Reviewer, records
+from cohortgate.tasks.vlm.analysis.runs import grouped
 from cohortgate.tasks.vlm.records import DIMENSIONS, FailureClass, Grade
 
 
@@ -17,7 +19,8 @@ class PhysicianGrade(Lenient):
     model: Text | None = None
     trial: NonNegativeInt | None = None
     """The trial that was read. Without it, the grade holds for every trial of the task."""
-    grader_id: str = ""
+    grader_id: Reviewer = ""
+    passed: bool | None = None
     failure_class: FailureClass | None = None
     dimension_scores: dict[str, Share] = Field(default_factory=dict)
 
@@ -39,26 +42,46 @@ class PhysicianGrade(Lenient):
         return all(None in pair or pair[0] == pair[1] for pair in zip(mine, theirs, strict=True))
 
 
-def read_physician_grades(path: Path, models: Collection[str]) -> Sequence[PhysicianGrade]:
-    """Read a JSON Lines file of grades. `models` are those whose answers the physicians may have read."""
+def read_physician_grades(path: Path, models: Collection[str], run: str) -> Sequence[PhysicianGrade]:
+    """Read JSON Lines or tier-3 records, which grade the answers of `models` in the folder called `run`."""
+    is_yaml = path.is_dir() or path.suffix.lower() in (".yaml", ".yml")
+    written = _tier_3(path, run) if is_yaml else ((f"{path}, line {n}", own) for n, own in read_jsonl(path))
     grades = []
-    by_reader: dict[tuple[str, str], list[tuple[int, PhysicianGrade]]] = {}
-    for number, record in read_jsonl(path):
-        where = f"{path}, line {number}"
+    by_reader: dict[tuple[str, str], list[tuple[str, PhysicianGrade]]] = {}
+    for where, record in written:
         grade = PhysicianGrade.parse(record, source=where)
         if "failure_class" not in record:
             raise InputError(f"{where}: failure_class is missing. Add it, as null for a pass.")
         if grade.model is None and len(models) > 1:
             raise InputError(
                 f"{where}: it does not say whose answer was graded ({listing(models)}). "
-                "Add `model` to each line, or choose the model with --model."
+                "Add `model` to each grade, or choose the model with --model."
             )
         own = by_reader.setdefault((grade.task_id, grade.grader_id), [])
-        if twin := next((line for line, earlier in own if earlier.covers(grade)), None):
+        if twin := next((place for place, earlier in own if earlier.covers(grade)), None):
             raise InputError(
-                f"{where}: this grader's grade of {grade.task_id} is also on line {twin}. "
+                f"{where}: this grader's grade of {grade.task_id} is also "
+                f"{'in' if is_yaml else 'on'} {twin.removeprefix(f'{path}, ')}. "
                 "Keep one, or tell them apart by `trial`, `model` or `grader_id`."
             )
-        own.append((number, grade))
+        own.append((where, grade))
         grades.append(grade)
     return grades
+
+
+def _tier_3(path: Path, run: str) -> list[tuple[str, Any]]:
+    """Return one run's records: those in the very folder that was given, or else those filed under `run`."""
+    by_run = grouped(records(path, 3), lambda own: str(own.content.get("eval_id", own.file.parent.name)))
+    if not by_run:
+        raise InputError(f"{path} holds no tier-3 record. Give those, or a JSON Lines file of grades.")
+    first, *others = by_run.values()
+    is_chosen = not others and all(path in (own.file, own.file.parent) for own in first)
+    if not is_chosen and run not in by_run:
+        raise InputError(
+            f"{path} holds tier-3 records of {listing(by_run)}, but the grades are in a folder called {run}. "
+            "Give --human the one folder of records that are about these answers."
+        )
+    return [
+        (str(file), {"grader_id": content.get("reviewer")} | content)
+        for file, content in (first if is_chosen else by_run[run])
+    ]

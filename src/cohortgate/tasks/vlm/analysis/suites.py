@@ -1,23 +1,18 @@
-"""The suites file: which tasks measure capability, guard against regression, are retired or are blocked.
-
-It is rewritten with ruamel.yaml, because PyYAML would drop the comments that users keep in it.
-"""
+"""The suites file: which tasks measure capability, guard against regression, are retired or are blocked."""
 
 import datetime
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt
-from ruamel.yaml import YAML
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.validation import Lenient
 from cohortgate.formats.documents import parse_yaml
-from cohortgate.formats.storage.atomic import write_file
 from cohortgate.formats.text import read_text
+from cohortgate.tasks.vlm.analysis.edited_yaml import edit_yaml, section
 from cohortgate.tasks.vlm.specs import TaskSpec
 
 
@@ -65,22 +60,7 @@ class SuitesFile:
         self, members: Mapping[str, Membership], runs: list[CountedRun], specs: Mapping[str, TaskSpec]
     ) -> None:
         """Write these tasks' suites and counters, and add the runs. Other keys and the comments stay."""
-        yaml = YAML()
-        yaml.preserve_quotes, yaml.width = True, 4096
-        yaml.indent(mapping=2, sequence=4, offset=2)
-        # The plain reading shares nothing between aliases, so it shows what the edit must come to.
-        expected = parse_yaml(self.text, source=str(self.path))
-        text = f"{self.text}\ntasks:\n".lstrip() if expected is None else self.text
-        expected, document = expected or {}, yaml.load(text)
-        for target in (document, expected):
-            self._edit(target, members, runs, specs)
-        yaml.dump(document, written := io.StringIO())
-        if parse_yaml(written.getvalue(), source=str(self.path)) != expected:
-            raise InputError(
-                f"{self.path} cannot be updated without changing other values. "
-                "Quote task ids that look like numbers, and write out YAML aliases."
-            )
-        write_file(self.path, written.getvalue())
+        edit_yaml(self.path, self.text, lambda own: self._edit(own, members, runs, specs), first_key="tasks")
 
     def _edit(
         self,
@@ -89,10 +69,10 @@ class SuitesFile:
         runs: list[CountedRun],
         specs: Mapping[str, TaskSpec],
     ) -> None:
-        tasks = _section(document, "tasks", {})
+        tasks = section(document, "tasks", {})
         today = datetime.datetime.now(datetime.UTC).date().isoformat()
         for task, member in members.items():
-            entry = _section(tasks, task, {})
+            entry = section(tasks, task, {})
             entry.update(member.model_dump())
             if member.suite != (former := (self.suites.tasks.get(task) or Membership()).suite):
                 entry["retired_date" if member.suite == "retired" else "promoted_date"] = today
@@ -100,13 +80,7 @@ class SuitesFile:
                     entry["retired_reason"] = "saturated"
                 _shift_tally(document.get(former), specs[task].modality, -1)
                 _shift_tally(document.get(member.suite), specs[task].modality, 1)
-        _section(document, "counted_runs", []).extend(run.model_dump() for run in runs)
-
-
-def _section(mapping: Any, key: str, empty: object) -> Any:
-    if mapping.get(key) is None:
-        mapping[key] = empty
-    return mapping[key]
+        section(document, "counted_runs", []).extend(run.model_dump() for run in runs)
 
 
 def _shift_tally(tally: object, modality: str, step: int) -> None:
