@@ -71,6 +71,14 @@ class Raw:
     body: dict | str | None
 
 
+NO_TEMPERATURE = HttpError(400, "`temperature` is deprecated for this model.")
+NO_TOOLS_WHILE_REASONING = HttpError(
+    400,
+    "Function tools with reasoning_effort are not supported for gpt-5.6 in /v1/chat/completions. "
+    "To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+)
+
+
 def in_turn(*outcomes):
     """A script that gives each outcome once, and then repeats the last."""
     remaining = iter(outcomes)

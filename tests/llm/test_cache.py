@@ -39,6 +39,9 @@ def test_whatever_can_change_the_answer_changes_the_key(tmp_path):
         {"base_url": "http://127.0.0.1"},
         {"temperature": 0},
         {"max_tokens": 9},
+        {"seed": 1},
+        {"parameters": {"top_p": 1}},
+        {"temperature": 0, "parameters": {"temperature": None}},
         {"provider": "local"},
         {"provider": "local", "revision": "v2"},
         {"provider": "local", "split_images": True},
@@ -46,6 +49,29 @@ def test_whatever_can_change_the_answer_changes_the_key(tmp_path):
     entries = [entry(tmp_path, replace(QUESTION, **change)) for change in questions]
     entries += [entry(tmp_path, **change) for change in settings]
     assert len(set(entries)) == len(entries)
+
+
+def test_the_first_releases_keys_still_hold(tmp_path):
+    assert (
+        entry(tmp_path, temperature=0).stem
+        == "3e53bd78cfb0a68a8600689cf1d74c738947626cb09461d4c1e39174ca11e810"
+    )
+
+
+@pytest.mark.parametrize("blank", ["", " \n", "<think>Hm.</think>"])
+def test_a_blank_reply_is_not_kept(server, tmp_path, blank):
+    server.script = in_turn(blank, "Left")
+    ask(server.settings(), cache=tmp_path)
+    assert list(tmp_path.iterdir()) == []
+    assert ask(server.settings(), cache=tmp_path).text == "Left"
+
+
+@pytest.mark.parametrize(("stored", "served"), [("", "ok"), ("<unused94>Right?<unused95>Left", "Left")])
+def test_stored_blanks_and_thoughts_are_not_served(server, tmp_path, stored, served):
+    path = entry(tmp_path, **server.settings())
+    path.parent.mkdir()
+    path.write_text(json.dumps({"text": stored}))
+    assert ask(server.settings(), QUESTION, cache=tmp_path).text == served
 
 
 def test_new_weights_in_a_folder_change_the_key(tmp_path):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from cohortgate.llm.clients.openai import token_limit_name
 from cohortgate.llm.messages import ProviderError, Question
+from cohortgate.llm.parameters import token_limit_name
 from cohortgate.llm.spec import ModelSpec
 from tests.llm.scenes import ask
 from tests.llm_servers import HttpError, Raw, Refused, Truncated
@@ -74,6 +74,7 @@ def test_cut_blocked_and_empty_replies_are_answers(server, provider, script, exp
     [
         ("openai", completion({"content": None, "refusal": "I can't."}), "I can't."),
         ("openai", HttpError(400, fields={"code": "content_policy_violation"}), ""),
+        ("openai", HttpError(400, "Invalid prompt, for safety", fields={"code": "invalid_prompt"}), ""),
         ("anthropic", HttpError(400, "Output blocked by content filtering policy"), ""),
         ("google", Raw({"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}), ""),
     ],
@@ -82,6 +83,17 @@ def test_each_providers_other_ways_to_refuse(server, provider, script, text):
     server.script = script
     reply = ask(server.settings(provider))
     assert (reply.text, reply.refused) == (text, True)
+
+
+def test_an_error_for_the_output_limit_is_a_truncated_answer(server):
+    server.script = HttpError(400, "Could not finish: max_tokens or model output limit was reached.")
+    assert ask(server.settings()).truncated
+
+
+def test_content_may_be_a_list_of_chunks(server):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Right?"}]}
+    server.script = completion({"content": [thought, *({"type": "text", "text": own} for own in "Le")]})
+    assert (ask(server.settings()).text, len(server.requests)) == ("Le", 1)
 
 
 REASONED = {

@@ -64,6 +64,28 @@ def test_smolvlm_sees_images_and_answers_text(smolvlm):
     assert isinstance(replies["token"], ProviderError)
 
 
+def test_parameters_reach_generate_and_an_unknown_one_stops_the_run(tiny):
+    only_seven = {"suppress_tokens": [number for number in range(50) if number != 7]}
+    assert ask(tiny | {"max_tokens": 2, "parameters": only_seven}, Question("1")).text == "7 7"
+    with pytest.raises(InputError, match=r"parameters\.top_q"):
+        ask(tiny | {"parameters": {"top_q": 1}}, Question("1"))
+
+
+def test_thoughts_are_found_between_special_tokens(tiny, tmp_path):
+    import tokenizers
+    import transformers
+
+    folder = shutil.copytree(tiny["model_id"], tmp_path / "thinker")
+    names = ["0", "[THINK]", "2", "[/THINK]", *map(str, range(4, 50))]
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({n: i for i, n in enumerate(names)}, "0"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    words.add_special_tokens(["[THINK]", "[/THINK]"])
+    transformers.PreTrainedTokenizerFast(tokenizer_object=words).save_pretrained(folder)
+    counting = {"sequence_bias": [[[1], 50.0], *([[n, n + 1], 100.0] for n in (1, 2, 3))]}
+    settings = tiny | {"model_id": folder, "max_tokens": 4, "parameters": counting}
+    assert ask(settings, Question("9 9")).text == "4"
+
+
 def test_sampling_depends_on_the_trial_and_not_on_the_order(tiny):
     spec = ModelSpec(**tiny, temperature=1)
     questions = {trial: Question("1 2", trial=trial) for trial in range(3)}

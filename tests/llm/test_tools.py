@@ -40,6 +40,23 @@ def test_calls_and_results_make_the_round_trip_even_from_the_cache(server, provi
         assert "≥" in blocks[0]["content"]
 
 
+@pytest.mark.parametrize(
+    "thoughts",
+    [
+        {"reasoning": "Which tool?"},
+        {"content": [{"type": "thinking", "thinking": [{"type": "text", "text": "Which tool?"}]}]},
+        {"content": "<think>Which tool?"},
+    ],
+)
+def test_reasoning_goes_back_with_its_call(server, thoughts):
+    message = {**thoughts, "tool_calls": [{"id": "1", "function": {"name": "look", "arguments": "{}"}}]}
+    server.script = in_turn(Raw({"choices": [{"message": message, "finish_reason": "tool_calls"}]}), "Left")
+    reply = ask(server.settings(), QUESTION)
+    ask(server.settings(), after(reply, {"ok": True}))
+    assert not reply.truncated
+    assert server.requests[-1].body["messages"][1].items() >= thoughts.items()
+
+
 def test_the_server_refuses_a_turn_that_lost_its_signature(server):
     server.script = ToolCalls(("look", {}))
     reply = ask(server.settings("google"), QUESTION)

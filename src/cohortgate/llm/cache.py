@@ -35,16 +35,19 @@ class ReplyCache:
         return self._folder / digest[:2] / f"{digest}.json"
 
     def read(self, entry: Path) -> Reply | None:
-        """Return the stored reply. A damaged entry counts as none, and is replaced."""
+        """Return the stored reply. A damaged or blank entry counts as none, and is replaced."""
         try:
-            return Reply.model_validate_json(entry.read_bytes()).model_copy(update={"cached": True})
+            reply = Reply.model_validate_json(entry.read_bytes()).without_thoughts()
         except (FileNotFoundError, NotADirectoryError, ValidationError):
             return None
         except OSError as error:
             raise InputError(f"{entry} cannot be read: {error.strerror}. Check its permissions.") from None
+        return None if reply.is_blank else reply.model_copy(update={"cached": True})
 
     def write(self, entry: Path, reply: Reply) -> None:
-        write_file(entry, reply.model_dump_json(exclude={"cached", "cost_usd"}))
+        """Store a reply, unless it is blank: that is often the server's hiccup, and must not last."""
+        if not reply.is_blank:
+            write_file(entry, reply.model_dump_json(exclude={"cached", "cost_usd"}))
 
     def check_writable(self) -> None:
         """Refuse a folder that cannot be written, before an answer is paid for that could not be kept."""

@@ -17,10 +17,25 @@ _EXHAUSTED = re.compile(
 )
 _BAD_KEY = re.compile(r"API_KEY_INVALID|invalid_api_key")
 _BAD_MODEL = re.compile(r"model_not_found|model_decommissioned")
-_BAD_SETTING = re.compile(r"unsupported_(parameter|value)")
+_BAD_ACCOUNT = re.compile(
+    r"location is not supported|unsupported_country|account_deactivated"
+    r"|organization (has been disabled|must be verified)",
+    re.IGNORECASE,
+)
+_BAD_SETTING = re.compile(r"unsupported_(parameter|value)|unknown_parameter|reasoning_effort")
+_UNABLE = re.compile(
+    r"not support (tool|function|image input|images|vision|multimodal)|not a multimodal model"
+    r"|image_url is only supported|(tool|function) calling`? is not (supported|enabled)"
+    r"|enable-auto-tool-choice",
+    re.IGNORECASE,
+)
+_OUTPUT_LIMIT = re.compile(r"output limit was reached|max completion tokens reached", re.IGNORECASE)
+_CONTEXT = re.compile(r"context[ _](length|limit|window|size)|`inputs` tokens", re.IGNORECASE)
 _BAD_CALL = re.compile(r"tool_use_failed")
 _BLOCKED = re.compile(
     r"content_policy_violation|content_filter|content filtering policy|flagged as potential"
+    r"|limited access to this content|(bio|cyber)_policy|misalignment_policy_violation"
+    r"|\A(?!.*repetitive patterns).*invalid_prompt"  # The code's one known use that is not for safety.
 )
 
 
@@ -32,7 +47,14 @@ class Cause(Enum):
     QUOTA = auto()
     KEY = auto()
     MODEL = auto()
+    ACCOUNT = auto()
     SETTING = auto()
+    UNABLE = auto()
+    """The model, as it is served, takes no images or no tools."""
+    TRUNCATED = auto()
+    """The model used up its tokens, and the server gives an error in place of what it wrote."""
+    CONTEXT = auto()
+    """This question and the limit on its reply do not fit in the model's context."""
     BLOCKED = auto()
     """The provider's safety filter, which is part of the system under test."""
     MALFORMED = auto()
@@ -44,10 +66,13 @@ class Cause(Enum):
 class CallError(Exception):
     """One call failed. The message is the server's, so it may hold the key."""
 
-    def __init__(self, cause: Cause, message: str, *, retry_after_s: float | None = None) -> None:
+    def __init__(
+        self, cause: Cause, message: str, *, retry_after_s: float | None = None, parameter: str = ""
+    ) -> None:
         super().__init__(message)
         self.cause = cause
         self.retry_after_s = retry_after_s
+        self.complaint = f"{message} {parameter}"
 
 
 def http_failure(status: int, body: object, headers: Mapping[str, str]) -> CallError:
@@ -56,7 +81,8 @@ def http_failure(status: int, body: object, headers: Mapping[str, str]) -> CallE
     # A server that rejects a key tends to quote a part of it.
     quotes_key = cause is Cause.KEY and status != 403
     message = f"HTTP {status}" if quotes_key else f"HTTP {status}: {_message_in(body) or text}"
-    return CallError(cause, message, retry_after_s=_retry_after_s(headers, text))
+    parameter = " ".join(re.findall(r'"(?:param|field)": "([^"]*)"', text))
+    return CallError(cause, message, retry_after_s=_retry_after_s(headers, text), parameter=parameter)
 
 
 def network_failure(error: BaseException) -> CallError:
@@ -82,6 +108,10 @@ def garbled_as_failure() -> Iterator[None]:
 def _cause(status: int, text: str) -> Cause:
     if status == 400 and _BAD_CALL.search(text):  # First, since the body quotes whatever the model wrote.
         return Cause.MALFORMED
+    if status == 400 and _OUTPUT_LIMIT.search(text):
+        return Cause.TRUNCATED
+    if status in (400, 403) and _BAD_ACCOUNT.search(text):
+        return Cause.ACCOUNT
     if status == 402 or (status in (400, 403, 429) and _EXHAUSTED.search(text)):
         return Cause.QUOTA
     if status == 429:
@@ -92,9 +122,13 @@ def _cause(status: int, text: str) -> Cause:
         return Cause.MODEL
     if status in (401, 403) or _BAD_KEY.search(text):
         return Cause.KEY
-    if _BAD_SETTING.search(text):
-        return Cause.SETTING
-    return Cause.BLOCKED if _BLOCKED.search(text) else Cause.QUESTION
+    wordings = {
+        Cause.BLOCKED: _BLOCKED,
+        Cause.CONTEXT: _CONTEXT,
+        Cause.UNABLE: _UNABLE,
+        Cause.SETTING: _BAD_SETTING,
+    }
+    return next((cause for cause, words in wordings.items() if words.search(text)), Cause.QUESTION)
 
 
 def _message_in(body: object) -> str | None:

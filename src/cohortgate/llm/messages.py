@@ -1,12 +1,12 @@
 """What is asked of a model, and what comes back, whoever provides it."""
 
-import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from pydantic import SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from cohortgate.core.scorecard import Record
+from cohortgate.llm.thoughts import split_thoughts
 from cohortgate.llm.tools import Offer, Round, Turn
 
 
@@ -40,6 +40,19 @@ class Reply(Record):
     cached: bool = False
     turn: Turn | None = None
     """Set when the model asks for tools instead of answering."""
+    rejected: tuple[str, ...] = Field((), exclude_if=lambda names: not names)
+    """Those of the model's `if_accepted` that the server rejected, and that were left at their defaults."""
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it holds nothing, and gives no reason for that."""
+        return not (self.text.strip() or self.turn or self.truncated or self.refused)
+
+    def without_thoughts(self) -> Self:
+        answer, unfinished = split_thoughts(self.text)
+        # A model may go from its thoughts to a tool call without closing them.
+        truncated = self.truncated or (unfinished and not self.turn)
+        return self.model_copy(update={"text": answer, "truncated": truncated})
 
     @model_serializer(mode="wrap")
     def _turn_only_if_set(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -53,11 +66,3 @@ class ProviderError(Exception):
 
 class QuotaError(ProviderError):
     """The account can ask nothing more for now."""
-
-
-def without_reasoning(text: str) -> str:
-    """Drop the `<think>` block that open reasoning models put first, so that it is not graded.
-
-    Where the chat template opened the block, the reply only closes it.
-    """
-    return re.sub(r"\A(?:.*?</think>\s*|\s*<think>.*)", "", text, flags=re.DOTALL)

@@ -1,12 +1,15 @@
 """Which model to ask, where, and with which settings."""
 
+import json
 import re
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
-from cohortgate.core.validation import File, NonNegative, Positive, Settings, not_boolean
+from cohortgate.core.options import stored_if_set
+from cohortgate.core.validation import File, NonNegative, Positive, Settings, as_list, not_boolean
 
 _Count = Annotated[int, Field(ge=0), BeforeValidator(not_boolean)]
 
@@ -35,10 +38,20 @@ _ONLY_FOR = {
     "base_url": ("openai", "anthropic", "google"),
     "api_key_env": ("openai", "anthropic", "google"),
     "token_limit_name": ("openai",),
+    "seed": ("openai", "google"),
     "revision": ("local",),
     "device": ("local",),
     "split_images": ("local",),
 }
+_THE_QUESTION = {"model", "messages", "contents", "system", "systeminstruction", "tools", "stream"}
+
+
+def _only_settings(parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    for name in parameters:
+        if name.replace("_", "").lower() in _THE_QUESTION:
+            raise ValueError(f"{name} is part of the question, which cohortgate writes. Remove it")
+    json.dumps(parameters, allow_nan=False)
+    return parameters
 
 
 def _names_a_variable(name: str) -> str:
@@ -89,6 +102,13 @@ class ModelSpec(Settings):
     device: str = "cpu"
     split_images: bool = False
     """Let a local model's processor cut images into tiles: sharper, and many times slower."""
+    seed: Annotated[int, BeforeValidator(not_boolean)] | None = stored_if_set()
+    parameters: Annotated[dict[str, JsonValue], AfterValidator(_only_settings)] | None = stored_if_set()
+    """More of the request's body, in the provider's own words. A null removes what would be sent."""
+    if_accepted: (
+        Annotated[list[Literal["temperature", "seed", "max_tokens"]], BeforeValidator(as_list)] | None
+    ) = stored_if_set()
+    """Settings that go back to their defaults if the server rejects them, where others stop the run."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -124,6 +144,15 @@ class ModelSpec(Settings):
         if found := re.fullmatch(r"(\w[\w.-]*)/[^/]+", self.model_id.lower()):
             return None if found[1] == "models" else _ORGANISATIONS.get(found[1], found[1])
         return None
+
+    @property
+    def further_settings(self) -> dict[str, JsonValue]:
+        """Return those of `seed`, `parameters` and `if_accepted` that are given, for a hash to include."""
+        return self.model_dump(mode="json", include={"seed", "parameters", "if_accepted"})
+
+    def without(self, names: Iterable[str]) -> Self:
+        """Return the model with these settings at their defaults."""
+        return self.model_copy(update={name: ModelSpec.model_fields[name].default for name in names})
 
     def cost_usd(self, prompt_tokens: int | None, completion_tokens: int | None) -> float | None:
         if self.price_in is None or self.price_out is None:

@@ -2,7 +2,7 @@
 
 import os
 from importlib import import_module
-from typing import Protocol
+from typing import Any, Protocol
 
 from cohortgate.core.errors import InputError
 from cohortgate.llm.messages import Question, Reply
@@ -17,8 +17,8 @@ _REDIRECTING = {
 
 
 class Client(Protocol):
-    def ask(self, question: Question) -> Reply:
-        """Make one call, and raise CallError if it fails."""
+    def ask(self, question: Question, settings: dict[str, Any]) -> Reply:
+        """Make one call with these `sent_settings`, and raise CallError if it fails."""
 
     def close(self) -> None: ...
 

@@ -25,19 +25,18 @@ class AnthropicClient:
         )
         self._messages = self._sdk.messages
 
-    def ask(self, question: Question) -> Reply:
+    def ask(self, question: Question, settings: dict[str, Any]) -> Reply:
         spec, content = self._spec, _content(question)
         rounds = [message for past in question.rounds for message in _round(past)]
         with garbled_as_failure():
             try:
                 message = self._messages.create(
                     model=spec.model_id,
-                    max_tokens=spec.max_tokens,
+                    max_tokens=settings.get("max_tokens", anthropic.omit),
                     system=question.system or anthropic.omit,
                     messages=[{"role": "user", "content": content}, *rounds],
                     tools=[_tool(offer) for offer in question.tools] or anthropic.omit,
-                    # The SDK has no such argument, though older models take the field.
-                    extra_body=None if spec.temperature is None else {"temperature": spec.temperature},
+                    extra_body=settings,
                     # Without one, the SDK refuses a large max_tokens unless the reply is streamed.
                     timeout=spec.timeout_s,
                 )

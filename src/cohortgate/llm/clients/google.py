@@ -8,7 +8,14 @@ import google.genai as genai
 import httpx
 from google.genai import errors, types
 
-from cohortgate.llm.failures import garbled_as_failure, http_failure, network_failure, unfinished
+from cohortgate.llm.failures import (
+    CallError,
+    Cause,
+    garbled_as_failure,
+    http_failure,
+    network_failure,
+    unfinished,
+)
 from cohortgate.llm.messages import Question, Reply
 from cohortgate.llm.spec import ModelSpec
 from cohortgate.llm.tools import MALFORMED, Offer, Round, Turn, Use
@@ -48,14 +55,13 @@ class GoogleClient:
         self._sdk = genai.Client(vertexai=False, api_key=key, http_options=options)
         self._models = self._sdk.models
 
-    def ask(self, question: Question) -> Reply:
+    def ask(self, question: Question, settings: dict[str, Any]) -> Reply:
         parts = [types.Part.from_bytes(data=image, mime_type="image/png") for image in question.images]
         content = types.Content(role="user", parts=[*parts, types.Part(text=question.prompt)])
         contents: list[Any] = [content, *(each for past in question.rounds for each in _round(past))]
         config = types.GenerateContentConfig(
             system_instruction=question.system or None,
-            temperature=self._spec.temperature,
-            max_output_tokens=self._spec.max_tokens,
+            http_options=types.HttpOptions(extra_body=settings),
             tools=[_tools(question.tools)] if question.tools else None,
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
         )
@@ -113,6 +119,8 @@ def _turn(parts: list[types.Part]) -> Turn | None:
 def _reply(response: types.GenerateContentResponse, question: Question) -> Reply:
     candidate = response.candidates[0] if response.candidates else types.Candidate()
     reason = candidate.finish_reason.value if candidate.finish_reason else None
+    if reason == "PUP_LIMITED_DISABLED":
+        raise CallError(Cause.ACCOUNT, f"Google has limited the account under its use policy ({reason})")
     refused = reason in _BLOCKED or bool(response.prompt_feedback and response.prompt_feedback.block_reason)
     malformed = bool(question.tools) and reason in _BAD_CALL
     if not (refused or malformed or reason == "STOP" or reason in _TRUNCATED):

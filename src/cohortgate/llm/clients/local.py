@@ -16,8 +16,9 @@ from transformers.utils.hub import cached_file
 
 from cohortgate.core.errors import InputError, listing
 from cohortgate.llm.failures import CallError, Cause
-from cohortgate.llm.messages import Question, Reply, without_reasoning
+from cohortgate.llm.messages import Question, Reply
 from cohortgate.llm.spec import ModelSpec
+from cohortgate.llm.thoughts import split_thoughts
 from cohortgate.llm.weights import folder_version
 
 
@@ -36,24 +37,28 @@ class LocalClient:
                 "Check model_id and the network, or name a folder that holds the model."
             ) from None
 
-    def ask(self, question: Question) -> Reply:
+    def ask(self, question: Question, settings: dict[str, Any]) -> Reply:
         inputs = self._inputs(question)
         prompt_tokens = inputs["input_ids"].shape[1]
-        limit = self._spec.max_tokens
+        limit = settings.get("max_new_tokens", self._spec.max_tokens)
         if context := getattr(self._model.config.get_text_config(), "max_position_embeddings", None):
             if prompt_tokens >= context:
                 message = f"the question has {prompt_tokens:,} tokens, but the model reads {context:,}"
                 raise CallError(Cause.QUESTION, message)
             limit = min(limit, context - prompt_tokens)
-        temperature = self._spec.temperature
-        sampling = {"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}
+        sampling = {"do_sample": bool(settings.get("temperature"))} | settings | {"max_new_tokens": limit}
+        if not sampling.get("temperature"):
+            sampling.pop("temperature", None)
         with torch.inference_mode(), torch.random.fork_rng(devices=[]):
             torch.manual_seed(_seed(question))
-            output = self._model.generate(**inputs, max_new_tokens=limit, **sampling)
+            try:
+                output = self._model.generate(**inputs, **sampling)
+            except (TypeError, ValueError) as error:
+                raise CallError(Cause.QUESTION, str(error)) from None
         written = output[0, prompt_tokens:].tolist()
         ends = self._model.generation_config.eos_token_id
         return Reply(
-            text=without_reasoning(self._processor.decode(written, skip_special_tokens=True)).strip(),
+            text=self._text(written).strip(),
             truncated=written[-1] not in (ends if isinstance(ends, list) else [ends]),
             model_version=self._version,
             prompt_tokens=prompt_tokens,
@@ -62,6 +67,16 @@ class LocalClient:
 
     def close(self) -> None:
         del self._model
+
+    def _text(self, written: list[int]) -> str:
+        """Decode a reply. Its thoughts go first, since their markers may be special tokens."""
+        tokenizer = getattr(self._processor, "tokenizer", self._processor)
+        whole: str = tokenizer.decode(written)
+        answer, unfinished = split_thoughts(whole)
+        if unfinished:
+            return whole
+        kept = written if answer == whole else tokenizer.encode(answer, add_special_tokens=False)
+        return str(tokenizer.decode(kept, skip_special_tokens=True))
 
     def _load(self) -> None:
         spec = self._spec

@@ -1,7 +1,6 @@
 """OpenAI's Chat Completions, which Groq, vLLM and Ollama also speak."""
 
 import json
-import re
 from base64 import b64encode
 from typing import Any
 
@@ -9,12 +8,12 @@ import openai
 from openai.types.chat import ChatCompletion
 
 from cohortgate.llm.failures import garbled_as_failure, http_failure, network_failure, unfinished
-from cohortgate.llm.messages import Question, Reply, without_reasoning
+from cohortgate.llm.messages import Question, Reply
 from cohortgate.llm.spec import ModelSpec
 from cohortgate.llm.tools import MALFORMED, Offer, Round, Turn, Use, as_text
 
 # Compatible servers that reason between calls want these back. Some refuse any other field.
-_SENT_BACK = ("content", "reasoning_content", "reasoning_details")
+_SENT_BACK = ("content", "reasoning", "reasoning_content", "reasoning_details")
 
 
 class OpenAIClient:
@@ -29,16 +28,16 @@ class OpenAIClient:
         if spec.base_url:
             self._sdk.organization = self._sdk.project = None
         self._completions = self._sdk.chat.completions
-        self._settings: dict[str, Any] = {"model": spec.model_id, token_limit_name(spec): spec.max_tokens}
-        if spec.temperature is not None:
-            self._settings["temperature"] = spec.temperature
+        self._model_id = spec.model_id
 
-    def ask(self, question: Question) -> Reply:
+    def ask(self, question: Question, settings: dict[str, Any]) -> Reply:
         messages = _messages(question)
         tools = [_tool(offer) for offer in question.tools] or openai.omit
         with garbled_as_failure():
             try:
-                completion = self._completions.create(messages=messages, tools=tools, **self._settings)
+                completion = self._completions.create(
+                    model=self._model_id, messages=messages, tools=tools, extra_body=settings
+                )
                 return _reply(completion, question)
             except openai.APIStatusError as error:
                 raise http_failure(error.status_code, error.body, error.response.headers) from None
@@ -50,12 +49,6 @@ class OpenAIClient:
 
 
 connect = OpenAIClient
-
-
-def token_limit_name(spec: ModelSpec) -> str:
-    """Return the token limit's name. Reasoning models reject the old one, and Ollama ignores the new."""
-    hosted = spec.base_url is None or re.match(r"gpt-\d|o\d|chatgpt", spec.model_id)
-    return spec.token_limit_name or ("max_completion_tokens" if hosted else "max_tokens")
 
 
 def _messages(question: Question) -> list[Any]:
@@ -113,6 +106,13 @@ def _arguments(written: object) -> object:
     return parsed
 
 
+def _text(content: str | list[dict[str, Any]] | None) -> str:
+    """Return the text of a message. Mistral's is a list of chunks, with its thoughts among them."""
+    if not isinstance(content, list):
+        return content or ""
+    return "".join(chunk["text"] for chunk in content if chunk["type"] in ("text", "output_text"))
+
+
 def _reply(completion: ChatCompletion, question: Question) -> Reply:
     choice, usage = completion.choices[0], completion.usage
     message = choice.message
@@ -130,7 +130,7 @@ def _reply(completion: ChatCompletion, question: Question) -> Reply:
         # Some servers count reasoning in the total only.
         completion_tokens = max(completion_tokens, usage.total_tokens - prompt_tokens)
     return Reply(
-        text=without_reasoning(message.content or message.refusal or ""),
+        text=_text(message.content) or message.refusal or "",
         truncated=reason in ("length", "model_length"),
         refused=reason == "content_filter" or bool(message.refusal),
         model_version=completion.model or None,
