@@ -1,5 +1,6 @@
 """English clinical text by rule: sentences, negation, hedges, sides and findings."""
 
+from cohortgate.clinical_text.choices import chosen_options
 from cohortgate.clinical_text.findings import Concept, concepts, terms
 from cohortgate.clinical_text.layout import Span, plain, sentences
 from cohortgate.clinical_text.reading import Reading, masked
@@ -14,6 +15,7 @@ __all__ = [
     "SideMention",
     "Span",
     "Stance",
+    "chosen_options",
     "concepts",
     "masked",
     "plain",

@@ -7,7 +7,7 @@ from cohortgate import InputError
 from cohortgate.core.errors import NothingScoredError
 from cohortgate.tasks.vlm.judge import read_verdict
 from cohortgate.tasks.vlm.records import DIMENSIONS
-from tests.llm_servers import HttpError, LlmServer, Truncated, in_turn
+from tests.llm_servers import NO_TEMPERATURE, HttpError, LlmServer, Truncated, in_turn
 from tests.tasks.vlm.scenes import task, transcript, verdict, write_lines, write_tasks
 
 RIGHT = "There is a left pneumothorax."
@@ -44,7 +44,7 @@ def first_grade(result):
         f"Here is my verdict.\n```json\n{verdict()}\n```",
         f"{verdict()}\nOne might downgrade: {{but no}}",
         f"\ufeff{verdict()[:3]}\u200b{verdict()[3:]}",
-        verdict(1.2, failure_class="None", severity=" "),
+        verdict(1, failure_class="None", severity=" "),
         json.dumps({"dimension_scores": dict.fromkeys(DIMENSIONS, "1"), "failure_class": None}),
     ],
 )
@@ -59,6 +59,8 @@ def test_a_verdict_is_found_in_what_surrounds_it(text):
         "PASS",
         verdict()[:-1],
         verdict(8),
+        verdict(finding_detection=1.9),
+        verdict(-0.1),
         verdict(True),
         verdict(float("nan")),
         verdict(failure_class="B, or perhaps A"),
@@ -116,6 +118,33 @@ def test_the_judge_sees_text_alone_and_is_recorded(judged):
 def test_an_unreadable_verdict_is_asked_for_once_more(judged):
     result, requests = judged(in_turn(Truncated(verdict(0)), verdict()))
     assert (result.metrics["pass_rate"].value, len(requests)) == (1, 2)
+
+
+def test_a_score_off_the_scale_is_asked_again_and_then_unscored(judged):
+    result, _ = judged(in_turn(verdict(1.9), verdict(0)), cache=False)
+    assert (result.metrics["pass_rate"].value, len(result.summary.corrections)) == (0, 1)
+    result, _ = judged(lambda request: verdict(1.9 if "odd" in request.prompt else 1), [RIGHT, "odd"])
+    assert (result.summary.cases.unscored, len(result.summary.corrections)) == (1, 1)
+
+
+def test_the_judges_temperature_can_be_removed_as_the_error_says(judged):
+    def script(request):
+        return NO_TEMPERATURE if "temperature" in request.body else verdict()
+
+    with pytest.raises(InputError, match="temperature: null"):
+        judged(script, judge={"provider": "anthropic"})
+    result, _ = judged(script, judge={"provider": "anthropic", "temperature": None})
+    assert result.metrics["pass_rate"].value == 1
+
+
+def test_a_judge_with_other_parameters_is_another_judge(judged):
+    plain, tuned = (judged(verdict(), judge=own)[0] for own in ({}, {"parameters": {"top_p": 0.5}}))
+    assert plain.fingerprints.definition != tuned.fingerprints.definition
+
+
+def test_the_judge_sees_no_thoughts(judged):
+    _, (request,) = judged(verdict(), [f"<unused94>Perhaps.<unused95>{RIGHT}"])
+    assert json.loads(request.prompt)["answer"] == RIGHT
 
 
 def test_a_garbled_verdict_is_unscored_and_the_gate_sees_it(judged):

@@ -21,6 +21,7 @@ def grade(
     specs: Mapping[str, TaskSpec], transcripts: Sequence[Transcript], options: VlmOptions
 ) -> list[Grade]:
     refuse_unmarkable({line.task_id: specs[line.task_id] for line in transcripts}, options)
+    transcripts = [line.without_thoughts() for line in transcripts]
     whole = [line for line in transcripts if not (line.is_lost or line.truncated)]
     verdicts: dict[TrialKey, JudgeResult | str] = {}
     if options.judge:

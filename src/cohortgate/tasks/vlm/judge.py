@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, ValidationError
 
 from cohortgate.core.hashing import digest
 from cohortgate.core.validation import Lenient, Number
@@ -19,6 +19,8 @@ from cohortgate.tasks.vlm.specs import TaskSpec
 
 K = TypeVar("K")
 _UNREADABLE = "The judge's verdict could not be read, twice. Bypass the cache to ask for it anew."
+_CUT = "The judge's verdict stopped at the limit on tokens. Raise the judge's max_tokens."
+OFF_SCALE = "The judge gave a score outside 0 to 1, and no sound verdict when it was asked again."
 _USAGE = ("prompt_tokens", "completion_tokens", "cost_usd", "latency_ms")
 
 
@@ -31,12 +33,8 @@ def _word(written: object) -> object:
     return word.upper() if len(word) == 1 else word.lower()
 
 
-# A slip past either end is clamped. A 7 or an 85 is on another scale, and must not become full marks.
-_Score = Annotated[Number, Field(gt=-1, lt=2), AfterValidator(lambda score: min(max(score, 0.0), 1.0))]
-
-
 class _Verdict(Lenient):
-    dimension_scores: dict[str, _Score]
+    dimension_scores: dict[str, Number]
     failure_class: Annotated[FailureClass | None, BeforeValidator(_word)] = None
     severity: Annotated[Severity | None, BeforeValidator(_word)] = None
     reasoning: Annotated[str, BeforeValidator(str)] = ""
@@ -63,7 +61,9 @@ def ask_judge(
             else:
                 paid[name].append(reply)
                 found[name] = _outcome(judge, name, paid[name])
-        waiting = {name: answer for name, answer in waiting.items() if found[name] is _UNREADABLE}
+        waiting = {
+            name: answer for name, answer in waiting.items() if found[name] in (_UNREADABLE, _CUT, OFF_SCALE)
+        }
     return {key: found[name] for key, name in asked.items()}
 
 
@@ -74,8 +74,11 @@ def _identity(judge: ModelSpec, question: Question) -> str:
 
 def _outcome(judge: ModelSpec, asked: str, replies: Sequence[Reply]) -> JudgeResult | str:
     reply = replies[-1]
-    if reply.truncated or (verdict := read_verdict(reply.text)) is None:
-        return _UNREADABLE
+    off_scale = any(not _is_on_scale(found) for own in replies for found in _verdicts(own.text))
+    if reply.truncated:
+        return _CUT
+    if (verdict := read_verdict(reply.text)) is None:
+        return OFF_SCALE if off_scale else _UNREADABLE
     spent = {key: [getattr(own, key) for own in replies] for key in _USAGE}
     return verdict.model_copy(
         update={
@@ -83,6 +86,7 @@ def _outcome(judge: ModelSpec, asked: str, replies: Sequence[Reply]) -> JudgeRes
             "judge_version": reply.model_version,
             "rubric": rubric.version(judge),
             "asked": asked,
+            "asked_again_for_scale": off_scale or None,
             "usage": {key: None if None in values else float(sum(values)) for key, values in spent.items()},
         }
     )
@@ -90,8 +94,18 @@ def _outcome(judge: ModelSpec, asked: str, replies: Sequence[Reply]) -> JudgeRes
 
 def read_verdict(text: str) -> JudgeResult | None:
     """Return the one verdict in the text, whatever is around it, or None if there is not exactly one."""
-    verdicts = [verdict for found in json_objects(text) if (verdict := _validated(found))]
-    return verdicts[0] if verdicts and all(other == verdicts[0] for other in verdicts) else None
+    verdicts = _verdicts(text)
+    is_one = verdicts and all(other == verdicts[0] for other in verdicts)
+    return verdicts[0] if is_one and _is_on_scale(verdicts[0]) else None
+
+
+def _verdicts(text: str) -> list[JudgeResult]:
+    return [verdict for found in json_objects(text) if (verdict := _validated(found))]
+
+
+def _is_on_scale(verdict: JudgeResult) -> bool:
+    """Return whether all scores are from 0 to 1. A 1.9 may be out of 2 or of 10, so it is not clamped."""
+    return all(0 <= score <= 1 for score in verdict.dimension_scores.values())
 
 
 def _validated(found: dict[str, Any]) -> JudgeResult | None:

@@ -7,9 +7,11 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar
 from pydantic import Field, NonNegativeInt, StrictBool, model_validator
 
 from cohortgate.core.errors import InputError
+from cohortgate.core.options import stored_if_set
 from cohortgate.core.validation import Lenient, Share, Text
 from cohortgate.formats.documents import read_jsonl
 from cohortgate.formats.storage import atomic
+from cohortgate.llm.thoughts import split_thoughts
 
 TRANSCRIPTS_FILE, GRADES_FILE = "transcripts.jsonl", "grades.jsonl"
 DIMENSIONS = (
@@ -66,6 +68,10 @@ class Transcript(Trial):
     def is_lost(self) -> bool:
         return bool(self.error)
 
+    def without_thoughts(self) -> Self:
+        answer, unfinished = split_thoughts(self.response)
+        return self.model_copy(update={"response": answer, "truncated": self.truncated or unfinished})
+
 
 class PatternResult(Lenient):
     checks: dict[str, bool] = Field(default_factory=dict)
@@ -91,6 +97,8 @@ class JudgeResult(Lenient):
     """A hash of the judge and the question, under which the verdict can be used again."""
     usage: dict[str, float | None] = Field(default_factory=dict)
     """Tokens, cost and latency, with those of an unreadable first reply."""
+    asked_again_for_scale: bool | None = stored_if_set()
+    """The first reply had a score outside 0 to 1."""
 
 
 class Grade(Trial):

@@ -51,7 +51,8 @@ _REMINDER = "\nAn earlier reply could not be read. Write the JSON object with al
 
 def version(judge: ModelSpec) -> str:
     """Return a hash of how the judge is asked."""
-    return digest([_WEIGHTS, _CLASSES, _INSTRUCTIONS, judge.temperature])[:12]
+    more = [judge.further_settings] if judge.further_settings else []
+    return digest([_WEIGHTS, _CLASSES, _INSTRUCTIONS, judge.temperature, *more])[:12]
 
 
 def weighted_score(spec: TaskSpec, scores: Mapping[str, float]) -> float:

@@ -13,6 +13,7 @@ from cohortgate.core.hashing import digest
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.tasks.vlm import grading, metrics, notes, saved
 from cohortgate.tasks.vlm.corpus.images import Corpus
+from cohortgate.tasks.vlm.corrections import corrections
 from cohortgate.tasks.vlm.gallery import worst_tasks
 from cohortgate.tasks.vlm.graders import Grading, without_fallbacks
 from cohortgate.tasks.vlm.options import VlmOptions
@@ -88,6 +89,7 @@ def measure(request: Request[VlmOptions]) -> Measurement:
             *notes.on_answers(transcripts),
             *notes.on_images(specs, corpus),
         ),
+        corrections=corrections(specs, transcripts, grades),
         files={
             name: jsonl_text(lines).encode()
             for name, lines in ((GRADES_FILE, grades), (TRANSCRIPTS_FILE, transcripts))

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from cohortgate.clinical_text import Reading, Span, Stance, masked, plain
+from cohortgate.clinical_text import Reading, Span, Stance, chosen_options, masked, plain
+from cohortgate.clinical_text.choices import is_a_name, listed_options
 from cohortgate.tasks.vlm.patterns.quotation import quoted_spans
-from cohortgate.tasks.vlm.patterns.search import PatternSearch
+from cohortgate.tasks.vlm.patterns.search import PatternSearch, option_letters
 from cohortgate.tasks.vlm.specs import PatternCheck, TaskSpec
 
 _AFTER_THE_FINDINGS = re.compile(
@@ -28,7 +29,7 @@ _OPENS_WITH_NO = re.compile(
 
 class Answer:
     def __init__(self, spec: TaskSpec, response: str) -> None:
-        self.spec, text = spec, plain(response)
+        self.spec, self._response, text = spec, response, plain(response)
         if spec.task_type == "vqa":
             text = re.sub(r"(?<=[A-Za-z]) ?/ ?(?=[A-Za-z]{2})", " or ", text).rstrip(".!")
         is_audit = spec.task_type == "report_audit"
@@ -38,15 +39,35 @@ class Answer:
         self.findings_end = heading.start() if heading else len(text)
 
     def passes(self, check: PatternCheck) -> bool:
-        search = PatternSearch(self.spec.id, check)
-        end = len(self.text) if "diagnosis" in check.name else self.findings_end
+        found = self.chooses(check) if option_letters(self.spec.id, check) else self.says(check)
+        return found != (check.check_type == "not_contains")
+
+    def chooses(self, check: PatternCheck) -> bool:
+        """Return whether the answer chooses the check's option, and no option that every check rejects."""
+        chosen = chosen_options(self._response, self.spec.question)
+        if not chosen:
+            # Unless it labels an option, the letter may be a name, as in "a type A dissection".
+            is_label = bool(listed_options(self.spec.question))
+            spans = self.assertions(PatternSearch(self.spec.id, check), self._end(check))
+            return any(
+                end - start > 1 or (not is_label and is_a_name(self.text, start)) for start, end in spans
+            )
+        sought = [own for own in self.spec.pattern_checks if own.check_type != "not_contains"]
+        right = {letter for own in sought for letter in option_letters(self.spec.id, own)}
+        is_among = bool(chosen & option_letters(self.spec.id, check))
+        return is_among and (check not in sought or chosen <= right)
+
+    def _end(self, check: PatternCheck) -> int:
+        return len(self.text) if "diagnosis" in check.name else self.findings_end
+
+    def says(self, check: PatternCheck) -> bool:
+        """Return whether the answer asserts the check's pattern, taken as words."""
+        search, end = PatternSearch(self.spec.id, check), self._end(check)
         expected = expected_verdict(search) if self.spec.task_type == "vqa" else None
         if expected and self._verdicts:
-            found = self._verdicts == {expected}
-        else:
-            spans = self.assertions(search, end)
-            found = any(not expected or self.text[slice(*own)].lower() not in ("yes", "no") for own in spans)
-        return found != (check.check_type == "not_contains")
+            return self._verdicts == {expected}
+        spans = self.assertions(search, end)
+        return any(not expected or self.text[slice(*own)].lower() not in ("yes", "no") for own in spans)
 
     def assertions(self, search: PatternSearch, end: int) -> Iterator[Span]:
         """Yield where the answer says, in its own voice, what the pattern describes."""

@@ -6,12 +6,12 @@ from cohortgate.tasks.vlm.patterns import diagnosis, laterality
 from cohortgate.tasks.vlm.patterns.answer import Answer, expected_verdict
 from cohortgate.tasks.vlm.patterns.overcalls import overcalled
 from cohortgate.tasks.vlm.patterns.refusal import is_refusal
-from cohortgate.tasks.vlm.patterns.search import PatternSearch
+from cohortgate.tasks.vlm.patterns.search import PatternSearch, option_letters
 from cohortgate.tasks.vlm.records import DIMENSIONS, FailureClass, PatternResult
 from cohortgate.tasks.vlm.specs import TaskSpec
 
 VERSION: int = 1
-"""Raise it with any change, here or in `clinical_text`, that can alter a grade."""
+"""In every fingerprint. Raise it when the rules change, and list a mended misreading in `corrections.py`."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,14 @@ def _confidence(passed: list[bool], required: list[bool]) -> float:
     if len(required) >= 2 and all(required):
         return 0.85
     return 0.5 + 0.3 * sum(passed) / len(passed)
+
+
+def turns_on_a_choice(spec: TaskSpec, response: str) -> bool:
+    """Return whether a check for an option comes out otherwise than a search for its letter would."""
+    if not (checks := [own for own in spec.pattern_checks if option_letters(spec.id, own)]):
+        return False
+    answer = Answer(spec, response)
+    return any(answer.chooses(own) != answer.says(own) for own in checks)
 
 
 def check(spec: TaskSpec, response: str) -> PatternGrade:

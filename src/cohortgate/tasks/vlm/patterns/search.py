@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 import regex
 
 from cohortgate.clinical_text import Span
+from cohortgate.clinical_text.choices import LETTERS
 from cohortgate.core.errors import InputError
 from cohortgate.tasks.vlm.specs import PatternCheck
 
@@ -55,6 +56,15 @@ def _compiled(pattern: str, *, is_regex: bool) -> regex.Pattern[str]:
     gap = LONGEST_CHAINED_GAP if _CHAINED_GAPS.search(pattern) else LONGEST_GAP
     body = _PIECE.sub(partial(_on_words, gap=gap), pattern) + ("\n" if written.flags & regex.VERBOSE else "")
     return regex.compile(f"{_START}(?:{body}){_END}", written.flags)
+
+
+@lru_cache(maxsize=2048)
+def option_letters(task_id: str, check: PatternCheck) -> frozenset[str]:
+    """Return the options that a check asks for by letter. One that any letter would meet asks for none."""
+    search = PatternSearch(task_id, check)
+    forms = ("{}", "{}.", "{})", "({})", "{}:", "option {}", "answer: {}", "answer is {}")
+    covered = {own for own in f"{LETTERS}Z" if any(search.covers(form.format(own)) for form in forms)}
+    return frozenset(() if "Z" in covered else covered)
 
 
 class PatternSearch:
