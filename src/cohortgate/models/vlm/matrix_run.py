@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cohortgate.llm.keys import find_key
-from cohortgate.models.vlm.runner import ask_tasks
+from cohortgate.models.vlm.runner import ask_tasks, was_asked_as
 from cohortgate.tasks.vlm import grading
 from cohortgate.tasks.vlm.commands import (
     SOURCE,
@@ -17,7 +17,7 @@ from cohortgate.tasks.vlm.commands import (
     selected_tasks,
 )
 from cohortgate.tasks.vlm.corpus.images import Corpus
-from cohortgate.tasks.vlm.matrix import Matrix
+from cohortgate.tasks.vlm.matrix import Matrix, with_radslice_settings
 from cohortgate.tasks.vlm.options import VlmOptions
 from cohortgate.tasks.vlm.records import TRANSCRIPTS_FILE
 
@@ -40,9 +40,11 @@ def run_matrix(
         )
         find_key(parsed.judge)
     for name, model in models.items():
+        # A run that began with the provider's defaults ends with them.
+        begun = was_asked_as(name, model, out / TRANSCRIPTS_FILE)
         ask_tasks(
             name,
-            model,
+            model if begun else with_radslice_settings(model),
             specs,
             images,
             out / TRANSCRIPTS_FILE,

@@ -13,6 +13,7 @@ from cohortgate.formats.images.rendering import render
 from cohortgate.formats.storage.journal import journal
 from cohortgate.llm.asking import ask_all
 from cohortgate.llm.messages import ProviderError, Question, Reply
+from cohortgate.llm.parameters import sent_settings
 from cohortgate.llm.spec import ModelSpec
 from cohortgate.models.vlm.prompts import prompt
 from cohortgate.tasks.vlm.corpus.images import Corpus
@@ -55,10 +56,27 @@ def ask_tasks(
         waiting = {key: partial(question, key) for key in keys if key not in done}
         replies = ask_all(model, waiting, cache=cache, concurrency=concurrency) if waiting else ()
         for key, reply in track(replies, f"Asking {name}", len(waiting)):
-            line = _transcript(key, specs[key.task_id], reply, about[key.task_id])
+            line = _transcript(key, specs[key.task_id], reply, about[key.task_id] | _sent(model, reply))
             append(jsonl_text([line]))
             lost += [line] * line.is_lost
     return lost
+
+
+def was_asked_as(name: str, model: ModelSpec, path: Path) -> bool:
+    """Return whether the transcripts hold answers of this model with just its temperature and limit."""
+    own = {"temperature": model.temperature, "max_tokens": model.max_tokens, "rejected": None}
+    if not path.is_file():
+        return False
+    with journal(path):  # It mends a line that a killed run left half written.
+        saved = _saved(path)
+    return any(
+        line.model == name and not line.is_lost and all(line.metadata.get(key) == own[key] for key in own)
+        for line in saved
+    )
+
+
+def _saved(path: Path) -> list[Transcript]:
+    return read_trials(path, Transcript) if path.stat().st_size else []
 
 
 def _image_hashes(specs: Mapping[str, TaskSpec], corpus: Corpus) -> dict[str, tuple[str, float]]:
@@ -80,9 +98,18 @@ def _image_hashes(specs: Mapping[str, TaskSpec], corpus: Corpus) -> dict[str, tu
 def _metadata(model: ModelSpec, spec: TaskSpec, corpus: Corpus, image: str, aspect: float) -> dict[str, Any]:
     settings = model.model_dump(mode="json", include=_ANSWER_SETTINGS)
     stretch = [aspect] * (aspect != 1)  # An answer to the unstretched picture must not be resumed.
-    asked = digest([settings, model.base_url, prompt(spec), image, corpus.preset(spec), *stretch])
+    more = [model.further_settings] if model.further_settings else []
+    asked = digest([settings, model.base_url, prompt(spec), image, corpus.preset(spec), *stretch, *more])
     seen = {"posed": spec.posed, "image_sha256": image, "window": corpus.preset(spec) or "none"}
     return settings | seen | {"vendor": model.maker, "asked": asked}
+
+
+def _sent(model: ModelSpec, reply: Reply | ProviderError) -> dict[str, Any]:
+    """Return the settings with which a reply was really obtained."""
+    if isinstance(reply, ProviderError):
+        return {}
+    used = model.without(reply.rejected)
+    return used.model_dump(mode="json", include={*_ANSWER_SETTINGS, "seed"}) | {"sent": sent_settings(used)}
 
 
 def _transcript(
@@ -100,8 +127,9 @@ def _transcript(
 
 
 def _answered(path: Path, name: str, about: Mapping[str, Mapping[str, Any]]) -> set[TrialKey]:
-    saved = read_trials(path, Transcript) if path.stat().st_size else []
-    lines = [line for line in saved if line.model == name and line.task_id in about and not line.is_lost]
+    lines = [
+        line for line in _saved(path) if line.model == name and line.task_id in about and not line.is_lost
+    ]
     if stale := {
         line.task_id for line in lines if line.metadata.get("asked") != about[line.task_id]["asked"]
     }:

@@ -12,6 +12,19 @@ from cohortgate.formats.documents import read_yaml
 from cohortgate.llm.spec import ModelSpec
 from cohortgate.tasks.vlm.specs import TaskSpec
 
+RADSLICE_SETTINGS = {"temperature": 0, "seed": 42, "max_tokens": 4096}
+
+
+def with_radslice_settings(model: ModelSpec) -> ModelSpec:
+    """Give RadSlice's settings to a model that, like those in its files, sets no temperature or limit."""
+    given = model.model_fields_set
+    if model.provider == "local" or given & {"temperature", "max_tokens"}:
+        return model
+    unsent = given | ({"seed"} if model.provider == "anthropic" else set())
+    added = {name: value for name, value in RADSLICE_SETTINGS.items() if name not in unsent}
+    if_accepted = sorted({*added, *(model.if_accepted or ())})
+    return ModelSpec(**model.model_dump(exclude_unset=True) | added | {"if_accepted": if_accepted})
+
 
 class Matrix(Settings):
     """Unlike a task file it has no unknown keys: a misspelt filter would run, and bill, every task."""

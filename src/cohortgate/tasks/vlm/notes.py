@@ -1,9 +1,11 @@
 """What a reader must know: who graded, what was lost, what it cost, and whose the images are."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from cohortgate.core.errors import counted, listing
+from cohortgate.llm.parameters import flattened
 from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.graders import Grading
 from cohortgate.tasks.vlm.records import Grade, Transcript
@@ -37,7 +39,20 @@ def on_answers(transcripts: Sequence[Transcript]) -> Iterator[str]:
     answered = [line.metadata for line in transcripts if not line.is_lost]
     if versions := sorted({str(about["model_version"]) for about in answered if about.get("model_version")}):
         yield f"Answered by {listing(versions)}{', which are not one model' * (len(versions) > 1)}."
+    yield from _on_settings(answered)
     yield from _on_usage("answers", answered)
+
+
+def _on_settings(answered: Sequence[Mapping[str, object]]) -> Iterator[str]:
+    ways: Counter[str] = Counter()
+    for about in answered:
+        if isinstance(sent := about.get("sent"), dict):
+            way = ", ".join(f"{name} {json.dumps(value)}" for name, value in sorted(flattened(sent).items()))
+            if isinstance(rejected := about.get("rejected"), list):
+                way += f", after the server rejected the {' and '.join(map(str, rejected))} first sent"
+            ways[way or "no settings"] += 1
+    for way, count in sorted(ways.items()):
+        yield f"The settings sent for {counted(count, 'answer')}: {way}."
 
 
 def _on_usage(what: str, usage: Sequence[Mapping[str, object]]) -> Iterator[str]:
