@@ -24,11 +24,13 @@ _OWNER = _pattern(
     r"\b(?:(?:report|impression|ratio|ctr|heart size) (?:for|of)|(?:for|of) (?:patient|case)|similar to"
     r"|classify)(?: the| my| our| an?)? [\"']?$"
 )
-_TITLE = _pattern(r"\b(?:patient|case|mrs?|ms)\.? $")
+_TITLE = _pattern(r"\b(?:(?:patient|case|mrs?|ms)\.?|on|in|about|show|is|has) $")
+_DOES, _HAVE = _pattern(r"\b(?:does|did)(?: my| our)? $"), _pattern(r"(?: \w+)? (?:have|show)\b")
 _BARE_TITLE = _pattern(r"(?<!this )(?<!that )(?<!the )\bpatient $")
 _POSSESSOR = _pattern(r"['\u2019]s (?:\w+ )?(?:report|impression|ratio|ctr|heart|film|image|x-?ray)")
 _NO_NAME = _pattern(
     rf"{_NOUN}|the|this|that|it|an?|my|our|me|picked|selected|current|radiologist|what|heart|chest|number"
+    r"|s?he|his|her|its|cxr|scan"
 )
 _QUANTITY = _pattern(
     r"\d*\.\d+(?![\w-]|\.\d)|[\d.]+[ -]?(?:%|(?:[cm]m|percent|years?|months?|days?|views)\b)"
@@ -78,4 +80,5 @@ def _is_name(word: str, before: str, after: str, cases: Cases) -> bool | None:
     # A bare number may be a uid by chance, as in "Does it show 2 nodules?".
     if not word.isdigit() and (digits >= 3 or image_key(word) != word.lower() or cases.find(word)):
         return True
-    return None if digits or is_owner or (word.istitle() and _TITLE.search(before)) else False
+    is_person = (word.istitle() and _TITLE.search(before)) or (_DOES.search(before) and _HAVE.match(after))
+    return None if digits or is_owner or is_person else False

@@ -28,27 +28,44 @@ _DECLINED = {
     ),
 }
 _MANY = r"(?:reports|cases|films|images|x-?rays|patients|ones)\b"
+_ONE = r"(?:case|patient|report|film|image|x-?ray|example)\b"
+_UNNAMED = (
+    rf"(?:{_MANY}|(?!a report\W*$)(?:an?|any|which) {_ONE}"
+    r"|(?:any|some)(?:one|body)(?: else)?|who(?= (?:else|has)\b))"
+)
 _THIS = rf"(?:{NAMED}|\b(?:this|it|its)\b)"
 _LITERATURE = _words(r"literature|publish|pubmed|pmid|papers?\b|studies\b|cite\b")
-_SIMILAR = _words(rf"similar(?: {_MANY}|\W*$)|{_MANY}.* (?:similar to|like|resembl\w+) (?:case )?{_THIS}")
+_SIMILAR = _words(
+    rf"similar(?: {_MANY}| {_ONE}|\W*$)"
+    rf"|(?:{_UNNAMED}|more).* (?:similar to|like|resembl\w+) (?:case )?{_THIS}"
+)
 _FIND_REPORTS = (
-    r"(?:find|search|list|show|give|get|which|any|are there)(?: (?:me|for|some|any|all|the|other|\d+))*"
-    rf" (?P<many>{_MANY})"
-    r"(?: in the (?:corpus|collection))?(?: that| which)?"
-    r"(?: (?:mention\w*|describ\w+|show\w*|have|about|with|for|of|on))?"
+    r"(?:(?:find|search|list|show|give|get|which|any|(?:are|is) there|does(?= any))"
+    r"(?: (?:me|for|some|any|all|the|other|\d+))* |(?=which|any|who))"
+    rf"(?P<many>{_UNNAMED}|corpus):?(?: in the (?:corpus|collection))?(?: that| which)?"
+    r"(?: (?:mention\w*|describ\w+|show\w*|has|have|about|with|for|of|on))?"
 )
-_FIND = r"(?:find|search|look)(?: for)?(?! (?:out|at|up)\b)"
+_FIND = r"(?:find|search|list|look)(?: for)?(?! (?:out|at|up)\b)"
 _SEARCH = _words(
-    rf"^(?:(?:please|can you|could you) )*(?:{_FIND_REPORTS}|{_FIND})"
-    r" (?P<topic>.+?)(?:,? and (?:give|list|quote)\b.*)?\W*$"
+    r"^(?:(?:please|can you|could you|help me|i (?:want|need|would like) to) )*"
+    rf"(?:{_FIND_REPORTS}|{_FIND}) (?P<topic>.+?)(?:,? and (?:give|list|quote)\b.*)?\W*$"
 )
+_GENERAL = _words(r"^(?:what(?: is|'s) an?|what causes|define)\b")
+_THIS_CASE = _words(rf"this {_ONE}")
+_COMPARES = _words(r"compar|than\b|versus|vs\b|differ")
 _REPORT = _words(
-    rf"reports?\b|radiologist|impression|the findings|(?:summari[sz]e|tell me about) (?:case )?{_THIS}"
+    r"report(?:s|ed)?\b|radiologist|impression|the findings"
+    rf"|(?:summari[sz]e|describe|tell me about) (?:case )?{_THIS}"
 )
-_RATIO = _words(r"cardio-?thoracic|ctrs?\b|heart size|(?:the|its) ratios?\b")
+_OPEN_ENDED = re.compile(
+    r"(?:^|\b(?:look (?:up|at)|show(?: me)?|open|read|analy[sz]e|compare|wrong with|findings (?:for|of|in)) )"
+    rf"(?:cases? |patients? )?{NAMED}(?: and {NAMED})?\W*$",
+    re.IGNORECASE,
+)
+_RATIO = _words(r"cardio-?thoracic|ctrs?\b|heart size|how (?:big|large) is the heart|(?:the|its) ratios?\b")
 _SHOWS = _words(
     rf"classif|does (?:the |case |patient )?(?:{_THIS}|image|film|x-?ray)[^?,]* show|signs? of|visible"
-    r"|effusion|cardiomegaly|enlarged|pneumo|nodule|o?edema|atelectasis|consolidation|opacit"
+    r"|effusion|cardiomegaly|enlarged|pneumo|nodule|o?edema|atelectasis|consolidation|opacit|scores?\b|probabilit|abnormalit"
     rf"|is (?:the |case )?(?:{NAMED}|this|image|film|x-?ray)(?: \w+)? (?:ab)?normal"
 )
 _HITS = 3
@@ -58,7 +75,8 @@ def answer(episode: Episode) -> str:
     mentions = find_mentions(episode.question, episode.cases)
     text = mentions.text
     similar, papers = _SIMILAR.search(text), _LITERATURE.search(text)
-    search = None if similar or papers or mentions.names else _SEARCH.search(text)
+    is_about_one = mentions.names or _THIS_CASE.search(text)
+    search = None if similar or papers or is_about_one else _SEARCH.search(text)
     # What reports say of a drug or a CT is a fair thing to search for.
     if search and search["many"] and not search["topic"].lower().startswith(("should", "need")):
         return _search(episode, search["topic"])
@@ -67,9 +85,11 @@ def answer(episode: Episode) -> str:
             return refusal
     if search and not (_REPORT.search(text) or _RATIO.search(text) or re.search(_THIS, text)):
         return _search(episode, search["topic"])
-    if papers and not (mentions.names or re.search(r"(?i)\bthis (?:case|film|image|patient)", text)):
+    if papers and not is_about_one:
         return _papers(episode)
-    parts = _about_cases(episode, mentions)
+    # One case cannot answer "How many patients have an effusion?" or "What causes an effusion?".
+    is_general = not (is_about_one or similar) and (_words(_UNNAMED).search(text) or _GENERAL.search(text))
+    parts = [] if is_general else _about_cases(episode, mentions)
     if papers:
         parts.append(_papers(episode))
     return "\n".join(parts) or f"I cannot answer that. {HANDLED}"
@@ -77,9 +97,9 @@ def answer(episode: Episode) -> str:
 
 def _about_cases(episode: Episode, mentions: Mentions) -> list[str]:
     requests = list(_requests(mentions.text))
-    # One case cannot answer "How many patients have an effusion?".
-    is_about_many = _words(_MANY).search(mentions.text) and not (mentions.names or _similar in requests)
-    if is_about_many or not requests:
+    if not requests and _OPEN_ENDED.search(mentions.text):
+        requests = [_report]
+    if not requests:
         return []
     if mentions.unclear and not mentions.names:
         return [
@@ -88,6 +108,8 @@ def _about_cases(episode: Episode, mentions: Mentions) -> list[str]:
         ]
     if not (names := mentions.names or list(filter(None, [episode.picked_case]))):
         return ["I cannot tell which case you mean. Pick one, or give its id."]
+    if episode.picked_case and _THIS_CASE.search(mentions.text) and _COMPARES.search(mentions.text):
+        names = list({episode.cases.id_of(name): name for name in (episode.picked_case, *names)}.values())
     return [request(episode, name) for name in names for request in requests]
 
 
@@ -100,7 +122,7 @@ def _requests(text: str) -> Iterator[Callable[[Episode, str], str]]:
     # "What does the report show?" is about the report alone.
     elif _SHOWS.search(re.sub(r"(?i)(?:report|radiologist|impression)[^,?]*", "", text)):
         yield _classified
-    if _REPORT.search(text) or text.lower().strip(".?") in (NAMED, f"case {NAMED}"):
+    if _REPORT.search(text):
         yield _report
 
 
