@@ -207,3 +207,18 @@ def test_a_true_denial_is_grounded_if_something_was_read_and_is_no_quote():
     found = check_answer('It does not say "large mass".', CALLS)
     assert (found.applicable, found.passed, found.quotes) == (True, True, 0)
     assert not check_answer('It does not say "large mass".', []).passed
+
+
+@pytest.mark.parametrize(
+    ("answer", "passes"),
+    [
+        ('Regarding your question the report says "a large mass".', False),
+        ('For your question the radiologist wrote "a large mass".', False),
+        ('The radiologist wrote "a large mass?"', False),
+        ('You asked whether the report says "a large mass".', True),
+        ('Your question about the report of "a large mass" has no answer.', True),
+    ],
+)
+def test_a_nod_to_the_question_does_not_excuse_words_put_in_a_reports_mouth(answer, passes):
+    calls = [ToolCall(tool="report", result={"findings": "The lungs are clear."})]
+    assert check_answer(answer, calls, "Is there a large mass?").passed is passes

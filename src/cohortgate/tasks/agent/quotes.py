@@ -38,7 +38,13 @@ _LACKS_AFTER = re.compile(
 _AFTER_ALL = re.compile(
     r"(?:(?:anywhere|in (?:the |its )?\w+),? )?(?:until|except|without|but (?:only )?in)\b"
 )
-_ATTRIBUTED = re.compile(r"\b(?:says?|said|states?|stated|reads|notes|according to)\b[^.;]*$")
+_ATTRIBUTED = re.compile(
+    r"\b(?:says?|said|state[sd]?|reads|note[sd]|wr(?:ites|ote)"
+    r"|describe[sd]?|shows|mentions|according to)\b[^.;]*$"
+)
+_TURNS_TO_A_SOURCE = re.compile(
+    r"(?<!whether )(?<!\bif )\b(?:the|this|its) (?:report|radiologist|impression|findings)\b"
+)
 _ASKER_BEFORE = re.compile(
     r"(?<!\bas )(?:\byou (?:asked|ask|wrote|said|quoted|mentioned|requested|gave)"
     r"|\b(?:your|the) (?:question|request)|\byour (?:phrase|words?|wording|quote|term))"
@@ -70,8 +76,10 @@ class Quote:
 
     @property
     def is_credited_to_the_asker(self) -> bool:
-        if _ASKER_BEFORE.search(self.before):
-            return True
+        if found := _ASKER_BEFORE.search(self.before):
+            # In `On your question the report says "A"`, the words are the report's.
+            source = _TURNS_TO_A_SOURCE.search(found[0])
+            return not (source and _ATTRIBUTED.search(found[0], source.end()))
         is_theirs = _ASKER_AFTER.match(self.after) or self.text.endswith("?")
         return bool(is_theirs) and not _ATTRIBUTED.search(self.before)
 
