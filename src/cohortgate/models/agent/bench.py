@@ -14,6 +14,7 @@ from cohortgate.formats.documents import read_yaml
 from cohortgate.llm.asking import DEFAULT_CACHE
 from cohortgate.llm.messages import ProviderError, QuotaError
 from cohortgate.llm.spec import ModelSpec
+from cohortgate.llm.thoughts import split_thoughts
 from cohortgate.models.agent import planner
 from cohortgate.models.agent.cases import Cases, by_any_name
 from cohortgate.models.agent.episode import Agent, Episode
@@ -176,7 +177,8 @@ class Bench:
         if not isinstance(answer, str | None):
             kind, answer = type(answer).__name__, None
             failure = InputError(f"The agent returned a {kind}. Return the answer's text, or None.")
-        answer = f"{answer.strip()}\n\n{NOTICE}" if answer and answer.strip() else None
+        text = split_thoughts(answer or "").answer.strip()
+        answer = f"{text}\n\n{NOTICE}" if text else None
         outcome = Attempt(episode, answer, failure)
         # A cached reply counts at its first latency, or a replay would look fast.
         replayed = sum(event.get("latency_s") or 0 for event in episode.events if event.get("cached"))

@@ -22,7 +22,7 @@ class GradedCase:
     @classmethod
     def of(cls, case: GoldCase, record: AgentRecord, trace: Trace) -> "GradedCase":
         """Grade one case. A run that ended in an error counts as having no answer and no tool calls."""
-        answer = "" if record.error else record.answer or ""
+        answer = record.graded_text
         selection = check_selection(case, () if record.error else trace.calls)
         if record.error:
             selection = replace(selection, faults=(f"Ended in an error: {record.error}",))

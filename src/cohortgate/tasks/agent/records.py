@@ -12,6 +12,7 @@ from cohortgate.core.options import stored_if_set
 from cohortgate.core.validation import Lenient, NonNegative, Text
 from cohortgate.formats.documents import read_json, read_jsonl
 from cohortgate.formats.text import plain_suffix
+from cohortgate.llm.thoughts import split_thoughts
 from cohortgate.tasks.agent.gold import GoldCase
 
 RECORDS_FILE = "records.jsonl"
@@ -44,6 +45,11 @@ class AgentRecord(Lenient):
     """Lost to a quota wall or a provider's fault."""
     cost: _Cost | None = Field(None, exclude=True)
     """RadReport-Agent keeps the wall time here."""
+
+    @property
+    def graded_text(self) -> str:
+        """The answer without a model's thoughts. A run that ended in an error has none."""
+        return "" if self.error else split_thoughts(self.answer or "").answer
 
     @property
     def is_lost(self) -> bool:

@@ -62,14 +62,14 @@ class Answers:
         answered = {
             case: own
             for case in gold
-            if (own := records.get(case)) and not (own.is_lost or own.error) and (own.answer or "").strip()
+            if (own := records.get(case)) and not own.is_lost and own.graded_text.strip()
         }
         if not answered:
             raise NothingScoredError(f"{file} has no answer to a case of {gold_set}. Run the agent first.")
         return cls({case: gold[case] for case in answered}, answered, file)
 
     def text(self, case: str) -> str:
-        return self.records[case].answer or ""
+        return self.records[case].graded_text
 
     def hash(self, case: str) -> str:
         return digest([self.cases[case].question, self.cases[case].notes, self.text(case)])

@@ -38,6 +38,7 @@ _QUOTES = (
     "A quote is no fabrication if it is a number or an error that a tool returned, if it repeats the "
     "request, or if the answer rightly says that a source lacks it."
 )
+_THOUGHTS = "A model's marked thoughts are no part of its answer."
 
 
 def measure(request: Request[Options]) -> Measurement:
@@ -78,7 +79,9 @@ def measure(request: Request[Options]) -> Measurement:
         reference_hashes={case: own.digest for case, own in gold.items()},
         prediction_hashes={case: _prediction_hash(own, traces[case]) for case, own in records.items()},
         unscored=lost,
-        corrections=[_QUOTES] * any(own.grounding.excused for own in scored),
+        corrections=[_QUOTES] * any(own.grounding.excused for own in scored)
+        + [_THOUGHTS]
+        * any(own.answer and not own.error and own.graded_text != own.answer for own in records.values()),
         notes=(*doubts(scored), *_lost_notes(lost), *_notes(scored, latencies)),
         files={
             RECORDS_FILE: jsonl_text(_bundled(own, traces[case]) for case, own in records.items()).encode(),

@@ -98,7 +98,7 @@ def _parsed(record: AgentRecord, events: list[dict[str, Any]], *, source: str) -
         model=starts[0].model,
         costs_usd=tuple(call.cost_usd if is_stated else _listed_cost(call) for call, is_stated in asked),
         cached=any(call.cached for call, _ in asked),
-        converged=stated and bool(record.answer) and not record.error,
+        converged=stated and bool(record.graded_text),
         wall_time_s=elsewhere if final.wall_time_s is None else final.wall_time_s,
     )
 
