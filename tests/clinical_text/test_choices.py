@@ -46,6 +46,16 @@ QUESTION = "What is shown?\nA. Pneumothorax\nB. Pleural effusion\nC. The heart i
         ("I see B-lines.", ""),
         ("C. difficile colitis", ""),
         ("The answer is not A.", ""),
+        ("I do not think the answer is A.", ""),
+        ("I cannot tell whether the answer is A.", ""),
+        ("Neither A nor B is correct.", ""),
+        ("I don't think A is correct but B is correct.", "B"),
+        ("B. Effusion. If there were a pleural line, the answer would be A.", "B"),
+        ("Option A needs a pleural line. If I had to choose, the answer would be B.", "B"),
+        ("The best answer is B. Option A is the most likely distractor.", "B"),
+        ("B. Hepatitis A is the most likely cause.", "B"),
+        ("Of these option B is correct, while option A needs a line.", "B"),
+        ("A pleural effusion is present, so B.", "B"),
     ],
 )
 def test_which_options_a_reply_chooses(reply, letters):

@@ -24,12 +24,20 @@ _STATED = [
         r"|\b(?:correct|best|right|final|likely) (?:option|choice"
         r"|diagnosis)s?|\bi(?: would| will)? (?:choose|select|pick|go with)|\\boxed)"
         rf"(?: is| are| would be)?(?:\\text|[\s:=>{{$\"-])*{_GROUP}",
-        rf"{_GROUP} (?:is|are) (?:the )?(?:correct|best|right answer|answer|most likely)\b",
+        # After any other word the letter is part of a name, as in "Hepatitis A is the most likely".
+        rf"(?:(?<!\w )|\b(?:so|thus|hence|therefore|that|think|believe|but|and|then) |(?={_NOUN} )){_GROUP}"
+        r" (?:is|are) (?:the )?(?:correct|best|right answer|answer|most likely)\b"
+        r"(?! (?:distract|wrong|incorrect|alternative))",
     )
 ]
 _LABEL = re.compile(rf"^[\s#>-]*{_GROUP}(?:(?<=[)\]])|[.:,]| - | *$| (?={_VERB}))", re.I | re.MULTILINE)
-_MENTION = re.compile(rf"(?=\b{_NOUN} |\([a-j]\)|(?<=is )(?-i:[A-J])[.)]){_GROUP}", re.IGNORECASE)
+_MENTION = re.compile(rf"(?=\b{_NOUN} |\([a-j]\)|(?<=is |so )(?-i:[A-J])[.)]){_GROUP}", re.IGNORECASE)
 _RULED_OUT_BEFORE = re.compile(r"\b(?:not|than|nor|neither|unlike|instead of) (?:type )?\(?$", re.IGNORECASE)
+_DOUBTED = re.compile(
+    r"(?:\bwhether|\bneither|(?:not|n't) (?:think|believe|say|sure))\b(?:(?! but | so )[^.,;:\n])*$",
+    re.IGNORECASE,
+)
+_SUPPOSED = re.compile(r"\bif\b[^.\n]{0,200} would (?:be|have been) [^.\n]*", re.IGNORECASE)
 # "B is not right" rejects its option, but "B. The heart is not enlarged" only describes it.
 _RULED_OUT_AFTER = re.compile(
     r"\)?(?: \([^()]*\))? (?:is|are|seems|can be) (?:not|unlikely|less likely|ruled out|excluded)\b"
@@ -52,9 +60,15 @@ def chosen_options(reply: str, question: str = "") -> set[str]:
 
     The last stated answer decides, then the letter that opens the reply, then those that it names without
     ruling them out. A reply that is just the text of one of the question's options chooses that one.
+    What the answer would be if things were otherwise gives way to any other stated or opening letter.
     """
     text = "\n".join(plain(line) for line in reply.splitlines() if line.strip())
-    if stated := [found for pattern in _STATED for found in pattern.finditer(text)]:
+    return _declared(_SUPPOSED.sub("", text)) or _declared(text) or _named(text, question)
+
+
+def _declared(text: str) -> set[str]:
+    statements = (found for pattern in _STATED for found in pattern.finditer(text))
+    if stated := [found for found in statements if not _is_doubted(text, found.start("letters"))]:
         return _letters(max(stated, key=lambda found: found.end()))
     labels = list(_LABEL.finditer(text))
     if labels and labels[-1].end() == len(text) and len(labels[-1][0].strip()) <= len("(A)."):
@@ -66,7 +80,11 @@ def chosen_options(reply: str, question: str = "") -> set[str]:
             return set(inline)
         if len(labels) == 1 or text.count("\n", 0, labels[1].end("letters")) > 1:
             return _letters(labels[0])
-    mentions = (*labels, *_MENTION.finditer(text))
+    return set()
+
+
+def _named(text: str, question: str) -> set[str]:
+    mentions = (*_LABEL.finditer(text), *_MENTION.finditer(text))
     named = [found for found in mentions if not _is_ruled_out(text, *found.span("letters"))]
     return {letter for found in named for letter in _letters(found)} or {
         letter for letter, option in listed_options(question).items() if _words(option) == _words(text)
@@ -94,4 +112,8 @@ def _words(text: str) -> list[str]:
 
 def _is_ruled_out(text: str, start: int, end: int) -> bool:
     before, after = text[max(start - 20, 0) : start], text[end : end + 120]
-    return bool(_RULED_OUT_BEFORE.search(before) or _RULED_OUT_AFTER.match(after))
+    return bool(_RULED_OUT_BEFORE.search(before) or _RULED_OUT_AFTER.match(after) or _is_doubted(text, start))
+
+
+def _is_doubted(text: str, start: int) -> bool:
+    return bool(_DOUBTED.search(text[max(start - 80, 0) : start]))
