@@ -57,7 +57,13 @@ def test_an_error_that_will_hit_every_call_stops_the_run(server, provider, setti
 
 @pytest.mark.parametrize(
     "failure",
-    [TOO_LONG, HttpError(400, "Invalid prompt: repetitive patterns", fields={"code": "invalid_prompt"})],
+    [
+        TOO_LONG,
+        HttpError(400, "Invalid prompt: repetitive patterns", fields={"code": "invalid_prompt"}),
+        HttpError(400, "max_tokens must be at least 1, got -312."),
+        HttpError(400, "With this max_tokens, the prompt is too long"),
+        HttpError(400, "This model does not support images larger than 20MB"),
+    ],
 )
 def test_a_fault_of_one_question_stops_nothing(server, failure):
     server.script = in_turn(failure, "ok")
@@ -85,3 +91,18 @@ def test_an_optional_limit_gives_way_only_where_it_does_not_fit(server):
     server.script = in_turn(TOO_LONG, "ok")
     ask_numbers(server.settings(max_tokens=4096, if_accepted="max_tokens"), 2)
     assert [request.body["max_tokens"] for request in server.requests] == [4096, 2048, 4096]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"api_key": "s3cret"}, {"extra_headers": {"x": "s3cret"}}, {"servers": [{"Authorization": "s3cret"}]}],
+)
+def test_a_key_among_the_parameters_is_refused_and_not_shown(given):
+    with pytest.raises(InputError, match="api_key_env") as refusal:
+        ModelSpec.parse({"provider": "openai", "model_id": "m", "parameters": given}, source="test")
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_settings_that_only_sound_like_keys_are_taken():
+    given = {"prompt_cache_key": "a", "max_tokens": 5, "eos_token": "x", "pad_token": "y"}
+    assert ModelSpec(provider="openai", model_id="m", parameters=given).parameters == given

@@ -24,13 +24,17 @@ _BAD_ACCOUNT = re.compile(
 )
 _BAD_SETTING = re.compile(r"unsupported_(parameter|value)|unknown_parameter|reasoning_effort")
 _UNABLE = re.compile(
-    r"not support (tool|function|image input|images|vision|multimodal)|not a multimodal model"
-    r"|image_url is only supported|(tool|function) calling`? is not (supported|enabled)"
-    r"|enable-auto-tool-choice",
+    r"not support (tool|function|vision|multimodal|image(s| inputs?)\b(?! (larger|smaller|over|of|with)))"
+    r"|not a multimodal model|image_url is only supported"
+    r"|(tool|function) calling`? is not (supported|enabled)|enable-auto-tool-choice",
     re.IGNORECASE,
 )
 _OUTPUT_LIMIT = re.compile(r"output limit was reached|max completion tokens reached", re.IGNORECASE)
-_CONTEXT = re.compile(r"context[ _](length|limit|window|size)|`inputs` tokens", re.IGNORECASE)
+_CONTEXT = re.compile(
+    r"context[ _](length|limit|window|size)|`inputs` tokens|(prompt|input) is too long|input token count"
+    r"|max(imum)?[ _]model[ _]len|max_tokens must be at least 1",  # vLLM's limit is what the prompt leaves.
+    re.IGNORECASE,
+)
 _BAD_CALL = re.compile(r"tool_use_failed")
 _BLOCKED = re.compile(
     r"content_policy_violation|content_filter|content filtering policy|flagged as potential"

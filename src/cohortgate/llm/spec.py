@@ -44,13 +44,26 @@ _ONLY_FOR = {
     "split_images": ("local",),
 }
 _THE_QUESTION = {"model", "messages", "contents", "system", "systeminstruction", "tools", "stream"}
+_CREDENTIAL = re.compile(
+    r"(?:(?:api|access|secret|subscription)key|(?:api|access|auth|bearer|session|hf)token"
+    r"|authorization|password|secret|credentials?|headers|^key|^token)$"
+)
+
+
+def _refuse_credentials(settings: dict[str, JsonValue]) -> None:
+    for name in settings:
+        if _CREDENTIAL.search(re.sub("[_-]", "", name).lower()):
+            raise ValueError(
+                f"{name} may hold a key, and parameters are written into results. "
+                "Remove it, and name the key's variable in api_key_env"
+            )
 
 
 def _only_settings(parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
     for name in parameters:
         if name.replace("_", "").lower() in _THE_QUESTION:
             raise ValueError(f"{name} is part of the question, which cohortgate writes. Remove it")
-    json.dumps(parameters, allow_nan=False)
+    json.loads(json.dumps(parameters, allow_nan=False), object_hook=_refuse_credentials)
     return parameters
 
 
