@@ -20,7 +20,7 @@ from cohortgate.tasks.vlm.specs import TaskSpec
 K = TypeVar("K")
 _UNREADABLE = "The judge's verdict could not be read, twice. Bypass the cache to ask for it anew."
 _CUT = "The judge's verdict stopped at the limit on tokens. Raise the judge's max_tokens."
-OFF_SCALE = "The judge gave a score outside 0 to 1, and no sound verdict when it was asked again."
+OFF_SCALE = "The judge gave a score outside 0 to 1, and then no sound verdict. Bypass the cache to ask anew."
 _USAGE = ("prompt_tokens", "completion_tokens", "cost_usd", "latency_ms")
 
 

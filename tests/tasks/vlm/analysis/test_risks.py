@@ -65,10 +65,9 @@ def test_misses_are_added_once_and_what_people_wrote_stays(vlm, register, tmp_pa
 
 def test_the_run_that_a_closed_entry_came_from_does_not_bring_it_back(vlm, register, tmp_path):
     folder = run(tmp_path / "first", trials({"CT-01": "00"}))
-    assert (vlm("risks", folder, "--register", register, "--update").code, register.read_text()) == (
-        0,
-        WRITTEN,
-    )
+    done = vlm("risks", folder, "--register", register, "--update")
+    assert (done.code, register.read_text()) == (0, WRITTEN)
+    assert "CT-01 is missed, but RD-RS-002 is closed" in done.out
 
 
 @pytest.mark.parametrize(

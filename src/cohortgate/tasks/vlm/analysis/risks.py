@@ -62,7 +62,12 @@ def risks(
         if not (models := sorted({grade.model for grade in _of_class(own, _MISSED)})):
             continue
         known = [entry for entry in file.entries if (entry.task_id, entry.label) == (task, _MISSED)]
-        if any(not _lacking(entry, models, campaign) for entry in known):
+        if recorded := [entry for entry in known if not _lacking(entry, models, campaign)]:
+            if not any(entry.is_open for entry in known):
+                notes.append(
+                    f"{task} is missed, but {recorded[-1].id} is {recorded[-1].status} and already names "
+                    f"{campaign}. If this is a later run, give it a name of its own with --campaign."
+                )
             continue
         if entry := next((entry for entry in known if entry.is_open), None):
             extended[entry.id] = _lacking(entry, models, campaign)
