@@ -39,13 +39,13 @@ def questions(out: Path) -> None:
 @app.command()
 def films(out: Path) -> None:
     """Draw the agent's synthetic corpus, and build its gold set."""
-    from cohortgate.cli import agent
+    from cohortgate.cli.agent_imaging import PLANNER
     from cohortgate.models.agent.film_reports import ABOUT, MARKER, build
     from cohortgate.pipeline.runs.agents import write_gold_set
 
     def with_gold_set(draft: Path) -> None:
         build(draft)
-        write_gold_set(agent.PLANNER, draft, draft / "gold_set.jsonl", seed=0, per_category=5)
+        write_gold_set(PLANNER, draft, draft / "gold_set.jsonl", seed=0, per_category=5)
 
     _rebuild(out, MARKER, ABOUT, with_gold_set)
 
