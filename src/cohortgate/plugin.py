@@ -11,10 +11,12 @@ from cohortgate.core.figures import (
     Excerpt,
     Gallery,
     HeatMap,
+    Level,
     LinePlot,
     MarkedCell,
     MarkedPoint,
     Picture,
+    Scatter,
     Series,
 )
 from cohortgate.core.hashing import digest
@@ -27,6 +29,7 @@ from cohortgate.execution.executor import Executor
 from cohortgate.formats.case_files import CaseFile, find_case_files
 from cohortgate.formats.tables import read_table
 from cohortgate.results.by_case import ByCase
+from cohortgate.results.paired_values import PairedValues
 from cohortgate.results.task_check import check_task
 from cohortgate.stats.estimator import Estimator, Sample
 from cohortgate.stats.families import FunctionOfCases, FunctionOfRatios
@@ -41,9 +44,10 @@ if TYPE_CHECKING:
 __all__ = [
     "ByCase", "CacheRecipe", "CaseFile", "CaseInputs", "Casebook", "Cohort", "Entry", "Estimator",
     "Excerpt", "Executor", "FunctionOfCases", "FunctionOfRatios", "Gallery", "Grid", "HeatMap",
-    "InputError", "LabelMap", "LinePlot", "MarkedCell", "MarkedPoint", "Measurement", "Metric", "Options",
-    "Picture", "Request", "Role", "Sample", "Series", "Task", "check_task", "digest", "find_case_files",
-    "on_grid", "read_label_map", "read_rgb", "read_structures", "read_table", "render", "unique_ids",
+    "InputError", "LabelMap", "Level", "LinePlot", "MarkedCell", "MarkedPoint", "Measurement", "Metric",
+    "Options", "PairedValues", "Picture", "Request", "Role", "Sample", "Scatter", "Series", "Task",
+    "check_task", "digest", "find_case_files", "on_grid", "read_label_map", "read_rgb", "read_structures",
+    "read_table", "render", "unique_ids",
 ]  # fmt: skip
 _READERS = {
     "read_rgb": "images.photos",

@@ -63,6 +63,26 @@ class LinePlot(_Titled):
         return self
 
 
+class Level(_Part):
+    """A labelled horizontal line, with a band from `low` to `high`."""
+
+    label: str
+    y: float
+    low: float | None = None
+    high: float | None = None
+    dashed: bool = False
+
+
+class Scatter(_Titled):
+    """A point for each case, such as a Bland-Altman plot."""
+
+    kind: Literal["scatter"] = "scatter"
+    points: Annotated[tuple[tuple[float, float], ...], Field(min_length=1)]
+    levels: tuple[Level, ...] = ()
+    diagonal: bool = False
+    """Draw y = x, and give both axes one range."""
+
+
 class MarkedCell(_Part):
     """A labelled cell of a heat map. Positions count from 0."""
 
@@ -128,4 +148,4 @@ class Casebook(_Titled):
     entries: tuple[Entry, ...]
 
 
-Figure: TypeAlias = Annotated[LinePlot | HeatMap | Gallery | Casebook, Field(discriminator="kind")]
+Figure: TypeAlias = Annotated[LinePlot | Scatter | HeatMap | Gallery | Casebook, Field(discriminator="kind")]

@@ -34,6 +34,10 @@ class Metric(BaseModel):
     """The metrics that a macro mean averages."""
     inputs: tuple[str, ...] = Field((), exclude_if=lambda names: not names)
     """The other metrics that the estimator reads. Without any, it reads this metric's own rows."""
+    beside: tuple[str, ...] = Field((), exclude_if=lambda names: not names)
+    """The other metrics that the estimator reads together with this metric's own rows."""
+    by_case: bool = Field(True, exclude_if=lambda given: given)
+    """False for a metric that only describes many cases together, such as a correlation."""
     parameters: dict[str, float] = Field(default_factory=dict, exclude_if=lambda given: not given)
     """What else the estimator needs, such as a quantile's level."""
     ranking: Ranking | None = None
@@ -75,6 +79,11 @@ class Metric(BaseModel):
     def has_rows(self) -> bool:
         """Whether the observations hold rows of this metric itself."""
         return not (self.ranking or self.parts)
+
+    @property
+    def has_case_values(self) -> bool:
+        """Whether a single case has a value."""
+        return self.by_case and not self.ranking
 
     def reads(self, name: str) -> tuple[str, ...]:
         """Return the metrics that this one, which is called `name`, is computed from."""
@@ -120,4 +129,4 @@ def overall_metrics(declarations: Mapping[str, Metric]) -> list[str]:
 
 def case_metrics(declarations: Mapping[str, Metric]) -> dict[str, Metric]:
     """Return the metrics that have a value for a single case."""
-    return {name: metric for name, metric in declarations.items() if not metric.ranking}
+    return {name: metric for name, metric in declarations.items() if metric.has_case_values}

@@ -180,7 +180,7 @@ class Arms:
         return self._case_values[metric, part]
 
     def _by_case(self, metric: str, part: Slice) -> CaseValues:
-        if self.declarations[metric].ranking:
+        if not self.declarations[metric].has_case_values:
             return CaseValues(np.empty(0, np.intp), *np.empty((3, 0)))
         views, declared = self._in(part), self.declarations[metric].stand_in
         best = math.nan if declared is None else declared

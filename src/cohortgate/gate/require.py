@@ -94,7 +94,7 @@ def _doubt(claim: Claim, *, can_be_settled: bool) -> str:
 def _broken_share(target: Target, broken_by: float, arms: Arms) -> Contrast:
     """Return, for each patient, whether any of their cases got worse by `broken_by` or more."""
     name, part, _ = target
-    if arms.declarations[name].ranking:
+    if not arms.declarations[name].has_case_values:
         raise InputError(f"{name} has no value for a single case, so broken_by cannot apply. Use a margin.")
     values = arms.case_values(name, part)
     defined = ~np.isnan(values.difference)

@@ -19,7 +19,7 @@ def targets(scope: Scope, arms: Arms) -> list[Target]:
                     f"the axis {part.axis!r} does not apply to {metrics[0]}. Remove it from `by`."
                 )
     if scope.statistic != "mean" and (
-        ranked := [name for name in metrics if arms.declarations[name].ranking]
+        ranked := [name for name in metrics if not arms.declarations[name].has_case_values]
     ):
         raise InputError(
             f"{ranked[0]} has no value for a single case, and so no {scope.statistic}. Remove `statistic`."

@@ -16,7 +16,9 @@ def case_values(card: Scorecard, metrics: Iterable[str]) -> dict[str, Floats]:
     """Return each metric's value in each row of the case table, or NaN. Rankings are left out."""
     view = View(System(card.observations, card.rankings, card.case_table, card.declarations))
     found = {
-        name: np.full(len(card.case_table), np.nan) for name in metrics if not card.declarations[name].ranking
+        name: np.full(len(card.case_table), np.nan)
+        for name in metrics
+        if card.declarations[name].has_case_values
     }
     for name, values in found.items():
         values[view.cases] = view.case_values(name)

@@ -143,7 +143,9 @@ def _hash_faults(measurement: Measurement) -> Iterator[str]:
 
 def _declaration_faults(declarations: Mapping[str, Metric]) -> Iterator[str]:
     for name, metric in declarations.items():
-        if wrong := [part for part in metric.parts if part == name or part not in declarations]:
+        if wrong := [
+            part for part in (*metric.parts, *metric.beside) if part == name or part not in declarations
+        ]:
             yield f"{name} is made of {listing(wrong)}, and no other metric has that name. Declare each part."
 
 

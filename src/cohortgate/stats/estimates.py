@@ -67,4 +67,4 @@ def estimate(sample: Sample, resampled: Floats | None = None) -> Estimate:
 
 def _has_spread(metric: Metric) -> bool:
     """Return whether a metric's cases have a median worth reporting. Yes-or-no outcomes do not."""
-    return not (metric.ranking or metric.proportion)
+    return metric.has_case_values and not metric.proportion

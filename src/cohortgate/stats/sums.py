@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortgate.core.metric import Metric, case_metrics
+from cohortgate.core.metric import Metric
 from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Slice, subgroup_column
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -53,7 +54,7 @@ class Tally:
         self, observations: pd.DataFrame, declarations: Mapping[str, Metric], by: str = "patient"
     ) -> None:
         self._observations = observations
-        self._declarations = case_metrics(declarations)
+        self._declarations = {name: metric for name, metric in declarations.items() if not metric.ranking}
         self._column = {name: i for i, name in enumerate(n for n, m in declarations.items() if m.has_rows)}
         metrics, owners = observations["metric"].cat, observations[by].cat
         self._metric = np.array([self._column[name] for name in metrics.categories], np.intp)[metrics.codes]
@@ -92,6 +93,26 @@ class Tally:
             return totals.astype(np.float64, copy=False).reshape(width, len(members)).T
 
         return Sums(total("numerator"), total("denominator"))
+
+    def items(self, part: Slice, metrics: Sequence[str]) -> tuple[Floats, Indices]:
+        """Return a row of these metrics' values for each case, or item of one, and its place in `owners`."""
+        table, inside = self._observations, np.zeros(len(self._owner), np.bool_)
+        inside[self._rows(part)] = True
+        found = [own[inside[own]] for name in metrics for own in [self._by_metric[self._column[name]]]]
+        rows, column = np.concatenate(found), np.repeat(range(len(found)), list(map(len, found)))
+        cases, items = (table[name].cat.codes.to_numpy()[rows].astype(np.intp) for name in ("case", "item"))
+        _, first, place = np.unique(cases * len(table) + items, return_index=True, return_inverse=True)
+        values = np.full((len(first), len(found)), np.nan)
+        values[place, column] = ratio(
+            *(table[name].to_numpy()[rows] for name in ("numerator", "denominator"))
+        )
+        return values, self._owner[rows[first]]
+
+    @cached_property
+    def _by_metric(self) -> list[Indices]:
+        """The rows of each column's metric."""
+        ends = np.bincount(self._metric, minlength=len(self._column)).cumsum()
+        return np.split(np.argsort(self._metric, kind="stable"), ends[:-1])
 
     def _rows(self, part: Slice) -> Indices | slice:
         if part.axis is None:

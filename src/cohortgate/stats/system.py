@@ -116,6 +116,11 @@ class View:
         sums = self._case_sums.columns(self.columns(names))
         return ratio(sums.numerator, sums.denominator)
 
+    def item_ratios(self, names: Sequence[str]) -> tuple[Floats, Indices]:
+        """Return some metrics' values in each case, or item of one, and its patient's place in `patients`."""
+        values, owners = self._system.by_patient.items(self._part, names)
+        return values, np.searchsorted(self.patients, owners)
+
     def columns(self, names: Sequence[str]) -> list[int]:
         return [column for name in names for column in self._system.by_patient.columns(name)]
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from cohortgate.core.figures import Casebook, Figure, Gallery, HeatMap, LinePlot
+from cohortgate.core.figures import Casebook, Figure, Gallery, HeatMap, LinePlot, Scatter
 from cohortgate.report.html.chart import Plate
 from cohortgate.report.html.heat_map import heat_charts
 from cohortgate.report.html.line_plot import line_charts
+from cohortgate.report.html.scatter import scatter_charts
 
 
 def figure_plates(sides: Mapping[str, Sequence[Figure]]) -> list[Plate]:
@@ -22,6 +23,8 @@ def _plate(sides: Mapping[str, Figure], lacking: Sequence[str]) -> Plate:
     lines = {side: figure for side, figure in sides.items() if isinstance(figure, LinePlot)}
     heats = {side: figure for side, figure in sides.items() if isinstance(figure, HeatMap)}
     charts, left_out = line_charts(lines) if lines else heat_charts(heats) if heats else ([], "")
+    if scatters := {side: figure for side, figure in sides.items() if isinstance(figure, Scatter)}:
+        charts = scatter_charts(scatters)
     pictures = [
         picture.model_copy(update={"label": f"{side.capitalize()}, {picture.label}"}) if side else picture
         for side, figure in sides.items()

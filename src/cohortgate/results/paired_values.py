@@ -1,0 +1,191 @@
+"""Reference and predicted values of one quantity, as a task's declarations, rows, figures and notes."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from cohortgate.core.figures import Level, Scatter
+from cohortgate.core.metric import Metric
+from cohortgate.stats.estimates import estimate
+from cohortgate.stats.estimators import agreement_limit, signed_mean
+from cohortgate.stats.families import Ratios
+from cohortgate.stats.sums import Floats, Indices, Mask
+from cohortgate.stats.trend import trend
+
+KINDS = ("mae", "rmse", "bias", "loa_low", "loa_high", "icc", "within")
+DEVIATIONS = 1.96
+MOST_POINTS = 2500
+_NOTED_TREND = 0.2
+"""A weaker rank correlation changes the limits too little to matter, however sure it is."""
+
+
+@dataclass(frozen=True, eq=False)
+class PairedValues:
+    """One quantity's values in each case. A case in which either is NaN has no value in any metric.
+
+    The metrics are named `<prefix><kind>/<name>`, such as `mae/age` or `volume_bias/liver`.
+    """
+
+    name: str
+    cases: Sequence[str]
+    patients: Sequence[str]
+    reference: Floats
+    prediction: Floats
+    unit: str = ""
+    tolerance: float | None = None
+    """With one, `within` is the share of cases whose error is at most this."""
+    prefix: str = ""
+    headlines: Collection[str] = ("mae", "bias")
+    kinds: Collection[str] = KINDS
+    """The metrics to give. The limits and the ICC need `bias`."""
+    label: str = ""
+    """What the figures and notes call the quantity, such as `liver volume`, if not by its name."""
+
+    def metric_name(self, kind: str) -> str:
+        return f"{self.prefix}{kind}/{self.name}"
+
+    def declarations(self) -> dict[str, Metric]:
+        return {
+            self.metric_name(kind): metric.model_copy(update={"headline": kind in self.headlines})
+            for kind, metric in self._metrics.items()
+            if kind in self.kinds and (kind != "within" or self.tolerance is not None)
+        }
+
+    def rows(self) -> pd.DataFrame:
+        """Return the observations: `case`, `metric`, `numerator` and `denominator`."""
+        size = np.abs(self._errors)
+        # 0.4 - 0.1 is within 0.3, although its nearest floating-point number is not.
+        rounding = 4 * np.spacing(np.maximum(np.abs(self.reference), np.abs(self.prediction)))
+        numerators = {
+            "mae": size,
+            "rmse": size**2,
+            "bias": self._errors,
+            "icc": self.reference,
+            "within": size <= (self.tolerance or 0) + rounding,
+        }
+        declared = self.declarations()
+        own = {name: row for kind, row in numerators.items() if (name := self.metric_name(kind)) in declared}
+        return pd.DataFrame(
+            {
+                "case": list(self.cases) * len(own),
+                "metric": np.repeat(list(own), len(self.cases)),
+                "numerator": np.where(self._defined, np.array(list(own.values())), 0.0).ravel(),
+                "denominator": np.tile(1.0 * self._defined, len(own)),
+            }
+        )
+
+    def figures(self) -> tuple[Scatter, ...]:
+        """Return the Bland-Altman plot and the scatter plot, or nothing where no case has a value."""
+        if not self._defined.any():
+            return ()
+        label, unit = self.label or self.name, f" ({self.unit})" if self.unit else ""
+        shown, total = self._shown, int(self._defined.sum())
+        thinned = f" Of {total:,} cases, the largest errors and an even share of the rest are drawn."
+        thinned *= len(shown) < total
+
+        def points(x: Floats, y: Floats) -> tuple[tuple[float, float], ...]:
+            return tuple(zip(x[shown].tolist(), y[shown].tolist(), strict=True))
+
+        return (
+            Scatter(
+                title=f"Bland-Altman plot of {label}",
+                caption="The lines are the bias and the 95% limits of agreement, and the bands their 95% "
+                f"intervals. {''.join(self.notes())}".strip()
+                + thinned,
+                x_label=f"Mean of prediction and reference{unit}",
+                y_label=f"Prediction − reference{unit}",  # noqa: RUF001
+                points=points(self._means, self._errors),
+                levels=self._levels(),
+            ),
+            Scatter(
+                title=f"Predicted against reference {label}",
+                caption="A case on the diagonal has no error." + thinned,
+                x_label=f"Reference{unit}",
+                y_label=f"Prediction{unit}",
+                points=points(self.reference, self.prediction),
+                diagonal=True,
+            ),
+        )
+
+    def notes(self) -> list[str]:
+        """Say so if the error changes with the size, since one pair of limits then fits no size."""
+        sizes, errors, patients = self._means[self._defined], self._errors[self._defined], self._places
+        label, order = self.label or self.name, np.argsort(sizes, kind="stable")
+        thirds = [errors[part] for part in np.array_split(order, 3)[::2]]
+        unit = f" {self.unit}".rstrip()
+        if abs(growth := trend(np.abs(sizes), np.abs(errors), patients)) >= _NOTED_TREND:
+            small, large = (
+                np.abs(errors[p]).mean() for p in np.array_split(np.argsort(np.abs(sizes)), 3)[::2]
+            )
+            return [
+                f"The error of {label} {'grows' if growth > 0 else 'shrinks'} with its size: its mean is "
+                f"{small:.3g}{unit} in the smallest third of the cases, and {large:.3g}{unit} in the "
+                "largest. One pair of limits of agreement does not fit all sizes, so read them by size."
+            ]
+        if abs(trend(sizes, errors, patients)) >= _NOTED_TREND:
+            return [
+                f"The bias of {label} changes with its size: it is {thirds[0].mean():.3g}{unit} in the lowest "
+                f"third of the cases, and {thirds[1].mean():.3g}{unit} in the highest. Read it by size."
+            ]
+        return []
+
+    @cached_property
+    def _metrics(self) -> dict[str, Metric]:
+        bias, unit = (self.metric_name("bias"),), self.unit
+        size = Metric(direction="lower", unit=unit, range=(0, None), vacuous=False)
+        limit = Metric(estimator="agreement_limit", inputs=bias, unit=unit, by_case=False, vacuous=False)
+        return {
+            "mae": size,
+            "rmse": size.model_copy(update={"estimator": "root_mean", "by_case": False}),
+            "bias": Metric(estimator="signed_mean", direction="zero", unit=unit, vacuous=False),
+            "loa_low": limit.model_copy(update={"parameters": {"deviations": -DEVIATIONS}}),
+            "loa_high": limit.model_copy(
+                update={"parameters": {"deviations": DEVIATIONS}, "direction": "lower"}
+            ),
+            "icc": Metric(estimator="intraclass", beside=bias, range=(None, 1), by_case=False, vacuous=False),
+            "within": Metric.share().model_copy(update={"vacuous": False}),
+        }
+
+    @cached_property
+    def _errors(self) -> Floats:
+        return self.prediction - self.reference
+
+    @cached_property
+    def _means(self) -> Floats:
+        return (self.prediction + self.reference) / 2
+
+    @cached_property
+    def _defined(self) -> Mask:
+        return ~np.isnan(self._errors)
+
+    @cached_property
+    def _places(self) -> Indices:
+        """A number for the patient of each case that has a value."""
+        return pd.factorize(np.asarray(self.patients, object)[self._defined], sort=True)[0]
+
+    @cached_property
+    def _shown(self) -> Indices:
+        """The cases to draw. A thinned plot keeps its outliers."""
+        order = np.flatnonzero(self._defined)
+        if len(order) <= MOST_POINTS:
+            return order
+        order, worst = order[np.argsort(-np.abs(self._errors[order]), kind="stable")], MOST_POINTS // 25
+        spread = np.linspace(worst, len(order) - 1, MOST_POINTS - worst).astype(np.intp)
+        return np.sort(np.concatenate([order[:worst], order[spread]]))
+
+    def _levels(self) -> tuple[Level, ...]:
+        errors, places, metrics = self._errors[self._defined], self._places, self._metrics
+        totals, sizes = (np.bincount(places, own)[:, None].astype(np.float64) for own in (errors, None))
+        low, high = (
+            agreement_limit.ESTIMATOR.sample_of(metrics[kind], errors[:, None], places, len(sizes))
+            for kind in ("loa_low", "loa_high")
+        )
+        bias = Ratios(signed_mean.ESTIMATOR, metrics["bias"], sizes, totals)
+        return tuple(
+            Level(label=label, y=found.value, low=found.low, high=found.high, dashed=sample is not bias)
+            for label, sample in (("upper limit", high), ("bias", bias), ("lower limit", low))
+            if (found := estimate(sample)).value is not None
+        )
