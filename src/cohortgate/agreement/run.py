@@ -1,13 +1,14 @@
 """Score every pairing of a task's readers, pool them, and put a model through the gate."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from cohortgate.agreement.iccs import icc_notes, iccs
 from cohortgate.agreement.kappas import kappas
 from cohortgate.agreement.outputs import Agreement, ReaderAndModel
 from cohortgate.agreement.pairings import plan_pairings
@@ -30,7 +31,7 @@ from cohortgate.results.comparison import compare
 from cohortgate.results.registry import NAMES, load_task
 from cohortgate.results.scoring import executor_for, for_task, parse_options, summarise
 
-Readers: TypeAlias = Path | str | Sequence[Path | str] | Mapping[str, Source]
+Readers: TypeAlias = Source | Sequence[Path | str] | Mapping[str, Source]
 
 
 def compare_readers(
@@ -68,14 +69,19 @@ def compare_readers_with(
     if kind.panel is None:
         able = [name for name in NAMES if load_task(name).panel]
         raise InputError(f"The {task} task has no majority of readers. Choose one of {listing(able)}.")
-    parsed, sources = parse_options(kind, options), _named(readers)
-    _refuse_repeats(sources, model)
+    parsed, sources = (
+        parse_options(kind, options),
+        _named(readers, fewest=1 if kind.readers_in_columns else 2),
+    )
+    if len(sources) > 1 or not getattr(parsed, "prediction_column", None):  # A model may be a column too.
+        _refuse_repeats(sources, model)
     if model is None:
         _refuse_model_options(parsed, rules)
     read_rules(rules)  # A misspelt rule fails before the long work.
     with named_columns(parsed.headings, needed=True):
         listed = None if cohort is None else read_cohort(cohort, parsed)
         panel = kind.panel(PanelRequest(sources, model, listed, parsed, for_task(executor, task)))
+    _refuse_odd_names(panel.cases)
     plan = plan_pairings(panel, has_model=model is not None)
     measured = panel.measure(plan.pairings)
     found = dict(zip(plan.pairings, measured.measurements, strict=True))
@@ -93,6 +99,7 @@ def compare_readers_with(
         for name, own in of_model.items()
         if own.prediction_hashes == of_readers[name].prediction_hashes
     ]
+    notes += icc_notes(measured.values, plan.cohort)
     noted = replace(plan.cohort, notes=tuple(notes))
     by_reader = {name: sides(own, of_model.get(name)) for name, own in of_readers.items()}
     together = sides(pooled(of_readers, noted), pooled(of_model, noted) if of_model else None)
@@ -114,6 +121,7 @@ def compare_readers_with(
             for own in [summarise(kind, found[pairing])]
         ],
         kappa=overall,
+        icc=iccs(measured.values, plan.cohort),
         by_reader={name: _against_others(own, ties[name]) for name, own in by_reader.items()},
         pooled=_against_others(together, sum(ties.values())),
         verdict=comparison.verdict.value if comparison else None,
@@ -123,28 +131,34 @@ def compare_readers_with(
 
 
 def _paths(readers: Readers) -> list[Path | str]:
-    if isinstance(readers, Mapping):
+    if isinstance(readers, Mapping | pd.DataFrame):
         return []
     return [readers] if isinstance(readers, str | Path) else list(readers)
 
 
-def _named(readers: Readers) -> dict[str, Source]:
+def _named(readers: Readers, fewest: int) -> dict[str, Source]:
     sources: dict[str, Source] = {}
-    if isinstance(readers, Mapping):
+    if isinstance(readers, pd.DataFrame):
+        sources["table"] = readers
+    elif isinstance(readers, Mapping):
         sources |= {str(name): source for name, source in readers.items()}
     else:
         paths = _paths(readers)
         if not all(isinstance(path, str | Path) for path in paths):
             raise InputError("Readers that are not paths need names. Give a dict, such as {'a': table, ...}.")
         sources |= name_readers(paths)
-    if len(sources) < 2:
+    if len(sources) < fewest:
         raise InputError(
             f"Agreement needs two readers or more, and has {listing(sources.values()) or 'none'}. Give a "
             "path for each, or one pattern with {rater}, in quotes."
         )
-    if odd := [name for name in sources if name in ("", "..") or Path(name).name != name]:
-        raise InputError(f"A reader's name becomes a folder's, which {odd[0]!r} cannot be. Choose another.")
+    _refuse_odd_names(sources)
     return sources
+
+
+def _refuse_odd_names(names: Iterable[str]) -> None:
+    if odd := [name for name in names if name in ("", "..") or Path(name).name != name]:
+        raise InputError(f"A reader's name becomes a folder's, which {odd[0]!r} cannot be. Choose another.")
 
 
 def _refuse_repeats(readers: Mapping[str, Source], model: Source | None) -> None:

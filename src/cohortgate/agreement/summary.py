@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from cohortgate.core.metric import Metric
 from cohortgate.core.scorecard import Estimate, Record
 
@@ -52,6 +54,8 @@ class AgreementSummary(Record):
     pairs: list[ReaderPair]
     kappa: dict[str, Estimate]
     """Fleiss' kappa, by finding."""
+    icc: dict[str, dict[str, Estimate]] = Field(default_factory=dict, exclude_if=lambda found: not found)
+    """The intraclass correlations of measurements, by quantity and form."""
     by_reader: dict[str, AgainstOthers]
     pooled: AgainstOthers
     verdict: str | None

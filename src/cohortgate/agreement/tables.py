@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from cohortgate.agreement.iccs import FORMS
 from cohortgate.agreement.summary import AgainstOthers, AgreementSummary, Gap
 from cohortgate.core.errors import counted
 from cohortgate.core.metric import leading_metrics
@@ -11,6 +12,7 @@ from cohortgate.report import wording
 from cohortgate.report.html.tables import Cell, HtmlTable, count, number
 from cohortgate.report.terminal import print_judgement, print_table, say
 
+_ROUNDING = 1e-9
 _POOLED = "all, pooled"
 
 
@@ -25,11 +27,13 @@ def headline(summary: AgreementSummary) -> str:
 def agreement_tables(summary: AgreementSummary) -> dict[str, HtmlTable]:
     """Return the tables that have rows, by title."""
     names = leading_metrics(summary.declarations)
+    one, several = ("mean", "means") if summary.icc else ("majority", "majorities")
     tables = {
+        "Intraclass correlations": _iccs(summary),
         "Readers in pairs": _pairs(summary, names),
         "Kappa": _kappas(summary),
-        "Each reader against the majority of the others": _readers(summary, names),
-        "The model against the same majorities": _model(summary, names),
+        f"Each reader against the {one} of the others": _readers(summary, names),
+        f"The model against the same {several}": _model(summary, names),
     }
     return {title: table for title, table in tables.items() if table.rows}
 
@@ -68,6 +72,16 @@ def _kappas(summary: AgreementSummary) -> HtmlTable:
     return HtmlTable("kappa", ["Finding", "Readers", "Cases", "Kappa"], rows, 2, remark, long=len(rows) > 20)
 
 
+def _iccs(summary: AgreementSummary) -> HtmlTable:
+    rows = [
+        [Cell(quantity), Cell(form), Cell(FORMS[form]), count(own[form].denominator), _cell(own, form)]
+        for quantity, own in summary.icc.items()
+        for form in own
+    ]
+    remark = "Shrout and Fleiss write 2 for A, and 3 for C. Consistency forgives a reader's constant offset."
+    return HtmlTable("icc", ["Quantity", "Form", "Describes", "Cases", "ICC"], rows, 3, remark)
+
+
 def _readers(summary: AgreementSummary, names: Sequence[str]) -> HtmlTable:
     rows = [
         [Cell(reader), count(own.cases), count(own.patients), *(_cell(own.reader, name) for name in names)]
@@ -100,5 +114,7 @@ def _cell(figures: Mapping[str, Estimate | Gap], name: str) -> Cell:
     if (own := figures.get(name)) is None:
         return number(None)
     signed = isinstance(own, Gap)
+    if isinstance(own, Estimate) and own.value and max(abs(own.low or 1), abs(own.high or 1)) < _ROUNDING:
+        return number(0.0)  # The readers' biases against one another's means cancel in every case.
     interval = "" if own.low is None else wording.span(own.low, own.high, signed=signed)
     return number(own.difference if isinstance(own, Gap) else own.value, signed=signed, detail=interval)

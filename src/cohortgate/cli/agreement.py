@@ -10,7 +10,9 @@ from cohortgate.cli.words import split_words
 
 
 def agreement(
-    task: Annotated[str, typer.Argument(metavar="TASK", help="segmentation, findings or classification.")],
+    task: Annotated[
+        str, typer.Argument(metavar="TASK", help="segmentation, findings, classification or measurement.")
+    ],
     more: Annotated[
         list[str],
         typer.Argument(

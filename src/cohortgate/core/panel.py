@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol
 
 import pandas as pd
@@ -42,6 +43,8 @@ class Measured(NamedTuple):
     notes: Sequence[str]
     ties: Sequence[int]
     """For each pairing: how many labels were left out, as its voters tied."""
+    values: Mapping[str, pd.DataFrame] = MappingProxyType({})
+    """Each measured quantity's numbers for the ICC: cases by readers, with NaN where there is none."""
 
 
 class Panel(Protocol):

@@ -96,3 +96,5 @@ class Task(Generic[TaskOptions]):
     """Whether measuring takes seconds and is free, so that a command can be tried before it is offered."""
     waivers: tuple[Waiver, ...] = ()
     """The definition settings that `compare --waive` may let differ."""
+    readers_in_columns: bool = False
+    """Whether the panel takes a single table too, whose columns are the readers."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cohortgate.core.figures import Level, Scatter
 from cohortgate.core.metric import Metric
+from cohortgate.report.wording import figure
 from cohortgate.stats.estimates import estimate
 from cohortgate.stats.estimators import agreement_limit, signed_mean
 from cohortgate.stats.families import Ratios
@@ -40,9 +41,20 @@ class PairedValues:
     prefix: str = ""
     headlines: Collection[str] = ("mae", "bias")
     kinds: Collection[str] = KINDS
-    """The metrics to give. The limits and the ICC need `bias`."""
+    """The metrics to give. The ICC needs `bias`."""
     label: str = ""
     """What the figures and notes call the quantity, such as `liver volume`, if not by its name."""
+    items: Sequence[str] | None = None
+    """What tells apart several readings of one case."""
+    missing: Mask | None = None
+    """Where the model owed a prediction and gave none. Those count as errors of the size of `penalty`."""
+
+    @cached_property
+    def penalty(self) -> float:
+        """An error that is worse than any prediction: twice the largest, plus the span of the reference."""
+        known = self.reference[~np.isnan(self.reference)]
+        largest = np.abs(self._errors[self._defined]).max(initial=0)
+        return float(2 * largest + np.ptp(known)) or float(np.abs(known).max()) or 1.0
 
     def metric_name(self, kind: str) -> str:
         return f"{self.prefix}{kind}/{self.name}"
@@ -56,13 +68,16 @@ class PairedValues:
 
     def rows(self) -> pd.DataFrame:
         """Return the observations: `case`, `metric`, `numerator` and `denominator`."""
-        size = np.abs(self._errors)
+        errors, low, high = (self._counted(side) for side in (0, -1, 1))
+        size, defined = np.abs(errors), ~np.isnan(errors)
         # 0.4 - 0.1 is within 0.3, although its nearest floating-point number is not.
         rounding = 4 * np.spacing(np.maximum(np.abs(self.reference), np.abs(self.prediction)))
         numerators = {
             "mae": size,
             "rmse": size**2,
-            "bias": self._errors,
+            "bias": errors,
+            "loa_low": low,
+            "loa_high": high,
             "icc": self.reference,
             "within": size <= (self.tolerance or 0) + rounding,
         }
@@ -70,10 +85,11 @@ class PairedValues:
         own = {name: row for kind, row in numerators.items() if (name := self.metric_name(kind)) in declared}
         return pd.DataFrame(
             {
+                **({} if self.items is None else {"item": list(self.items) * len(own)}),
                 "case": list(self.cases) * len(own),
                 "metric": np.repeat(list(own), len(self.cases)),
-                "numerator": np.where(self._defined, np.array(list(own.values())), 0.0).ravel(),
-                "denominator": np.tile(1.0 * self._defined, len(own)),
+                "numerator": np.where(defined, np.array(list(own.values())), 0.0).ravel(),
+                "denominator": np.tile(1.0 * defined, len(own)),
             }
         )
 
@@ -112,31 +128,38 @@ class PairedValues:
 
     def notes(self) -> list[str]:
         """Say so if the error changes with the size, since one pair of limits then fits no size."""
-        sizes, errors, patients = self._means[self._defined], self._errors[self._defined], self._places
-        label, order = self.label or self.name, np.argsort(sizes, kind="stable")
-        thirds = [errors[part] for part in np.array_split(order, 3)[::2]]
-        unit = f" {self.unit}".rstrip()
-        if abs(growth := trend(np.abs(sizes), np.abs(errors), patients)) >= _NOTED_TREND:
-            small, large = (
-                np.abs(errors[p]).mean() for p in np.array_split(np.argsort(np.abs(sizes)), 3)[::2]
-            )
+        means, errors = self._means[self._defined], self._errors[self._defined]
+        patients, label = self._places(self._defined), self.label or self.name
+
+        def by_thirds(sizes: Floats, values: Floats) -> str:
+            low, _, high = np.array_split(values[np.argsort(sizes, kind="stable")], 3)
+            low_mean, high_mean = (f"{figure(own.mean())} {self.unit}".strip() for own in (low, high))
+            return f"its mean is {low_mean} in the lowest third of the cases, and {high_mean} in the highest"
+
+        if abs(growth := trend(np.abs(means), np.abs(errors), patients)) >= _NOTED_TREND:
             return [
-                f"The error of {label} {'grows' if growth > 0 else 'shrinks'} with its size: its mean is "
-                f"{small:.3g}{unit} in the smallest third of the cases, and {large:.3g}{unit} in the "
-                "largest. One pair of limits of agreement does not fit all sizes, so read them by size."
+                f"The error of {label} {'grows' if growth > 0 else 'shrinks'} with its size: "
+                f"{by_thirds(np.abs(means), np.abs(errors))}. One pair of limits of agreement does not fit "
+                "all sizes, so read them by size."
             ]
-        if abs(trend(sizes, errors, patients)) >= _NOTED_TREND:
+        if abs(trend(means, errors, patients)) >= _NOTED_TREND:
             return [
-                f"The bias of {label} changes with its size: it is {thirds[0].mean():.3g}{unit} in the lowest "
-                f"third of the cases, and {thirds[1].mean():.3g}{unit} in the highest. Read it by size."
+                f"The bias of {label} changes with its size: {by_thirds(means, errors)}. Read it by size."
             ]
         return []
+
+    def _counted(self, side: int) -> Floats:
+        """Return the errors, with each missing one below (-1), above (1) or on the side of the bias (0)."""
+        if self.missing is None or not self.missing.any():
+            return self._errors
+        side = side or (-1 if self._errors[self._defined].sum() < 0 else 1)
+        return np.where(self.missing, side * self.penalty, self._errors)
 
     @cached_property
     def _metrics(self) -> dict[str, Metric]:
         bias, unit = (self.metric_name("bias"),), self.unit
         size = Metric(direction="lower", unit=unit, range=(0, None), vacuous=False)
-        limit = Metric(estimator="agreement_limit", inputs=bias, unit=unit, by_case=False, vacuous=False)
+        limit = Metric(estimator="agreement_limit", unit=unit, by_case=False, vacuous=False)
         return {
             "mae": size,
             "rmse": size.model_copy(update={"estimator": "root_mean", "by_case": False}),
@@ -161,10 +184,9 @@ class PairedValues:
     def _defined(self) -> Mask:
         return ~np.isnan(self._errors)
 
-    @cached_property
-    def _places(self) -> Indices:
-        """A number for the patient of each case that has a value."""
-        return pd.factorize(np.asarray(self.patients, object)[self._defined], sort=True)[0]
+    def _places(self, chosen: Mask) -> Indices:
+        """Return a number for the patient of each chosen case."""
+        return pd.factorize(np.asarray(self.patients, object)[chosen], sort=True)[0]
 
     @cached_property
     def _shown(self) -> Indices:
@@ -177,11 +199,14 @@ class PairedValues:
         return np.sort(np.concatenate([order[:worst], order[spread]]))
 
     def _levels(self) -> tuple[Level, ...]:
-        errors, places, metrics = self._errors[self._defined], self._places, self._metrics
+        counted = ~np.isnan(self._counted(0))
+        errors, places, metrics = self._counted(0)[counted], self._places(counted), self._metrics
         totals, sizes = (np.bincount(places, own)[:, None].astype(np.float64) for own in (errors, None))
         low, high = (
-            agreement_limit.ESTIMATOR.sample_of(metrics[kind], errors[:, None], places, len(sizes))
-            for kind in ("loa_low", "loa_high")
+            agreement_limit.ESTIMATOR.sample_of(
+                metrics[kind], self._counted(side)[counted, None], places, len(sizes)
+            )
+            for kind, side in (("loa_low", -1), ("loa_high", 1))
         )
         bias = Ratios(signed_mean.ESTIMATOR, metrics["bias"], sizes, totals)
         return tuple(

@@ -12,7 +12,17 @@ from cohortgate.core.errors import InputError
 if TYPE_CHECKING:
     from cohortgate.core.task import Task
 
-NAMES = ("segmentation", "boxes", "findings", "classification", "table", "vlm", "agent", "retrieval")
+NAMES = (
+    "segmentation",
+    "boxes",
+    "findings",
+    "classification",
+    "measurement",
+    "table",
+    "vlm",
+    "agent",
+    "retrieval",
+)
 """The built-in tasks. No plug-in can take one of these names."""
 
 

@@ -64,7 +64,8 @@ class FunctionOfMoments(Estimator):
         """Return the value for each row of totals over patients."""
 
     def sample(self, view: View, name: str, metric: Metric) -> Moments:
-        return self.sample_of(metric, *view.item_ratios(metric.reads(name)), len(view.patients))
+        values, patients = view.item_ratios(metric.reads(name))
+        return self.sample_of(metric, values, patients, len(view.patients))
 
     def sample_of(self, metric: Metric, values: Floats, patients: Indices, count: int) -> Moments:
         """Return the sample of `count` patients. Each case has a row of `values`, and a patient's place."""

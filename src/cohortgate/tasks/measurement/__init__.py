@@ -1,0 +1,1 @@
+"""Numbers against reference numbers: an age, a volume, a ratio."""
