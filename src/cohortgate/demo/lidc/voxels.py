@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortgate.demo.lidc.database import Outline
-from cohortgate.formats.dicom.polygons import inside_polygon
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,23 +31,38 @@ class Box:
 
 
 def rasterise(outline: Outline, box: Box) -> NDArray[np.bool_]:
-    """Return the nodule's voxels by x, y and slice, in a box that holds the whole outline."""
-    included = np.zeros(box.stop - box.start, dtype=np.bool_)
-    excluded = np.zeros_like(included)
-    for contour in outline.contours:
-        polygon = contour.points - box.start[:2]
-        z = contour.slice_index - box.start[2]
-        inside = inside_polygon(polygon.astype(np.float64), included.shape[:2])
-        (included if contour.inclusion else excluded)[:, :, z] |= inside
-        x, y = _border(polygon).T
-        excluded[x, y, z] = True
-    return included & ~excluded
+    """Return the nodule's voxels by x, y and slice, in a box that holds the whole outline.
+
+    All contours are filled at once, each in a layer of its own: one by one, they take twice as long.
+    """
+    contours, shape = outline.contours, box.stop - box.start
+    lengths = np.array([len(contour.points) for contour in contours])
+    points = np.concatenate([contour.points for contour in contours]) - box.start[:2]
+    following, layers = np.arange(1, len(points) + 1), np.repeat(np.arange(len(contours)), lengths)
+    following[lengths.cumsum() - 1] -= lengths
+    edges = points[following] - points
+    slices = np.array([contour.slice_index for contour in contours]) - box.start[2]
+
+    # By the even-odd rule, each edge that crosses a row turns over the pixels from there on.
+    edge, step = _counted(np.abs(edges[:, 1]))
+    (x, y), (dx, dy) = points[edge].T, edges[edge].T
+    rise = step + np.minimum(dy, 0)
+    inside = np.zeros((shape[0], len(contours), shape[1]), np.bool_)
+    np.logical_xor.at(inside, (x - (-rise * dx) // dy, layers[edge], y + rise), True)
+    inside = np.logical_xor.accumulate(inside, axis=0)
+    included, excluded = np.zeros((2, *shape), np.bool_)
+    for layer, contour in enumerate(contours):
+        (included if contour.inclusion else excluded)[:, :, slices[layer]] |= inside[:, layer]
+
+    # Some contours skip pixels between their vertices.
+    strides = np.maximum(np.gcd(*edges.T), 1)
+    edge, step = _counted(strides)
+    x, y = (points[edge] + step[:, None] * (edges // strides[:, None])[edge]).T
+    excluded[x, y, slices[layers[edge]]] = True
+    return np.asarray(included & ~excluded)
 
 
-def _border(polygon: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Return the pixels whose centre is on an edge. Some contours skip pixels between their vertices."""
-    edges = np.roll(polygon, -1, axis=0) - polygon
-    strides = np.maximum(np.gcd(*edges.T), 1)[:, None]
-    edge, stride = np.nonzero(np.arange(strides.max()) < strides)
-    pixels: NDArray[np.int64] = polygon[edge] + stride[:, None] * (edges // strides)[edge]
-    return pixels
+def _counted(counts: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Return each position as often as its count, and beside that 0, 1, 2 and so on."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
