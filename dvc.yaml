@@ -3,7 +3,7 @@ stages:
   lidc:
     desc: Build the demo corpus from the radiologists' outlines.
     cmd: cohortgate stage lidc data/lidc
-    deps: [src/cohortgate/demo/lidc, src/cohortgate/formats/dicom/rtstruct.py]
+    deps: [src/cohortgate/demo/lidc, src/cohortgate/models/half_grid.py]
     outs: [data/lidc]
 
   phantoms:

@@ -27,6 +27,15 @@ runs:
     baseline_eval:
       threshold: 4
     rules: malignancy
+  diameters:
+    task: measurement
+    dataset: lidc-diameters
+    model: reader-diameters-half-grid
+    eval:
+      tolerance: 1.5
+    baseline: reader-diameters
+    baseline_eval: {}
+    rules: diameters
   boxes:
     task: boxes
     dataset: lidc-boxes

@@ -35,18 +35,17 @@ class NoduleMasks:
     panel: Sequence[NDArray[np.bool_]]
     affine: NDArray[np.float64]
 
-    @property
-    def diameter_mm(self) -> float:
-        """Return the diameter of the sphere that has the reference's volume."""
-        volume_mm3 = np.count_nonzero(self.reference) * abs(np.linalg.det(self.affine))
+    def diameter_of(self, mask: NDArray[np.bool_]) -> float:
+        """Return the diameter of the sphere that has a mask's volume, in millimetres."""
+        volume_mm3 = np.count_nonzero(mask) * abs(np.linalg.det(self.affine))
         return math.cbrt(6 * volume_mm3 / math.pi)
 
 
-def write_label_maps(nodules: Sequence[Nodule], out: Path) -> None:
+def write_label_maps(cases: Sequence[NoduleMasks], out: Path) -> None:
     """Write `reference/`, `reader/` and `cohort.csv`, and the first patients' `readers/outlines/`."""
     rows = []
-    for nodule in track(nodules, "Building nodule label maps"):
-        case = make_case(nodule)
+    for case in track(cases, "Building nodule label maps"):
+        nodule = case.nodule
         _save(case.reference, case.affine, out / "reference" / f"{nodule.name}.nii.gz")
         _save(case.reader, case.affine, out / "reader" / f"{nodule.name}.nii.gz")
         if nodule.scan.patient <= LAST_PATIENT_BY_READER:
@@ -103,7 +102,7 @@ def _cohort_row(case: NoduleMasks) -> dict[str, str]:
     return {
         "case": case.nodule.name,
         "patient": scan.patient,
-        "size": _size(case.diameter_mm),
+        "size": _size(case.diameter_of(case.reference)),
     } | scan_subgroups(scan)
 
 
