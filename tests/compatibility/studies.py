@@ -50,6 +50,10 @@ def classification(_):
     return CASES.assign(mass=N % 4 < 2), CASES.assign(mass=0.3 * (N % 4 < 2) + N % 7 / 10)
 
 
+def measurement(_):
+    return CASES.assign(age=20 + 3 * N), CASES.assign(age=20 + 3 * N + N % 7 - 2.5)
+
+
 def table(_):
     return COHORT, CASES.assign(quality=N % 7 / 8)
 
@@ -105,7 +109,7 @@ def retrieval(folder):
 
 STUDIES = {
     study.__name__: study
-    for study in (segmentation, boxes, findings, classification, table, vlm, agent, retrieval)
+    for study in (segmentation, boxes, findings, classification, measurement, table, vlm, agent, retrieval)
 }
 OPTIONS = {"boxes": {"reference_format": "xywh", "prediction_format": "xywh"}}
 

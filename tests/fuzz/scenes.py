@@ -175,6 +175,12 @@ def classification():
 
 
 @scene
+def measurement():
+    reference = written("r.csv", "case,age,sex\na,10,f\nb,20.5,m\nc,31,f\n")
+    return scoring("measurement", reference, written("p.csv", "case,age\na,11\nb,19\nc,33.5\n"))
+
+
+@scene
 def findings_table():
     reference = written("r.csv", "case,name,status\na,mass,present\na,edema,absent\nb,mass,absent\n")
     return scoring("findings", reference, written("p.csv", "case,mass,edema\na,present,\nb,,absent\n"))

@@ -78,7 +78,7 @@ def test_a_weighted_quantile_is_that_of_the_repeated_cases(cases, level):
     assert quantile(scores, counts.astype(float), level) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("task", NAMES)
+@pytest.mark.parametrize("task", [name for name in NAMES if name != "measurement"])  # It always has a median.
 def test_any_task_takes_it_and_changes_nothing_else(task, monkeypatch):
     plain = studies.scored(task).summary.document
     assert "statistics" not in {*plain, *plain["options"]}

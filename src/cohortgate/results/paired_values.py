@@ -109,7 +109,8 @@ class PairedValues:
             Scatter(
                 title=f"Bland-Altman plot of {label}",
                 caption="The lines are the bias and the 95% limits of agreement, and the bands their 95% "
-                f"intervals. {''.join(self.notes())}".strip()
+                "intervals."
+                + "".join(f" {note.partition(': its mean')[0]}." for note in self.notes())
                 + thinned,
                 x_label=f"Mean of prediction and reference{unit}",
                 y_label=f"Prediction − reference{unit}",  # noqa: RUF001
