@@ -61,7 +61,7 @@ class Anova:
             raters = k * value * self.of_raters[0]
             error = (n * (1 - value) + k * value * (n - 1)) * self.of_error[0]
             freedom = (raters + error) ** 2 / (raters**2 / (k - 1) + error**2 / freedom)
-        low, high = (1 / special.fdtri(n - 1, freedom, level) for level in (1 - TAIL, TAIL))
+        low, high = (float(1 / special.fdtri(n - 1, freedom, level)) for level in (1 - TAIL, TAIL))
         return float(self.single(model, low)[0]), float(self.single(model, high)[0])
 
     def _noise(self, model: Model) -> Floats:

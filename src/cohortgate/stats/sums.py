@@ -106,7 +106,7 @@ class Tally:
         values[place, column] = ratio(
             *(table[name].to_numpy()[rows] for name in ("numerator", "denominator"))
         )
-        return values, self._owner[rows[first]]
+        return values, self._owner[rows[first]].astype(np.intp)
 
     @cached_property
     def _by_metric(self) -> list[Indices]:

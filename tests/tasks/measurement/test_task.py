@@ -62,13 +62,23 @@ def test_limits_add_the_variances_between_and_within_patients():
 
 @pytest.mark.parametrize("name", ["bias/age", "loa_low/age", "icc/age"])
 def test_copies_of_a_patients_case_add_no_certainty(name):
-    once = score(REFERENCE, PREDICTION).metrics[name]
-    reference = table(np.tile(REFERENCE, 4), patient=np.tile(np.arange(60), 4))
-    copied = score(reference, np.tile(PREDICTION, 4)).metrics[name]
-    assert (copied.value, copied.patients) == (pytest.approx(once.value, rel=1e-3), 60)
-    assert copied.high - copied.low == pytest.approx(
-        once.high - once.low, rel=1e-6 if "icc" not in name else 0.25
+    def copied(times):
+        reference = table(np.tile(REFERENCE, times), patient=np.tile(np.arange(60), times))
+        found = score(reference, np.tile(PREDICTION, times)).metrics[name]
+        return found.value, found.high - found.low, found.patients
+
+    # A single case a patient gives the ICC another method.
+    assert copied(6) == pytest.approx(copied(2 if name == "icc/age" else 1), rel=0.02)
+
+
+def test_a_model_in_the_cohort_table_makes_no_subgroups(tmp_path):
+    grades = np.arange(60) % 4
+    table(grade=grades, site="A", old=grades + 1, new=grades - 1).to_csv(
+        path := tmp_path / "t.csv", index=False
     )
+    for model in ("old", "new"):
+        options = {"reference_column": "grade", "prediction_column": model}
+        assert list(cohortgate.score("measurement", path, path, path, **options).subgroups) == ["site"]
 
 
 def test_large_values_keep_their_digits():

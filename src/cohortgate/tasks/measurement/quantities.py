@@ -31,8 +31,7 @@ def choose_quantities(
     """Pair the columns that the options name, or else those of one name. `axes` are the cohort table's."""
     ours, theirs = options.reference_column, options.prediction_column
     if ours is None and theirs:
-        ours = [own for own in reference.numeric if not reference.is_flag(own)]
-        ours = [own for own in ours if own not in theirs] or ours
+        ours = [own for own in reference.amounts if own not in theirs] or reference.amounts
     elif ours is None:
         shared = (own for own in reference.numeric if own in prediction.table.columns)
         ours = sorted(

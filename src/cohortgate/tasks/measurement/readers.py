@@ -109,12 +109,7 @@ def _columns(sheets: Sequence[Sheet], axes: Sequence[str], options: MeasurementO
     first, alone = sheets[0], len(sheets) == 1
     model = (options.prediction_column or []) if alone else []
     columns = options.reference_column or sorted(
-        {
-            column
-            for own in sheets
-            for column in own.numeric
-            if column not in model and column not in axes and not own.is_flag(column)
-        },
+        {column for own in sheets for column in own.amounts if column not in model and column not in axes},
         key=natural,
     )
     for own in sheets:

@@ -44,6 +44,11 @@ class Sheet:
             and self._holds_numbers(column)
         ]
 
+    @cached_property
+    def amounts(self) -> list[str]:
+        """Those that hold more than 0 and 1."""
+        return [column for column in self.numeric if not self.is_flag(column)]
+
     def is_flag(self, column: str) -> bool:
         return set(map(str.lower, set(self.table.text(column)))) <= _FLAGS
 
@@ -63,7 +68,7 @@ class Sheet:
     def cohort(self, listed: Cohort | None, options: MeasurementOptions, scored: Collection[str]) -> Cohort:
         """Return what the table says of its cases. Numbers make subgroups only as flags, or in `bins`."""
         binned = set() if listed else set(map(column_key, options.bins or {}))
-        skip = {*scored, *(column for column in self.numeric if not self.is_flag(column))} - binned
+        skip = {*scored, *self.amounts} - binned
         skip |= {"model", "seed", *(listed.table.columns if listed else ())}
         if listed:  # It chooses the split, and its columns are the ones that `bins` groups.
             options = options.model_copy(update={"split": None, "bins": None})
@@ -97,11 +102,15 @@ def read_sheet(source: Source, options: MeasurementOptions, *, what: str) -> She
 
 
 def selected(
-    known: Cohort, listed: Cohort | None, options: MeasurementOptions, scored: Collection[str]
+    known: Cohort, listed: Cohort | None, options: MeasurementOptions, measured: Collection[str]
 ) -> Cohort:
-    """Return the cases to score. A `scored` column is no subgroup axis, unless `bins` asks for that."""
+    """Return the cases to score. A `measured` column is no subgroup axis, unless `bins` asks for that."""
     if listed is None:
         return Cohort.of(known.cases, known.source).select(known, options)
-    unasked = set(scored) - set(map(column_key, options.bins or {}))
-    cohort = known.select(listed, options)
-    return replace(cohort, table=cohort.table.drop(columns=list(unasked), errors="ignore"))
+    unasked = set(measured) - set(map(column_key, options.bins or {}))
+    cohort, about = known.select(listed, options), tuple(f"The column {name!r} has" for name in unasked)
+    return replace(
+        cohort,
+        table=cohort.table.drop(columns=list(unasked), errors="ignore"),
+        notes=tuple(note for note in cohort.notes if not note.startswith(about)),
+    )

@@ -28,8 +28,10 @@ def measure(request: Request[MeasurementOptions]) -> Measurement:
     source = request.reference if request.prediction is None else request.prediction
     prediction = read_sheet(source, options, what="prediction")
     found = choose_quantities(reference, prediction, listed.axes if listed else [], options)
-    scored = [*found.reference_columns, *found.prediction_columns]
-    cohort = selected(reference.cohort(listed, options, scored), listed, options, scored)
+    # Where the cohort table holds models too, none of them may make subgroups, whichever is being scored.
+    models = prediction.amounts if listed and listed.source == prediction.name else []
+    known = reference.cohort(listed, options, found.reference_columns)
+    cohort = selected(known, listed, options, [*found.reference_columns, *models])
 
     truth = reference.values(found.reference_columns, cohort.cases)
     for column in np.compress(np.isnan(truth).all(axis=0), found.reference_columns):
