@@ -52,12 +52,13 @@ class MeasurementPanel:
             (values,) = self._values.values()
             self._values = {column: values[:, [at]] for at, column in enumerate(columns)}
         self.cases = {
-            name: self.cohort.table.index[~np.isnan(own).all(axis=1)].tolist()
+            name: [cases[row] for row in np.flatnonzero(~np.isnan(own).all(axis=1))]
             for name, own in self._values.items()
         }
 
     def measure(self, pairings: Sequence[Pairing]) -> Measured:
-        values, notes = dict[str | None, Floats](self._values), []
+        values: dict[str | None, Floats] = dict(self._values.items())
+        notes: list[str] = []
         if self._model:
             wanted = np.sum([~np.isnan(own) for own in self._values.values()], axis=0) > 1
             wanted &= self.cohort.table.index.isin(paired_cases(pairings))[:, None]

@@ -1,9 +1,8 @@
 """Turn both sides' values into a measurement."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -43,7 +42,7 @@ class Study:
         cases, quantities = self.cohort.cases, self.quantities
         order = np.argsort(self.names, kind="stable")
         reference, prediction = (_hashes(side[:, order], cases) for side in (self.reference, self.prediction))
-        complete = compress(cases, ~self.missing.any(axis=1))
+        complete = set(cases).difference(_marked(cases, self.missing))
         declarations = {name: metric for own in quantities for name, metric in own.declarations().items()}
         return Measurement(
             options=self.options,
@@ -51,7 +50,7 @@ class Study:
             declarations=declarations,
             rows=pd.concat([own.rows() for own in quantities], ignore_index=True),
             reference_hashes=reference,
-            prediction_hashes={case: prediction[case] for case in complete},
+            prediction_hashes={case: prediction[case] for case in cases if case in complete},
             notes=tuple(self._gap_notes()),
             may_be_undefined=declarations.keys(),
         )
@@ -98,14 +97,18 @@ def matched(
     if blank.any() and options.missing == "error":
         row, column = np.argwhere(blank)[0]
         place = sheet.table.where(sheet.cases.tolist().index(cohort.cases[row]))
-        cases = list(compress(cohort.cases, blank.any(axis=1)))
+        cases = _marked(cohort.cases, blank)
         raise InputError(
             f"{place}: {sheet.table.heading(columns[column])!r} has no value. Predictions are blank for "
             f"{counted(len(cases), 'case')}: {listing(cases)}. {_REMEDY}"
         )
-    incomplete: Collection[str] = set(compress(cohort.cases, lacking.any(axis=1)))
-    predicted = {*sheet.cases, *cohort.cases}.difference(incomplete)
+    predicted = {*sheet.cases, *cohort.cases}.difference(_marked(cohort.cases, lacking))
     return cohort.match(predicted, options, source=sheet.name, remedy=_REMEDY), values
+
+
+def _marked(cases: Sequence[str], marks: Mask) -> list[str]:
+    """Return the cases whose row has any mark."""
+    return [cases[row] for row in np.flatnonzero(marks.any(axis=1)).tolist()]
 
 
 def _hashes(values: Floats, cases: Sequence[str]) -> dict[str, str]:
