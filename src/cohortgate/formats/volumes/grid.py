@@ -86,6 +86,17 @@ class Grid:
         """Return the direction in which each axis runs, such as `RAS` or `LPS`."""
         return "".join(orientations.aff2axcodes(np.array(self.affine)))
 
+    @cached_property
+    def squareness(self) -> float:
+        """Return a voxel's size over the product of its spacings, which is below 1 where axes are sheared."""
+        axes = self._directions()[:, : self.ndim]
+        return round(math.sqrt(np.linalg.det(axes.T @ axes)), 6)  # Headers hold single precision.
+
+    @property
+    def voxel_size(self) -> float:
+        """Return a voxel's volume in mm³, or in 2D its area in mm²."""
+        return math.prod(self.spacing_mm[: self.ndim]) * self.squareness
+
     @property
     def diagonal_mm(self) -> float:
         """Return the length of the diagonal, from outer corner to outer corner."""

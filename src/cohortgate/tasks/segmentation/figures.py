@@ -1,9 +1,9 @@
-"""Dice against the size of what was segmented, which shows whether a mean hides the small structures."""
+"""Dice against the size of each class, which shows whether its mean hides the small structures."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import groupby
-from typing import SupportsFloat
 
 import numpy as np
 
@@ -12,49 +12,77 @@ from cohortgate.stats.sums import Floats
 from cohortgate.tasks.segmentation.pair import PairScore
 
 _FEWEST = 10
+_FEWEST_STEPS = 3
+_MOST_PLOTS = 6
+_GROUPING = (
+    "Cases of like size are grouped, and drawn at the group's median. Invented structures are left out."
+)
 
 
-def dice_by_size(scores: Mapping[str, PairScore], foreground: Collection[int]) -> tuple[LinePlot, ...]:
-    """Plot Dice against size. There is no plot for fewer than two groups, or areas mixed with volumes."""
-    planar = {pair.reference_grid.planar for pair in scores.values()}
-    structures = sorted(
-        (score.reference_voxels * pair.voxel_size, score.dice)
-        for pair in scores.values()
-        for label, score in pair.classes.items()
-        if label in foreground and score.reference_voxels
-    )
-    groups = [np.array(group).T for group in _grouped(structures)]
-    if len(groups) < 2 or len(planar) > 1:
+def dice_by_size(scores: Mapping[str, PairScore], classes: Mapping[int, str]) -> tuple[LinePlot, ...]:
+    """Plot each class that has two groups of sizes or more. Sizes in different units give no plot."""
+    units = {pair.size_unit for pair in scores.values()}
+    if len(units) != 1:
         return ()
-    summaries: dict[str, Callable[[Floats], SupportsFloat]] = {
-        "Mean": np.mean,
-        "10th percentile": lambda dice: np.percentile(dice, 10),
-    }
-    plot = LinePlot(
-        title="Dice by size of the reference",
-        caption=f"{len(structures):,} structures (a class in a case), grouped by each doubling of size "
-        f"and drawn at the group's median. A group of under {_FEWEST} joins its neighbour. Invented "
-        "structures have no reference size, and are left out.",
-        x_label="Reference area (mm²)" if True in planar else "Reference volume (mm³)",
-        y_label="Dice",
-        log2_x=True,
-        y_range=(0, 1),
-        series=tuple(
-            Series(
-                name=name, points=tuple((np.median(sizes), float(summary(dice))) for sizes, dice in groups)
-            )
-            for name, summary in summaries.items()
-        ),
+    (unit,), scale = units, 1
+    if unit == "mL" and len(classes) == 1:
+        # A comparison draws two plots together only if their axes match, and stored ones have this axis.
+        unit, scale = "mm³", 1000
+    found = {name: _grouped(_structures(scores, label, scale)) for label, name in classes.items()}
+    groups = {name: own for name, own in found.items() if len(own) > 1}
+    quantity = "area" if unit in ("mm²", "pixels") else "volume"
+    plot = partial(LinePlot, x_label=f"Reference {quantity} ({unit})", log2_x=True, y_range=(0, 1))
+    if len(groups) > _MOST_PLOTS:
+        worst_first = sorted(groups, key=lambda name: groups[name][0][1].mean())
+        caption = f"The classes whose smallest structures score lowest come first. {_GROUPING}"
+        series = tuple(_means(name, groups[name]) for name in worst_first)
+        return (
+            plot(title="Dice by size of each class", caption=caption, y_label="Mean Dice", series=series),
+        )
+    return tuple(
+        plot(
+            title=f"Dice by size of the reference{f': {name}' if len(classes) > 1 else ''}",
+            caption=f"{sum(len(sizes) for sizes, _ in own):,} structures. {_GROUPING}",
+            y_label="Dice",
+            series=(_means("Mean", own), _lowest_tenth(own)),
+        )
+        for name, own in groups.items()
     )
-    return (plot,)
 
 
-def _grouped(structures: list[tuple[float, float]]) -> list[list[tuple[float, float]]]:
+def _means(name: str, groups: Sequence[Floats]) -> Series:
+    return Series(name=name, points=tuple((np.median(sizes), dice.mean()) for sizes, dice in groups))
+
+
+def _lowest_tenth(groups: Sequence[Floats]) -> Series:
+    points = tuple((np.median(sizes), np.percentile(dice, 10)) for sizes, dice in groups)
+    return Series(name="10th percentile", points=points)
+
+
+def _structures(scores: Mapping[str, PairScore], label: int, scale: int) -> list[tuple[float, float]]:
+    """Return the size and Dice of a class in each reference that has it, smallest first."""
+    return sorted(
+        (pair.sizes(label)[0] * scale, pair.classes[label].dice)
+        for pair in scores.values()
+        if pair.voxels(label)[0]
+    )
+
+
+def _grouped(structures: Sequence[tuple[float, float]]) -> list[Floats]:
+    """Return the sizes and Dice in each step of size. A step with few structures joins its neighbour.
+
+    A step is a doubling, which suits lesions. One organ varies far less, so its steps are finer.
+    """
+    if len(structures) < _FEWEST:
+        return []
+    low, high = np.log2(np.percentile([size for size, _ in structures], [10, 90]))
+    steps = math.ceil(_FEWEST_STEPS / (high - low)) if high > low else 1
+    fewest = min(_FEWEST, len(structures) // _FEWEST_STEPS)
     groups: list[list[tuple[float, float]]] = []
-    for _, doubling in groupby(structures, key=lambda structure: math.floor(math.log2(structure[0]))):
-        if not groups or len(groups[-1]) >= _FEWEST:
+    for _, step in groupby(structures, key=lambda own: math.floor(steps * math.log2(own[0]))):
+        if not groups or len(groups[-1]) >= fewest:
             groups.append([])
-        groups[-1] += doubling
-    if len(groups) > 1 and len(groups[-1]) < _FEWEST:
+        groups[-1] += step
+    if len(groups) > 1 and len(groups[-1]) < fewest:
         groups[-2:] = [groups[-2] + groups[-1]]
-    return groups
+    return [np.array(group).T for group in groups]

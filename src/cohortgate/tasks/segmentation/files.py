@@ -17,12 +17,13 @@ from cohortgate.tasks.segmentation.pair import PairScore
 
 _METRICS = ("dice", "hd95", "assd")
 _LARGEST_INDEX = 4096
+_SIZE_COLUMNS = {"mL": "ml", "mm²": "mm2"}
 
 
 def bundle_files(
     scores: Mapping[str, PairScore], names: Mapping[int, str], foreground: Sequence[int], cohort: Cohort
 ) -> dict[str, bytes]:
-    """Return the bundle's tables. All but `volumes.csv` follow SegTHOR, whose patients are volumes."""
+    """Return the bundle's tables. The first five follow SegTHOR, whose patients are volumes."""
     # Regions are numbered on from the highest label.
     numbers = [label if label > 0 else max([0, *names]) - label for label in names]
     figures = [[_figures(pair, label) for label in names] for pair in scores.values()]
@@ -43,6 +44,7 @@ def bundle_files(
         },
         "summary.json": _summary([names[label] for label in foreground], values[:, chosen]),
         "volumes.csv": _volumes(scores),
+        "volumetry.csv": _volumetry(scores, names),
     }
 
 
@@ -74,6 +76,24 @@ def _summary(classes: Sequence[str], values: Floats) -> bytes:
         block |= {f"val_{metric}_{name}": mean for name, mean in zip(classes, means.tolist(), strict=True)}
         block[f"val_{metric}_fg"] = float(defined_mean(means))
     return json_text({"eval": rounded(block) | {"val_patients": len(values)}}).encode()
+
+
+def _volumetry(scores: Mapping[str, PairScore], names: Mapping[int, str]) -> bytes:
+    """Return `volumetry.csv`. A unit has columns only if some case has it, and is blank for the others."""
+    rows = [
+        (case, name, *pair.voxels(label), pair.size_unit, *pair.sizes(label))
+        for case, pair in scores.items()
+        for label, name in names.items()
+    ]
+    sides, kept = ["reference", "prediction"], ["case", "class", "reference_voxels", "prediction_voxels"]
+    table = pd.DataFrame(rows, columns=[*kept, "unit", *sides])
+    sizes = {
+        f"{side}_{suffix}": table[side].where(has_unit)
+        for unit, suffix in _SIZE_COLUMNS.items()
+        if (has_unit := table["unit"] == unit).any()
+        for side in sides
+    }
+    return csv_bytes(table[kept].assign(**sizes))
 
 
 def _volumes(scores: Mapping[str, PairScore]) -> bytes:

@@ -1,9 +1,10 @@
 """From the scores of a cohort's cases to its measurement: the classes are settled here."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from cohortgate.core.cohort import Cohort
-from cohortgate.core.errors import counted, listing
+from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.task import Measurement
 from cohortgate.tasks.segmentation import figures, files, metrics
 from cohortgate.tasks.segmentation.naming import Naming
@@ -19,6 +20,11 @@ def measured(
     foreground = foreground_of(scores, options, classes)
     every = in_order({*expected, *predicted, *foreground})
     names = {label: naming.extra.get(label) or options.name(label) for label in every}
+    if repeated := [name for name, times in Counter(names.values()).items() if times > 1]:
+        raise InputError(
+            f"The prediction has a structure called {repeated[0]!r}, which is the name of another class. "
+            f"Give it its label with \"prediction_map={{'{repeated[0]}':1}}\"."
+        )
     declarations = metrics.declarations(names, foreground, options)
     return Measurement(
         options=options.canonical(foreground),
@@ -36,9 +42,17 @@ def measured(
             *grouped_notes({case: pair.notes for case, pair in scores.items()}),
         ),
         files=files.bundle_files(scores, names, foreground, cohort),
-        figures=tuple(figures.dice_by_size(scores, foreground)),
-        corrections=sorted({own for pair in scores.values() for own in pair.corrections}),
+        figures=figures.dice_by_size(scores, {label: names[label] for label in foreground}),
+        corrections=_corrections(scores.values(), options),
     )
+
+
+def _corrections(pairs: Collection[PairScore], options: SegmentationOptions) -> list[str]:
+    found = {own for pair in pairs for own in pair.corrections}
+    is_sized = not {"volume_error", "lesions"}.isdisjoint(options.metrics or ())
+    if is_sized and any(pair.reference_grid.squareness < 1 for pair in pairs):
+        found.add("A voxel between sheared axes has its true volume, and not the product of its spacings.")
+    return sorted(found)
 
 
 def foreground_of(
@@ -85,5 +99,10 @@ def _class_notes(
         f"{text}: {listing(names.get(own) or options.name(own) for own in in_order(labels))}."
         for text, labels in remarks.items()
         if labels
+    ]
+    notes += [
+        f"The class {given} is the region. Label {label} by itself is the class {names[label]}."
+        for label, given in options.names.items()
+        if names.get(label, given) != given
     ]
     return notes if foreground else ["Every reference is empty, so fg is undefined.", *notes]

@@ -92,7 +92,7 @@ def _observe(pair: PairScore, label: int) -> dict[str, tuple[float, int]]:
     if (score := pair.classes.get(label)) is None:
         return dict.fromkeys([*_MEANS, *_EXTRA_MEANS, "missed"], (0.0, 0)) | {"invented": (0, 1)}
     expected, predicted, shared = score.reference_voxels, score.prediction_voxels, score.shared_voxels
-    voxel_mm3 = None if pair.reference_grid.planar else pair.voxel_size
+    voxel_mm3 = None if pair.reference_grid.planar else pair.reference_grid.voxel_size
     return {
         "dice": (score.dice, 1),
         "hd95": (score.hd95_mm, 1),
@@ -125,6 +125,6 @@ def _lesion_rows(
 
 def _size(voxels: int, pair: PairScore) -> str:
     """Return a lesion's size bin, by the diameter of a ball, or in 2D a disc, of the same size."""
-    size, is_planar = voxels * pair.voxel_size, pair.reference_grid.planar
+    size, is_planar = voxels * pair.reference_grid.voxel_size, pair.reference_grid.planar
     diameter = math.sqrt(4 * size / math.pi) if is_planar else math.cbrt(6 * size / math.pi)
     return next(level for level, below in _LESION_SIZES.items() if diameter < below)

@@ -25,7 +25,11 @@ Level = Annotated[Label, Field(gt=0, le=65535)]
 
 
 class SegmentationOptions(Options):
-    """A region is known by a negative label: -1 for the first by name, and so on."""
+    """A region is known by a negative label: -1 for the first by name, and so on.
+
+    A region may have the name of one of its labels. If it holds no other, it is that label. If it does, the
+    class of that name is the region, and the label's class is `<name>_label`.
+    """
 
     FILES: ClassVar = ("labels", "images")
     UNHASHED: ClassVar = ("images", "overlays")
@@ -124,8 +128,8 @@ class SegmentationOptions(Options):
 
     @model_validator(mode="after")
     def _usable_names(self) -> Self:
-        times = Counter(self.names.values())
-        for label, name in self.names.items():
+        times = Counter(self._class_names.values())
+        for label, name in self._class_names.items():
             if (
                 not name
                 or name.casefold() in RESERVED_NAMES
@@ -136,16 +140,39 @@ class SegmentationOptions(Options):
                     f"{name!r} cannot name {what}: blanks, numbers, fg, macro and all are reserved"
                 )
             if times[name] > 1:
-                raise ValueError(f"two labels are named {name!r}. To merge them, use regions")
+                raise ValueError(
+                    f"two labels are named {self.names[label]!r}. To merge them, use regions"
+                    if list(self._label_names.values()).count(self.names[label]) > 1
+                    else f"{name!r} is kept for the label that is named like a region. Rename the other class"
+                )
         return self
 
     @property
     def names(self) -> dict[int, str]:
-        labels = self.labels if isinstance(self.labels, dict) else {}
-        return labels | {-number: name for number, name in enumerate(self.regions or {}, start=1)}
+        """The names of labels and regions as they were given, by which structures in files match."""
+        spellings = {name: {name, str(label)} for label, name in self._label_names.items()}
+        regions = [
+            name
+            for name, members in (self.regions or {}).items()
+            if not set(map(str, members)) <= spellings.get(name, set())
+        ]
+        return self._label_names | {-number: name for number, name in enumerate(regions, start=1)}
+
+    @property
+    def _label_names(self) -> dict[int, str]:
+        return self.labels if isinstance(self.labels, dict) else {}
+
+    @property
+    def _class_names(self) -> dict[int, str]:
+        names = self.names
+        regions = {name for label, name in names.items() if label < 0}
+        return {
+            label: f"{name}_label" if label > 0 and name in regions else name for label, name in names.items()
+        }
 
     def name(self, label: int) -> str:
-        return self.names.get(label, str(label))
+        """Return the name of a label's or a region's class, which no other class has."""
+        return self._class_names.get(label, str(label))
 
     def with_labels_read(self) -> Self:
         """Return these options, filled in from the `dataset.json` that `labels` may name."""
@@ -158,12 +185,18 @@ class SegmentationOptions(Options):
     def region_labels(self) -> dict[int, list[int]]:
         """Return the labels that each region unites."""
         regions = {}
+        numbers = {name: label for label, name in self._label_names.items()}
         for name, members in (self.regions or {}).items():
-            labels = regions[self._label(name, "regions")] = sorted(
-                {self._label(own, "regions") for own in members}
-            )
+            labels = sorted({self._label(numbers.get(str(own), own), "regions") for own in members})
             if labels[0] < 0:
                 raise InputError(f"The region {name!r} names another region. List its labels instead.")
+            if name in numbers and numbers[name] not in labels:
+                raise InputError(
+                    f"The region {name!r} has the name of label {numbers[name]}, but does not hold it. Add "
+                    "that label to the region, or rename one of them."
+                )
+            if (region := self._label(name, "regions")) < 0:
+                regions[region] = labels
         return regions
 
     def chosen_labels(self) -> list[int] | None:
@@ -197,7 +230,7 @@ class SegmentationOptions(Options):
         )
 
     def _label(self, name: int | str, option: str) -> int:
-        by_name = {text: label for label, text in self.names.items()}
+        by_name = {text: label for label, text in self._class_names.items()}
         if not NUMBER.fullmatch(str(name)) and str(name) not in by_name:
             remedy = (
                 suggestion(str(name), by_name) if by_name else "Name the labels with labels={1:name,...}."

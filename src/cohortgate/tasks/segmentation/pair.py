@@ -1,6 +1,5 @@
 """Score one case: read its files, bring them to one grid and one set of labels, and run the kernel."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -46,11 +45,26 @@ class PairScore:
     """Those of both sides' files."""
     swatches: tuple[tuple[Swatch, ...], tuple[Swatch, ...]] = ((), ())
     """The reference's colours, and the prediction's."""
+    has_spacing: bool = True
+    """False for a reference that is a picture, or a stack of them, whose pixels have no stated size."""
 
     @property
-    def voxel_size(self) -> float:
-        """The volume of a reference voxel in mm³, or in 2D its area in mm²."""
-        return math.prod(self.reference_grid.spacing_mm[: self.reference_grid.ndim])
+    def size_unit(self) -> str:
+        """The unit of `sizes`."""
+        if self.reference_grid.planar:
+            return "mm²" if self.has_spacing else "pixels"
+        return "mL" if self.has_spacing else "voxels"
+
+    def voxels(self, label: int) -> tuple[int, int]:
+        """Return a class's voxels in the reference and in the prediction, as they are scored."""
+        score = self.classes.get(label)
+        return (score.reference_voxels, score.prediction_voxels) if score else (0, 0)
+
+    def sizes(self, label: int) -> tuple[float, float]:
+        """Return a class's volume, or in 2D its area, in the reference and in the prediction."""
+        (expected, predicted), per_unit = self.voxels(label), 1000 if self.size_unit == "mL" else 1
+        voxel = self.reference_grid.voxel_size
+        return expected * voxel / per_unit, predicted * voxel / per_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +112,7 @@ class Scorer:
             lesions={label: self._lesions(aligned, label) for label in classes} if has_lesions else {},
             corrections=(*reference.segments.corrections, *prediction.segments.corrections),
             swatches=(reference.segments.swatches, prediction.segments.swatches),
+            has_spacing=self._has_spacing(reference),
         )
 
     def aligned(self, case: CaseFiles) -> Aligned:
@@ -201,6 +216,10 @@ class Scorer:
         is_named = any(name for _, name in side.segments.parts)
         return stored_hash(side.segments) if is_named else layers_hash(side.layers)
 
+    def _has_spacing(self, reference: CaseSide) -> bool:
+        own = reference.segments
+        return own.placed or self.options.pixel_mm is not None or set(own.grid.spacing_mm) != {1}
+
     def _notes(self, reference: CaseSide, prediction: CaseSide) -> list[str]:
         notes = []
         for side, relabel in ((reference, self.reference), (prediction, self.prediction)):
@@ -215,8 +234,7 @@ class Scorer:
                 "The reference is a volume of one slice, so all of a mask is surface. Pass planar=true to "
                 "measure between outlines, as in a picture."
             )
-        is_picture = not (reference.segments.placed or reference.segments.columns_first)
-        if is_picture and self.options.pixel_mm is None and set(grid.spacing_mm) == {1}:
+        if not (self._has_spacing(reference) or reference.segments.columns_first):
             kind = reference.path.suffix[1:].upper()
             notes.append(
                 f"The reference is a {kind}, so distances are in pixels. Pass pixel_mm for millimetres."

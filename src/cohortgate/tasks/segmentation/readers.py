@@ -152,7 +152,7 @@ class SegmentationPanel:
         voted, options = self._scorer.majority(reads, list(reads)), self._naming.options
         if self._is_named:
             for label in {*labels_in(voted.layers), *(own for own in options.names if own > 0)}:
-                name = "ignore" if label == options.ignore_label else options.name(label)
+                name = "ignore" if label == options.ignore_label else options.names.get(label, str(label))
                 if Path(name).name != name:
                     raise InputError(f"The structure {name!r} cannot name a file. Rename it with labels=.")
                 _save(folder / case / f"{name}.nii.gz", union_of(voted.layers, [label]))
