@@ -1,4 +1,5 @@
 import json
+import re
 
 import nibabel as nib
 import numpy as np
@@ -9,6 +10,7 @@ import SimpleITK
 import cohortgate
 from cohortgate import InputError, Result
 from cohortgate.agreement import compare_readers
+from cohortgate.agreement.tables import agreement_tables, print_agreement
 from tests.volumes import write_label_map
 
 SHAPE, SPACING = (6, 5, 4), (0.5, 1, 2)
@@ -264,3 +266,29 @@ def test_names_that_hold_the_separator_invent_no_cases(tmp_path, layout):
 def test_sides_that_every_reader_has_are_cases(tmp_path):
     readers = write_named(tmp_path, "{case}_{rater}.nii.gz", ["left_a", "right_a", "left_b", "right_b"])
     assert compare_readers("segmentation", readers).summary.read == {"a": 4, "b": 4}
+
+
+def test_each_class_is_in_the_terminal_the_page_and_the_json(tmp_path, capsys):
+    readers = write_rows(tmp_path, a=(1, 1, 2, 2), b=(1, 1, 2, 2), c=(1, 1, 2, 0))
+    (model,) = write_rows(tmp_path, m=(1, 1, 0, 0))
+    options = {"labels": {1: "kidney", 2: "tumor"}, "regions": {"kidney": [1, 2], "tumor": [2]}}
+    found = compare_readers("segmentation", readers, model, options=options)
+    found.save(tmp_path / "out")
+    rows = {row[0].text: row[1:] for row in agreement_tables(found.summary)["Each class"].rows}
+    assert [cell.key for cell in rows["dice/tumor"]] == pytest.approx([2 / 3, 2 / 3, 0, -2 / 3])
+    assert [cell.key for cell in rows["dice/kidney_label"]] == [1, 1, 1, 0]
+    print_agreement(found.summary, None)
+    assert "dice/tumor" in capsys.readouterr().out
+    page = (tmp_path / "out/report.html").read_text()
+    assert '<td>tumor</td><td>a and b</td><td class="n" data-key="1.0">' in page
+    stored = json.loads((tmp_path / "out/agreement.json").read_text())
+    assert stored["pooled"]["gaps"]["dice/tumor"]["difference"] == pytest.approx(-2 / 3)
+
+
+def test_of_many_classes_the_terminal_shows_those_where_the_model_lags(tmp_path, capsys):
+    labels = range(1, 21)
+    *readers, model = write_rows(tmp_path, a=labels, b=labels, m=[*labels[:-1], 0])
+    summary = compare_readers("segmentation", readers, model).summary
+    print_agreement(summary, None)
+    shown = re.findall(r"dice/(\d+)", capsys.readouterr().out)
+    assert (shown[0], len(shown), len(agreement_tables(summary)["Each class"].rows)) == ("20", 12, 40)

@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from cohortgate.agreement.summary import AgreementSummary
-from cohortgate.agreement.tables import agreement_tables, headline
+from cohortgate.agreement.tables import agreement_tables, class_tables, headline
 from cohortgate.core.scorecard import Scorecard
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report import wording
@@ -43,7 +43,7 @@ def agreement_report(summary: AgreementSummary, readers: Scorecard, judgement: J
         headline=headline(summary),
         verdict=summary.verdict,
         sentence=judgement and wording.sentence(judgement),
-        tables=agreement_tables(summary),
+        tables=agreement_tables(summary) | class_tables(summary),
         notes=summary.notes,
         links=links,
         coverage=HtmlTable("coverage", headings, rows),

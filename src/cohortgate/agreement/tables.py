@@ -1,11 +1,12 @@
 """The tables of readers' agreement, which the terminal and the page share."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from cohortgate.agreement.iccs import FORMS
 from cohortgate.agreement.summary import AgainstOthers, AgreementSummary, Gap
 from cohortgate.core.errors import counted
-from cohortgate.core.metric import leading_metrics
+from cohortgate.core.metric import RESERVED_NAMES, leading_metrics
 from cohortgate.core.scorecard import Estimate
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report import wording
@@ -14,6 +15,9 @@ from cohortgate.report.terminal import print_judgement, print_table, say
 
 _ROUNDING = 1e-9
 _POOLED = "all, pooled"
+_MOST_CLASSES = 12
+_MOST_ROWS = 1000
+_LONG = 20
 
 
 def headline(summary: AgreementSummary) -> str:
@@ -24,7 +28,7 @@ def headline(summary: AgreementSummary) -> str:
     )
 
 
-def agreement_tables(summary: AgreementSummary) -> dict[str, HtmlTable]:
+def agreement_tables(summary: AgreementSummary, most_classes: int | None = None) -> dict[str, HtmlTable]:
     """Return the tables that have rows, by title."""
     names = leading_metrics(summary.declarations)
     one, several = ("mean", "means") if summary.icc else ("majority", "majorities")
@@ -34,16 +38,48 @@ def agreement_tables(summary: AgreementSummary) -> dict[str, HtmlTable]:
         "Kappa": _kappas(summary),
         f"Each reader against the {one} of the others": _readers(summary, names),
         f"The model against the same {several}": _model(summary, names),
+        "Each class": _classes(summary, most_classes),
     }
     return {title: table for title, table in tables.items() if table.rows}
 
 
+def class_tables(summary: AgreementSummary) -> dict[str, HtmlTable]:
+    """Return each class's figures for every pair and reader, for which only the page has room."""
+    families = _families(summary)
+    classes = list(dict.fromkeys(member for members in families.values() for member in members))
+    headings = [
+        wording.with_unit(family, summary.declarations[f"{family}/{members[0]}"])
+        for family, members in families.items()
+    ]
+
+    def table(name: str, who: str, figures: Mapping[str, Mapping[str, Estimate]]) -> HtmlTable:
+        rows = [
+            [Cell(member), Cell(readers), *(_cell(own, f"{family}/{member}") for family in families)]
+            for member in classes
+            for readers, own in figures.items()
+        ]
+        remark = wording.left_out(len(rows) - _MOST_ROWS, "row", "agreement.json")
+        return HtmlTable(name, ["Class", who, *headings], rows[:_MOST_ROWS], 2, remark, len(rows) > _LONG)
+
+    pairs = {" and ".join(pair.readers): pair.metrics for pair in summary.pairs}
+    readers = {name: own.reader for name, own in summary.by_reader.items()}
+    tables = {
+        "Each class, for readers in pairs": table("class-pairs", "Readers", pairs),
+        "Each class, for each reader against the others": table("class-readers", "Reader", readers),
+    }
+    return tables if classes else {}
+
+
 def print_agreement(summary: AgreementSummary, judgement: Judgement | None) -> None:
     say(f"{summary.task}: {headline(summary)}, with 95% intervals\n", "bold")
-    for title, table in agreement_tables(summary).items():
+    for title, table in agreement_tables(summary, _MOST_CLASSES).items():
         say(title, "bold")
         rows = [[f"{c.text} ({c.detail})" if c.detail else c.text for c in row] for row in table.rows]
         print_table(table.headings, rows, text_columns=table.text_columns)
+    if max(map(len, _families(summary).values()), default=0) > _MOST_CLASSES:
+        say(
+            f"For each metric, the {_MOST_CLASSES} worst classes are shown. The report and its JSON have all."
+        )
     say(summary.majority_rule)
     for note in summary.notes:
         say(f"Note: {note}")
@@ -69,7 +105,9 @@ def _kappas(summary: AgreementSummary) -> HtmlTable:
         for readers, own in found
     ]
     remark = "Cohen's for a pair. Unweighted: 1 is full agreement, and 0 is what chance would give."
-    return HtmlTable("kappa", ["Finding", "Readers", "Cases", "Kappa"], rows, 2, remark, long=len(rows) > 20)
+    return HtmlTable(
+        "kappa", ["Finding", "Readers", "Cases", "Kappa"], rows, 2, remark, long=len(rows) > _LONG
+    )
 
 
 def _iccs(summary: AgreementSummary) -> HtmlTable:
@@ -100,6 +138,47 @@ def _model(summary: AgreementSummary, names: Sequence[str]) -> HtmlTable:
     ]
     remark = "The differences are paired by patient. Only the pooled ones decide the verdict."
     return HtmlTable("model", ["Metric", "Reader", "Reader's", "Model's", "Difference"], rows, 2, remark)
+
+
+def _families(summary: AgreementSummary) -> dict[str, list[str]]:
+    """Return the classes of each leading metric that sums up several, such as those of `dice/fg`."""
+    leading = (name.partition("/") for name in leading_metrics(summary.declarations))
+    families: dict[str, list[str]] = {family: [] for family, _, member in leading if member in RESERVED_NAMES}
+    for family, _, member in (name.partition("/") for name in summary.declarations):
+        if family in families and member not in RESERVED_NAMES:
+            families[family].append(member)
+    return {family: members for family, members in families.items() if len(members) > 1}
+
+
+def _classes(summary: AgreementSummary, most: int | None) -> HtmlTable:
+    pooled, names = summary.pooled, []
+    for family, members in _families(summary).items():
+        own = [f"{family}/{member}" for member in members]
+        worst = sorted(own, key=lambda name: _merit(summary, name))[:most]
+        names += own if len(worst) == len(own) else worst
+    compared = {"Model's": pooled.model, "Difference": pooled.gaps} if pooled.model and pooled.gaps else {}
+    columns: dict[str, Mapping[str, Estimate | Gap]] = {"Readers'": pooled.reader, **compared}
+    rows = [
+        [Cell(heading), _range_of_pairs(summary, name), *(_cell(own, name) for own in columns.values())]
+        for name, heading in zip(names, _headings(summary, names), strict=True)
+    ]
+    remark = "The lowest and the highest of the pairs, and the pooled figures against the others' majority."
+    return HtmlTable("classes", ["Metric", "Pairs", *columns], rows, remark=remark, long=len(rows) > _LONG)
+
+
+def _merit(summary: AgreementSummary, name: str) -> float:
+    """Return a key that sorts the worst class first: by the model's difference, or the readers' figure."""
+    metric, pooled = summary.declarations[name], summary.pooled
+    gap = (pooled.gaps or {}).get(name)
+    value = gap.difference if gap else pooled.reader[name].value
+    return math.inf if value is None else metric.sign * metric.score(value)
+
+
+def _range_of_pairs(summary: AgreementSummary, name: str) -> Cell:
+    found = (pair.metrics[name].value for pair in summary.pairs if name in pair.metrics)
+    values = [value for value in found if value is not None]
+    low, high = min(values, default=None), max(values, default=None)
+    return number(low) if low == high else Cell(wording.span(low, high), low)
 
 
 def _with_pooled(summary: AgreementSummary) -> list[tuple[str, AgainstOthers]]:
