@@ -18,6 +18,7 @@ from cohortgate.report.standing import Standing
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 _MOST_CHECKS = 25
+_MOST_FAMILIES = 11
 _MOST_SUBGROUPS = 30
 _MOST_SUBGROUP_METRICS = 4
 _MOST_ROWS_WITH_INTERVALS = 12
@@ -140,8 +141,13 @@ def _in_family(name: str, summary: Summary) -> bool:
 def _print_families(summary: Summary) -> None:
     """Print metrics named `family/member`, with a column for each family and a row for each member."""
     parts = [name.split("/", 1) for name in summary.metrics if _in_family(name, summary)]
-    if not parts:
-        return
+    families = list(dict.fromkeys(family for family, _ in parts))
+    half = len(families) // 2 if len(families) > _MOST_FAMILIES else 0
+    for shown in filter(None, (families[:half], families[half:])):
+        _print_family_table([part for part in parts if part[0] in shown], summary)
+
+
+def _print_family_table(parts: Sequence[Sequence[str]], summary: Summary) -> None:
     families = {family: summary.declarations[f"{family}/{member}"] for family, member in parts}
     members = list(dict.fromkeys(member for _, member in parts))
     roomy = len(members) <= _MOST_ROWS_WITH_INTERVALS

@@ -54,11 +54,13 @@ def metric_cell(name: str, metric: Metric) -> Cell:
 
 
 def listed_metrics(declarations: Mapping[str, Metric], first: Collection[str] = ()) -> list[str]:
-    """Return every metric, or where there are too many, `first` and the summaries over classes."""
+    """Return every metric, or where there are too many, `first`, the summaries and what none sums up."""
     if len(declarations) <= MOST_METRICS:
         return list(declarations)
     summaries = [n for n in declarations if "/" not in n or n.partition("/")[2] in RESERVED_NAMES]
-    return list(dict.fromkeys([*first, *summaries] or declarations))[:MOST_METRICS]
+    summed = {name.partition("/")[0] for name in summaries}
+    others = [name for name in declarations if name.partition("/")[0] not in summed]
+    return list(dict.fromkeys([*first, *summaries, *others]))[:MOST_METRICS]
 
 
 def case_cells(cases: pd.DataFrame, wanted: Collection[str]) -> dict[str, list[Cell]]:
