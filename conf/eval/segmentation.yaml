@@ -21,6 +21,7 @@ hd95: directed
 metrics: null
 lesion_iou: 0.1
 lesion_connectivity: 26
+volume_tolerance: null
 
 # Prediction
 missing: error

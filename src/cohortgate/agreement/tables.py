@@ -162,8 +162,10 @@ def _classes(summary: AgreementSummary, most: int | None) -> HtmlTable:
         [Cell(heading), _range_of_pairs(summary, name), *(_cell(own, name) for own in columns.values())]
         for name, heading in zip(names, _headings(summary, names), strict=True)
     ]
-    remark = "The lowest and the highest of the pairs, and the pooled figures against the others' majority."
-    return HtmlTable("classes", ["Metric", "Pairs", *columns], rows, remark=remark, long=len(rows) > _LONG)
+    remark = "Beside the pairs' lowest and highest are the pooled figures against the others' majority."
+    return HtmlTable(
+        "classes", ["Metric", "Range of pairs", *columns], rows, remark=remark, long=len(rows) > _LONG
+    )
 
 
 def _merit(summary: AgreementSummary, name: str) -> float:

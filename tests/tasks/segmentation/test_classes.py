@@ -160,7 +160,7 @@ class TestDiceBySize:
         assert [own.title for own in (first, second)] == [f"Dice by size of the reference: {n}" for n in "12"]
         assert first.x_label == "Reference volume (mL)"
         assert {dice for _, dice in first.series[0].points} == {1}
-        assert second.series[0].points == ((45, pytest.approx(2 / 6)), (57, 1))
+        assert second.series[0].points == ((43, 0), (51, 1), (59, 1))
 
     def test_many_classes_share_a_figure_with_the_worst_first(self, tmp_path):
         (plot,) = self.plots(tmp_path, 8)
@@ -169,4 +169,4 @@ class TestDiceBySize:
     def test_one_class_has_the_title_and_axis_of_stored_results(self, tmp_path):
         (plot,) = self.plots(tmp_path, 1)
         assert (plot.title, plot.x_label) == ("Dice by size of the reference", "Reference volume (mm³)")
-        assert 20_000 <= plot.series[0].points[0][0] <= 24_000
+        assert plot.series[0].points[0] == (21_500, 0)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -12,7 +11,10 @@ from cohortgate.stats.sums import Floats
 from cohortgate.tasks.segmentation.pair import PairScore
 
 _FEWEST = 10
-_FEWEST_STEPS = 3
+_FEWEST_GROUPS = 3
+_WIDE = 3
+"""The doublings that sizes must span to be grouped by doubling, and drawn on a log axis."""
+_FINE_STEPS = 10
 _MOST_PLOTS = 6
 _GROUPING = (
     "Cases of like size are grouped, and drawn at the group's median. Invented structures are left out."
@@ -21,20 +23,31 @@ _GROUPING = (
 
 def dice_by_size(scores: Mapping[str, PairScore], classes: Mapping[int, str]) -> tuple[LinePlot, ...]:
     """Plot each class that has two groups of sizes or more. Sizes in different units give no plot."""
-    units = {pair.size_unit for pair in scores.values()}
+    units = {(pair.size_unit, pair.size_name) for pair in scores.values()}
     if len(units) != 1:
         return ()
-    (unit,), scale = units, 1
+    ((unit, quantity),), scale = units, 1
     if unit == "mL" and len(classes) == 1:
         # A comparison draws two plots together only if their axes match, and stored ones have this axis.
         unit, scale = "mm³", 1000
     found = {name: _grouped(_structures(scores, label, scale)) for label, name in classes.items()}
     groups = {name: own for name, own in found.items() if len(own) > 1}
-    quantity = "area" if unit in ("mm²", "pixels") else "volume"
-    plot = partial(LinePlot, x_label=f"Reference {quantity} ({unit})", log2_x=True, y_range=(0, 1))
+
+    def plot(title: str, caption: str, y_label: str, series: tuple[Series, ...]) -> LinePlot:
+        sizes = [size for own in series for size, _ in own.points]
+        return LinePlot(
+            title=title,
+            caption=f"{caption} {_GROUPING}",
+            x_label=f"Reference {quantity} ({unit})",
+            y_label=y_label,
+            series=series,
+            log2_x=max(sizes) >= 2**_WIDE * min(sizes),
+            y_range=(0, 1),
+        )
+
     if len(groups) > _MOST_PLOTS:
         worst_first = sorted(groups, key=lambda name: groups[name][0][1].mean())
-        caption = f"The classes whose smallest structures score lowest come first. {_GROUPING}"
+        caption = "The classes whose smallest structures score lowest come first."
         series = tuple(_means(name, groups[name]) for name in worst_first)
         return (
             plot(title="Dice by size of each class", caption=caption, y_label="Mean Dice", series=series),
@@ -42,7 +55,7 @@ def dice_by_size(scores: Mapping[str, PairScore], classes: Mapping[int, str]) ->
     return tuple(
         plot(
             title=f"Dice by size of the reference{f': {name}' if len(classes) > 1 else ''}",
-            caption=f"{sum(len(sizes) for sizes, _ in own):,} structures. {_GROUPING}",
+            caption=f"{sum(len(sizes) for sizes, _ in own):,} structures.",
             y_label="Dice",
             series=(_means("Mean", own), _lowest_tenth(own)),
         )
@@ -76,8 +89,8 @@ def _grouped(structures: Sequence[tuple[float, float]]) -> list[Floats]:
     if len(structures) < _FEWEST:
         return []
     low, high = np.log2(np.percentile([size for size, _ in structures], [10, 90]))
-    steps = math.ceil(_FEWEST_STEPS / (high - low)) if high > low else 1
-    fewest = min(_FEWEST, len(structures) // _FEWEST_STEPS)
+    steps = math.ceil(_FINE_STEPS / (high - low)) if 0 < high - low < _WIDE else 1
+    fewest = min(_FEWEST, len(structures) // _FEWEST_GROUPS)
     groups: list[list[tuple[float, float]]] = []
     for _, step in groupby(structures, key=lambda own: math.floor(steps * math.log2(own[0]))):
         if not groups or len(groups[-1]) >= fewest:

@@ -10,6 +10,7 @@ from cohortgate.tasks.segmentation import figures, files, metrics
 from cohortgate.tasks.segmentation.naming import Naming
 from cohortgate.tasks.segmentation.options import SegmentationOptions, in_order
 from cohortgate.tasks.segmentation.pair import PairScore
+from cohortgate.tasks.segmentation.volumetry import with_volumetry
 
 
 def measured(
@@ -26,7 +27,7 @@ def measured(
             f"Give it its label with \"prediction_map={{'{repeated[0]}':1}}\"."
         )
     declarations = metrics.declarations(names, foreground, options)
-    return Measurement(
+    found = Measurement(
         options=options.canonical(foreground),
         cohort=cohort,
         declarations=declarations,
@@ -45,6 +46,8 @@ def measured(
         figures=figures.dice_by_size(scores, {label: names[label] for label in foreground}),
         corrections=_corrections(scores.values(), options),
     )
+    has_volumetry = "volumetry" in (options.metrics or ())
+    return with_volumetry(found, scores, names, foreground, options) if has_volumetry else found
 
 
 def _corrections(pairs: Collection[PairScore], options: SegmentationOptions) -> list[str]:
@@ -87,13 +90,14 @@ def _class_notes(
     predicted: set[int],
 ) -> list[str]:
     occurring = expected | predicted
+    tolerated = {*options.tolerances()[0], *options.volume_tolerances()[0]}
     remarks = {
         "Only the prediction has these classes, which count as invented and are outside fg": (
             predicted - expected - set(foreground)
         ),
         "These chosen classes occur in no reference": set(foreground) - expected,
         "These classes were never predicted": expected - predicted,
-        "These classes have a tolerance but occur nowhere": set(options.tolerances()[0]) - occurring,
+        "These classes have a tolerance but occur nowhere": tolerated - occurring,
     }
     notes = [
         f"{text}: {listing(names.get(own) or options.name(own) for own in in_order(labels))}."

@@ -20,7 +20,8 @@ NUMBER = re.compile(r"\d{1,4000}", re.ASCII)
 Label = Annotated[NonNegativeInt, BeforeValidator(not_boolean)]
 Classes = Annotated[list[Label | str], BeforeValidator(as_list), Field(min_length=1)]
 Relabelling = dict[Label | str, Label]
-Extra: TypeAlias = Literal["iou", "precision", "recall", "volume_error", "hd", "lesions"]
+Extra: TypeAlias = Literal["iou", "precision", "recall", "volume_error", "hd", "lesions", "volumetry"]
+ByClass = NonNegative | dict[Label | str, NonNegative]
 Level = Annotated[Label, Field(gt=0, le=65535)]
 
 
@@ -39,14 +40,14 @@ class SegmentationOptions(Options):
     labels: Annotated[dict[Label, str] | File | None, Role.DEFINITION] = None
     regions: Annotated[dict[str, Classes] | None, Role.DEFINITION] = None
     ignore_label: Annotated[Label | None, Field(gt=0), Role.DEFINITION] = None
-    tolerance_mm: Annotated[NonNegative | dict[Label | str, NonNegative], Role.DEFINITION] = (
-        DEFAULT_TOLERANCE_MM
-    )
+    tolerance_mm: Annotated[ByClass, Role.DEFINITION] = DEFAULT_TOLERANCE_MM
     """NSD's tolerance: one for all classes, or one for each label or name, with `all` for the rest."""
     hd95: Annotated[Literal["directed", "pooled"], Role.DEFINITION] = "directed"
     metrics: Annotated[list[Extra] | None, BeforeValidator(as_list), Role.DEFINITION] = None
     lesion_iou: Annotated[Share, Role.DEFINITION] = 0.1
     lesion_connectivity: Annotated[Literal[6, 18, 26], Role.DEFINITION] = 26
+    volume_tolerance: Annotated[ByClass | None, Role.DEFINITION] = stored_if_set()
+    """The error that `volume_within` allows, in mL, or else in the unit that the references have."""
 
     reference_scale: Annotated[Positive | None, Role.COHORT] = None
     reference_map: Annotated[Relabelling | None, Role.COHORT] = None
@@ -124,6 +125,12 @@ class SegmentationOptions(Options):
             )
         if self.reference_cutoff and self.reference_scale:
             raise ValueError("reference_cutoff takes the place of reference_scale. Keep it alone")
+        return self
+
+    @model_validator(mode="after")
+    def _tolerance_is_used(self) -> Self:
+        if self.volume_tolerance is not None and "volumetry" not in (self.metrics or ()):
+            raise ValueError("volume_tolerance needs volumetry among the metrics. Add 'metrics=[volumetry]'")
         return self
 
     @model_validator(mode="after")
@@ -205,14 +212,23 @@ class SegmentationOptions(Options):
 
     def tolerances(self) -> tuple[dict[int, float], float]:
         """Return the tolerances of particular labels, and that of all the others."""
-        if not isinstance(self.tolerance_mm, dict):
-            return {}, self.tolerance_mm
-        others = self.tolerance_mm.get("all", DEFAULT_TOLERANCE_MM)
+        own, others = self._by_class("tolerance_mm", DEFAULT_TOLERANCE_MM)
+        assert others is not None
+        return own, others
+
+    def volume_tolerances(self) -> tuple[dict[int, float], float | None]:
+        """Return the volume tolerances of particular labels, and that of all the others, if any."""
+        return self._by_class("volume_tolerance", None)
+
+    def _by_class(self, option: str, default: float | None) -> tuple[dict[int, float], float | None]:
+        if not isinstance(given := getattr(self, option), dict):
+            return {}, given
+        others = given.get("all", default)
         own: dict[int, float] = {}
-        for name, mm in self.tolerance_mm.items():
-            if name != "all" and own.setdefault(label := self._label(name, "tolerance_mm"), mm) != mm:
-                raise InputError(f"tolerance_mm gives label {label} two tolerances. Keep one.")
-        return {label: mm for label, mm in sorted(own.items()) if mm != others}, others
+        for name, value in given.items():
+            if name != "all" and own.setdefault(label := self._label(name, option), value) != value:
+                raise InputError(f"{option} gives label {label} two tolerances. Keep one.")
+        return {label: value for label, value in sorted(own.items()) if value != others}, others
 
     def canonical(self, classes: Iterable[int]) -> Self:
         """Return these options in one spelling, so that equal definitions have equal fingerprints."""
@@ -220,13 +236,15 @@ class SegmentationOptions(Options):
         def spelled(label: int) -> int | str:
             return label if label > 0 else self.name(label)
 
-        own, others = self.tolerances()
+        def by_class(own: dict[int, float], others: float | None) -> dict[str, float] | float | None:
+            rest = {} if others is None else {"all": others}
+            return {str(spelled(label)): value for label, value in own.items()} | rest if own else others
+
         return self.resolved(
             classes=list(map(spelled, classes)),
             regions={self.name(region): labels for region, labels in self.region_labels().items()} or None,
-            tolerance_mm={str(spelled(label)): mm for label, mm in own.items()} | {"all": others}
-            if own
-            else others,
+            tolerance_mm=by_class(*self.tolerances()),
+            volume_tolerance=by_class(*self.volume_tolerances()),
         )
 
     def _label(self, name: int | str, option: str) -> int:

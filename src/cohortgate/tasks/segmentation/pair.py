@@ -24,7 +24,18 @@ from cohortgate.tasks.segmentation.naming import selection_of
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.relabel import Relabel, stored_hash
 
-_COHORT_WIDE = {"split", "bins", "ids", "columns", "missing", "statistics", "classes", "images", "overlays"}
+_COHORT_WIDE = {
+    "split",
+    "bins",
+    "ids",
+    "columns",
+    "missing",
+    "statistics",
+    "classes",
+    "images",
+    "overlays",
+    "volume_tolerance",
+}
 """Options that choose cases, find files or sum up, and change no one case's score."""
 
 
@@ -54,6 +65,10 @@ class PairScore:
         if self.reference_grid.planar:
             return "mm²" if self.has_spacing else "pixels"
         return "mL" if self.has_spacing else "voxels"
+
+    @property
+    def size_name(self) -> str:
+        return "area" if self.reference_grid.planar else "volume"
 
     def voxels(self, label: int) -> tuple[int, int]:
         """Return a class's voxels in the reference and in the prediction, as they are scored."""

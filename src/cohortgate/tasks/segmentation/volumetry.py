@@ -1,0 +1,89 @@
+"""Each class's volumes as paired values, which gives them the metrics and plots of any measurement."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cohortgate.core.errors import InputError, listing
+from cohortgate.core.task import Measurement
+from cohortgate.results.paired_values import PairedValues
+from cohortgate.stats.sums import Floats
+from cohortgate.tasks.segmentation.options import SegmentationOptions
+from cohortgate.tasks.segmentation.pair import PairScore
+
+_MOST_PLOTTED = 12
+
+
+def with_volumetry(
+    found: Measurement,
+    scores: Mapping[str, PairScore],
+    names: Mapping[int, str],
+    foreground: Sequence[int],
+    options: SegmentationOptions,
+) -> Measurement:
+    """Add every class's volume metrics to a measurement, and the plots of the classes in `foreground`."""
+    unit, quantity = _common_unit(scores)
+    tolerances, others = options.volume_tolerances()
+    patient_of = dict(zip(found.cohort.cases, found.cohort.patients, strict=True))
+    cases, patients = list(scores), [patient_of[case] for case in scores]
+    classes = {
+        label: PairedValues(
+            name,
+            cases,
+            patients,
+            *_sizes(scores, label),
+            unit=unit,
+            tolerance=tolerances.get(label, others),
+            prefix="volume_",
+            headlines=["mae"] if label in foreground else [],
+            label=f"{f'class {name}' if name.isdecimal() else name} {quantity}",
+        )
+        for label, name in names.items()
+    }
+    if not classes:
+        return found
+    # A class that is rightly left out has no value, but counts as right beside a model that invents it.
+    declared = {
+        name: metric.model_copy(update={"vacuous": metric.has_case_values})
+        for own in classes.values()
+        for name, metric in own.declarations().items()
+    }
+    if errors := [classes[label].metric_name("mae") for label in foreground]:
+        declared = {"volume_mae/fg": declared[errors[0]].macro(errors)} | declared
+    plotted = [classes[label] for label in foreground[:_MOST_PLOTTED]]
+    notes = [note for own in plotted for note in own.notes()]
+    if unit != "mL":
+        notes.append(f"The references have no volume in mL, so volumetry is of {quantity}s in {unit}.")
+    if len(plotted) < len(foreground):
+        notes.append(
+            f"Volumes are plotted for the first {len(plotted)} classes. Choose others with classes=."
+        )
+    return replace(
+        found,
+        declarations={**found.declarations, **declared},
+        may_be_undefined={*found.may_be_undefined, *declared},
+        rows=pd.concat([found.rows, *(own.rows().assign(item=own.name) for own in classes.values())]),
+        figures=(*found.figures, *(figure for own in plotted for figure in own.figures())),
+        notes=(*found.notes, *notes),
+    )
+
+
+def _sizes(scores: Mapping[str, PairScore], label: int) -> tuple[Floats, Floats]:
+    """Return both sides' sizes. Two empty masks have none, since their agreement would flatter a model."""
+    sizes = np.array([pair.sizes(label) for pair in scores.values()], np.float64)
+    sizes[~sizes.any(axis=1)] = np.nan
+    return sizes[:, 0], sizes[:, 1]
+
+
+def _common_unit(scores: Mapping[str, PairScore]) -> tuple[str, str]:
+    """Return the unit of every case's sizes, and whether they are volumes or areas."""
+    examples = {(pair.size_unit, pair.size_name): case for case, pair in scores.items()}
+    if len(examples) > 1:
+        found = listing(f"{case} is in {unit}" for (unit, _), case in examples.items())
+        raise InputError(
+            f"Volumetry needs one unit, but {found}. Score pictures and volumes apart, and give pictures "
+            "their spacing with pixel_mm."
+        )
+    return next(iter(examples))
