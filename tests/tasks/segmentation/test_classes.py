@@ -157,7 +157,9 @@ class TestDiceBySize:
 
     def test_each_class_has_its_own_plot_though_it_spans_no_doubling(self, tmp_path):
         first, second = self.plots(tmp_path, 2)
-        assert [own.title for own in (first, second)] == [f"Dice by size of the reference: {n}" for n in "12"]
+        assert [own.title for own in (first, second)] == [
+            f"Dice by size of the reference: class {n}" for n in "12"
+        ]
         assert first.x_label == "Reference volume (mL)"
         assert {dice for _, dice in first.series[0].points} == {1}
         assert second.series[0].points == ((43, 0), (51, 1), (59, 1))

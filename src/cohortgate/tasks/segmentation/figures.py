@@ -54,13 +54,18 @@ def dice_by_size(scores: Mapping[str, PairScore], classes: Mapping[int, str]) ->
         )
     return tuple(
         plot(
-            title=f"Dice by size of the reference{f': {name}' if len(classes) > 1 else ''}",
+            title=f"Dice by size of the reference{f': {in_words(name)}' if len(classes) > 1 else ''}",
             caption=f"{sum(len(sizes) for sizes, _ in own):,} structures.",
             y_label="Dice",
             series=(_means("Mean", own), _lowest_tenth(own)),
         )
         for name, own in groups.items()
     )
+
+
+def in_words(name: str) -> str:
+    """Return a class's name for a title or a sentence, in which a bare number would puzzle."""
+    return f"class {name}" if name.isdecimal() else name
 
 
 def _means(name: str, groups: Sequence[Floats]) -> Series:

@@ -10,6 +10,7 @@ from cohortgate.core.errors import InputError, listing
 from cohortgate.core.task import Measurement
 from cohortgate.results.paired_values import PairedValues
 from cohortgate.stats.sums import Floats
+from cohortgate.tasks.segmentation.figures import in_words
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.pair import PairScore
 
@@ -38,7 +39,7 @@ def with_volumetry(
             tolerance=tolerances.get(label, others),
             prefix="volume_",
             headlines=["mae"] if label in foreground else [],
-            label=f"{f'class {name}' if name.isdecimal() else name} {quantity}",
+            label=f"{in_words(name)} {quantity}",
         )
         for label, name in names.items()
     }
