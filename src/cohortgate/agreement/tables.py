@@ -156,8 +156,9 @@ def _classes(summary: AgreementSummary, most: int | None) -> HtmlTable:
         own = [f"{family}/{member}" for member in members]
         worst = sorted(own, key=lambda name: _merit(summary, name))[:most]
         names += own if len(worst) == len(own) else worst
-    compared = {"Model's": pooled.model, "Difference": pooled.gaps} if pooled.model and pooled.gaps else {}
-    columns: dict[str, Mapping[str, Estimate | Gap]] = {"Readers'": pooled.reader, **compared}
+    columns: dict[str, Mapping[str, Estimate | Gap]] = {"Readers'": pooled.reader}
+    if pooled.model and pooled.gaps:
+        columns["Model's"], columns["Difference"] = pooled.model, pooled.gaps
     rows = [
         [Cell(heading), _range_of_pairs(summary, name), *(_cell(own, name) for own in columns.values())]
         for name, heading in zip(names, _headings(summary, names), strict=True)

@@ -181,9 +181,9 @@ class Arms:
         metric, views = self.declarations[name], self._in(part)
         if metric.by_case:
             own = self.case_values(name, part)
-            return own.cases[np.isnan(own.baseline) != np.isnan(own.candidate)]
+            return np.compress(np.isnan(own.baseline) != np.isnan(own.candidate), own.cases)
         blank = np.array([np.isnan(view.case_ratios(metric.reads(name))).any(axis=1) for view in views])
-        return views[0].cases[blank.any(axis=0) != blank.all(axis=0)]
+        return np.compress(blank.any(axis=0) != blank.all(axis=0), views[0].cases)
 
     def _by_case(self, metric: str, part: Slice) -> CaseValues:
         if not self.declarations[metric].has_case_values:
