@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from cohortgate.core.metric import Metric
 from cohortgate.stats.estimator import Sample, without_each
@@ -38,11 +39,29 @@ class Area(Sample):
         return cls(ESTIMATOR, metric, sizes * defined, ranks, positive, patients.astype(np.int32))
 
     def values(self, weights: Floats) -> Floats:
-        right = [
-            (_weight_below(self.ranks, own * ~self.positive) * own)[self.positive].sum()
-            for own in (row[self.patients] for row in weights)
-        ]
-        return ratio(np.array(right), (weights @ self.sizes).prod(axis=1))
+        negatives, positives = (table @ weights.T for table in self._by_score)
+        below = (np.cumsum(negatives, axis=0) - negatives / 2)[1::2]
+        return ratio((below * positives).sum(axis=0), (weights @ self.sizes).prod(axis=1))
+
+    @cached_property
+    def value(self) -> float:
+        right = _weight_below(self.ranks, ~self.positive)[self.positive].sum()
+        return float(ratio(right, self.sizes.sum(axis=0).prod()))
+
+    @cached_property
+    def _by_score(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Count each patient's (a column's) negatives and positives, with a row for each positive's score.
+
+        The negatives have those rows in their odd places, and the scores between them in the even ones.
+        """
+        levels = np.unique(self.ranks[self.positive])
+        slots = np.searchsorted(levels, self.ranks, "left") + np.searchsorted(levels, self.ranks, "right")
+
+        def table(rows: Mask) -> sparse.csr_array:
+            places = slots[rows], self.patients[rows]
+            return sparse.csr_array((np.ones(rows.sum()), places), (2 * len(levels) + 1, len(self.sizes)))
+
+        return table(~self.positive), table(self.positive)[1::2]
 
     def among(self, kept: Mask) -> "Area":
         rows = kept[self.patients]
