@@ -4,6 +4,7 @@ baseline = cohortgate.score("segmentation", "labels", "predictions/v1", cohort="
 candidate = cohortgate.score("segmentation", "labels", "predictions/v2", cohort="cohort.csv")
 cohortgate.compare(baseline, candidate, rules="rules.yaml").verdict
 cohortgate.check(candidate, rules="goals.yaml").verdict
+cohortgate.rank({"v1": baseline, "v2": candidate}).overall
 """
 
 from importlib import import_module
@@ -14,6 +15,7 @@ from cohortgate.core.errors import InputError, NothingScoredError
 if TYPE_CHECKING:
     from cohortgate.agreement import Agreement, compare_readers
     from cohortgate.gate.verdict import Verdict
+    from cohortgate.ranking import Leaderboard, rank
     from cohortgate.results.comparison import Comparison, check, compare
     from cohortgate.results.result import Result
     from cohortgate.results.scoring import score
@@ -22,12 +24,14 @@ __all__ = [
     "Agreement",
     "Comparison",
     "InputError",
+    "Leaderboard",
     "NothingScoredError",
     "Result",
     "Verdict",
     "check",
     "compare",
     "compare_readers",
+    "rank",
     "score",
 ]
 
@@ -36,6 +40,8 @@ def __getattr__(name: str) -> object:
     # pandas takes half a second to import, which `cohortgate --help` should not wait for.
     if name in ("Agreement", "compare_readers"):
         return getattr(import_module("cohortgate.agreement"), name)
+    if name in ("Leaderboard", "rank"):
+        return getattr(import_module("cohortgate.ranking"), name)
     if name in __all__:
         return getattr(import_module("cohortgate.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,7 +12,7 @@ from cohortgate.cli import app
 ROOT = Path(__file__).parents[2]
 RELEASED = {
     "": "score compare check compare_readers Result Comparison Verdict Agreement InputError "
-    "NothingScoredError",
+    "NothingScoredError rank Leaderboard",
     "plugin": "Cohort InputError Measurement Metric Options Request Role Task digest read_table unique_ids "
     "check_task Estimator FunctionOfCases FunctionOfRatios Sample "
     "ByCase Executor CacheRecipe CaseInputs CaseFile find_case_files "

@@ -18,6 +18,7 @@ from cohortgate.cli import (
     evaluate,
     init,
     project,
+    rank,
     report,
     results,
     stages,
@@ -38,6 +39,7 @@ app = typer.Typer(
 )
 app.command()(results.score)
 app.command()(results.compare)
+app.command(cls=rank.ManyMetrics)(rank.rank)
 app.command()(init.init)
 app.command(hidden=True)(init.demo)
 app.command(context_settings={"ignore_unknown_options": True})(project.run)

@@ -82,7 +82,7 @@ class Arms:
             card.case_table[LOST_SHARE].astype(float) for card in cards if LOST_SHARE in card.case_table
         ]
         self.lost_shares = np.max([self.unscored, *partly], axis=0).astype(np.float64)
-        self.declarations = _shared_declarations(cards)
+        self.declarations = shared_declarations(cards)
         self._systems = [
             System(card.observations, card.rankings, self.case_table, self.declarations, self.unscored)
             for card in cards
@@ -217,7 +217,7 @@ def _over_seeds(values: Floats, best: float) -> Floats:
     return defined_mean(np.where(undefined & ~undefined.all(axis=0), best, values), axis=0)
 
 
-def _shared_declarations(cards: Sequence[Scorecard]) -> dict[str, Metric]:
+def shared_declarations(cards: Sequence[Scorecard]) -> dict[str, Metric]:
     """Merge every side's metrics. What a task infers from the scores holds only if it does on all."""
     shared: dict[str, Metric] = {}
     for card in cards:

@@ -69,6 +69,19 @@ def refuse_incomparable(
                 raise _repeated(one, other)
 
 
+def refuse_incomparable_models(models: Sequence[Sequence[Named]]) -> None:
+    """Raise `InputError` unless many models, each with its seeds, can be ranked. Two may predict alike."""
+    for seeds in models:
+        refuse_incomparable([], seeds)
+    first, *others = (seeds[0] for seeds in models)
+    for other in others:
+        _refuse_other_footing(first, other, remedy=_SCORE_AGAIN)
+        _refuse_other_definition(first, other)
+    for one, other in combinations([first, *others], 2):
+        _refuse_other_declarations(one, other)
+    _refuse_skipped([first, *others])
+
+
 def _repeated(one: Named, other: Named) -> InputError:
     return InputError(
         f"{one.name} and {other.name} hold the same predictions, which would understate the spread between "

@@ -112,8 +112,8 @@ def compare(
         raise InputError(f"on is {on!r}. Give 'shared', or leave it out.")
     parsed = read_rules(rules)
     return Comparison.of(
-        _side(baseline, "baseline"),
-        _side(candidate, "candidate"),
+        named_results(baseline, "baseline"),
+        named_results(candidate, "candidate"),
         parsed,
         on_shared=bool(on),
         waive=[waive] if isinstance(waive, str) else waive or (),
@@ -128,7 +128,7 @@ def check(result: Bundles, rules: RulesSource) -> Comparison:
     A rule that needs a baseline raises `InputError`.
     """
     parsed = read_rules(rules)
-    return Comparison.of([], _side(result, "candidate"), parsed)
+    return Comparison.of([], named_results(result, "candidate"), parsed)
 
 
 def _waivers(results: Sequence[Named], *, is_asked: bool) -> Sequence[Waiver]:
@@ -171,7 +171,8 @@ def split_seeds(text: str) -> list[str]:
     return [text] if Path(text).exists() else [part.strip() for part in text.split(",") if part.strip()]
 
 
-def _side(bundles: Bundles, role: str) -> list[Named]:
+def named_results(bundles: Bundles, role: str, name: str | None = None) -> list[Named]:
+    """Load one model's seeds. A single result that has no folder is called `name`, or after its role."""
     if isinstance(bundles, str):
         bundles = split_seeds(bundles)
     elif isinstance(bundles, Scorecard | Named | Path):
@@ -179,7 +180,7 @@ def _side(bundles: Bundles, role: str) -> list[Named]:
     if not bundles:
         raise InputError(f"The {role} is empty. Give at least one result.")
     return [
-        _named(bundle, f"the {role}" if len(bundles) == 1 else f"{role} {number}")
+        _named(bundle, (name or f"the {role}") if len(bundles) == 1 else f"{role} {number}")
         for number, bundle in enumerate(bundles, start=1)
     ]
 

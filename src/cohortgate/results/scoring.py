@@ -14,9 +14,11 @@ from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import (
     WHOLE,
     Slice,
+    axes_of,
     case_table,
     categorised,
     observation_table,
+    subgroup_column,
     table_digest,
 )
 from cohortgate.core.options import Options, Role
@@ -129,8 +131,13 @@ def parse_options(task: Task[Any], options: Mapping[str, Any]) -> Options:
     return parsed.model_copy(update={"bins": bins})
 
 
-def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None = None) -> Result:
-    """Check a measurement, and estimate its metrics. `listed` is the user's cohort table."""
+def summarise(
+    task: Task[Any], measurement: Measurement, listed: Cohort | None = None, *, subgroups: bool = True
+) -> Result:
+    """Check a measurement, and estimate its metrics. `listed` is the user's cohort table.
+
+    A result that is never saved may do without the estimates in `subgroups`, which take most of the time.
+    """
     if set(measurement.unscored).issuperset(measurement.cohort.cases):
         raise NothingScoredError(" ".join(["No case could be scored.", *measurement.notes]))
     notes = check_measurement(task.name, measurement, listed)
@@ -140,7 +147,8 @@ def summarise(task: Task[Any], measurement: Measurement, listed: Cohort | None =
     tables = {"observations": categorised(observations, cases), "cohort": cases}
     if measurement.rankings is not None:
         tables["rankings"] = categorised(measurement.rankings, cases)
-    estimate = partial(estimate_result, observations, tables.get("rankings"), cases, measurement.declarations)
+    sliced = observations.drop(columns=[] if subgroups else list(map(subgroup_column, axes_of(observations))))
+    estimate = partial(estimate_result, sliced, tables.get("rankings"), cases, measurement.declarations)
     means, asked = _by_axis(estimate()), measurement.options.asked_statistics
     statistics = {
         name: _by_axis({part: own for part, own in found.items() if own})

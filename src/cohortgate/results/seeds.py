@@ -20,7 +20,9 @@ def seed_notes(baseline: Sequence[Named], candidate: Sequence[Named]) -> list[st
     for side, results in (("baseline", baseline), ("candidate", candidate)):
         if len(results) < 2:
             continue
-        notes += [f"Warning: the {side}'s results {found}. {_REMEDY}" for found in _disagreements(results)]
+        notes += [
+            f"Warning: the {side}'s results {found}. {_REMEDY}" for found in seed_disagreements(results)
+        ]
         notes.append(
             f"The {side}'s {len(results)} results ({listing(own.name for own in results)}) were taken as "
             "training seeds of one model, and averaged."
@@ -28,7 +30,8 @@ def seed_notes(baseline: Sequence[Named], candidate: Sequence[Named]) -> list[st
     return notes
 
 
-def _disagreements(results: Sequence[Named]) -> Iterator[str]:
+def seed_disagreements(results: Sequence[Named]) -> Iterator[str]:
+    """Yield each sign that results are not seeds of one recipe."""
     models, settings = zip(*map(_records, results), strict=True)
     # Each kind of record has names of its own, and a result without one shows nothing.
     for names in zip(*models, strict=True):

@@ -1,6 +1,7 @@
 """Score and compare one planned run. DVC's stages and Hydra's jobs both come through here."""
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -90,6 +91,29 @@ def reproduced_runs() -> list[RunFolder]:
         if not run.is_complete:
             raise InputError(f"{run.path} has no finished result. Run `dvc repro`.")
     return runs
+
+
+def swept_results(folder: Path) -> dict[str, Named]:
+    """Return the candidates of a run's folder, or of the finished runs in `outputs/NAME`, by their titles."""
+    runs = [RunFolder(path) for path in [folder, *sorted(folder.iterdir())] if not path.name.startswith(".")]
+    return distinct_results(
+        (own.title, Named(str(run.path), Result.load(run.bundle()), own.candidate.name))
+        for run in runs
+        if run.is_complete
+        for own in [run.plan.config]
+    )
+
+
+def distinct_results(titled: Iterable[tuple[str, Named]]) -> dict[str, Named]:
+    """Return each result once, however many baselines or rules it met. Namesakes get their hashes."""
+    first: dict[str, tuple[str, Named]] = {}
+    for title, named in sorted(titled, key=lambda own: len(own[0])):
+        first.setdefault(f"{named.model} {named.card.digest}", (title, named))
+    times = Counter(title for title, _ in first.values())
+    return {
+        title if times[title] == 1 else f"{title} {named.card.digest[:8]}": named
+        for title, named in first.values()
+    }
 
 
 def read_plan(folder: Path) -> Plan:

@@ -1,0 +1,167 @@
+"""Put many models in order, wherever their results lie."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer.core import TyperCommand
+
+from cohortgate.cli.words import command_line
+from cohortgate.core.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from cohortgate.ranking.sources import Entrant
+
+_EXPERIMENT = "mlflow:"
+
+
+class ManyMetrics(TyperCommand):
+    """A command whose `--metric` takes the words after it, up to a flag, an assignment or a result."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        from cohortgate.pipeline.runs.project import RUN_ID
+
+        words: list[str] = []
+        for word in args:
+            goes_on = words[-2:-1] == ["--metric"] and not word.startswith(("-", _EXPERIMENT))
+            first = word.partition(",")[0]
+            is_metric = goes_on and not ("=" in word or os.path.lexists(first) or RUN_ID.fullmatch(first))
+            words += ["--metric", word] if is_metric else [word]
+        return super().parse_args(ctx, words)
+
+
+def rank(
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[NAME=]RESULT... [option=value ...]",
+            help="Bundles, MLflow run ids or score tables, with seeds joined by commas; or a folder "
+            "of them, a sweep, or mlflow:EXPERIMENT. The options are the table task's.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the ranking and its report.")],
+    metric: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME...", help="The contests. * matches any text. By default, the headlines."),
+    ] = None,
+    method: Annotated[
+        Literal["mean", "median", "mean_rank", "significance"], typer.Option(help="What to rank by.")
+    ] = "mean",
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="AXIS", help="Rank again in each subgroup of this axis.")
+    ] = None,
+    cohort: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For score tables: the cases, patients and subgroups.")
+    ] = None,
+) -> None:
+    """Rank many models, and show how far the order can be trusted."""
+    from cohortgate.pipeline.runs.overrides import parse_assignments
+    from cohortgate.ranking.exports import print_ranking
+    from cohortgate.ranking.outputs import check_ranking_folder
+    from cohortgate.ranking.run import rank_models
+    from cohortgate.ranking.sources import Entrant, MendableError, load
+    from cohortgate.report.terminal import say
+
+    check_ranking_folder(out)
+    assignments = [word for word in words if _is_option(word)]
+    given = [word for word in words if word not in assignments]
+    entrants, notes = [], []
+    for word in given:
+        found, remarks = _entrants(word, cohort)
+        # Beside other results, a folder of seeds is one model. Alone, its seeds are the rivals.
+        if len(given) > 1 and len(found) > 1 and all(own.is_seed for own in found):
+            found = [Entrant.of([seed for own in found for seed in own.seeds])]
+        entrants += found
+        notes += remarks
+    try:
+        models, remarks = load(entrants, cohort, parse_assignments(assignments))
+    except MendableError as error:
+        chosen = [
+            word
+            for flag, own in (("--metric", metric), ("--by", by))
+            for n in own or ()
+            for word in (flag, n)
+        ]
+        flags = {"cohort": cohort, "method": method != "mean" and method, "out": out}
+        command = command_line(["rank", *given, *chosen], flags, error.mend)
+        raise InputError(f"{error}\nTry this command:\n  {command}") from None
+    board = rank_models(models, metric or (), method, by or (), [*notes, *remarks])
+    board.save(out)
+    print_ranking(board)
+    say(f"Wrote {out}")
+
+
+def _is_option(word: str) -> bool:
+    """Tell `option=value` from `NAME=RESULT`. A model may be called `model`, as an option is."""
+    from cohortgate.ranking.sources import is_bundle
+
+    key, is_assigned, value = word.partition("=")
+    is_known = key.lstrip("+").partition(".")[0] in _option_names()
+    return (
+        bool(is_assigned)
+        and is_known
+        and not os.path.lexists(word)
+        and not (os.path.lexists(value) and is_bundle(Path(value)))
+    )
+
+
+def _option_names() -> list[str]:
+    from cohortgate.results.registry import load_task
+
+    return list(load_task("table").options.model_fields)
+
+
+def _entrants(word: str, cohort: Path | None) -> tuple[list["Entrant"], list[str]]:
+    """Return the models that one word stands for, and notes on them."""
+    from cohortgate.pipeline.runs.project import RUN_ID
+    from cohortgate.ranking.sources import Entrant, Seed, is_bundle
+    from cohortgate.results.comparison import split_seeds
+
+    is_named = "=" in word and not any(map(os.path.lexists, (word, word.partition(",")[0])))
+    name, _, text = word.partition("=") if is_named and not word.startswith(_EXPERIMENT) else ("", "", word)
+    found, notes = list[Entrant](), list[str]()
+    for part in split_seeds(text):
+        path = Path(part)
+        if not path.exists() and (RUN_ID.fullmatch(part) or part.startswith(_EXPERIMENT)):
+            from cohortgate.pipeline.tracking.entrants import experiment_results, run_results
+
+            logged = (
+                run_results(part) if RUN_ID.fullmatch(part) else experiment_results(part[len(_EXPERIMENT) :])
+            )
+            found += [Entrant.of([own], title) for title, own in logged.items()]
+        elif path.is_dir() and not is_bundle(path):
+            inside, remarks = _in_folder(path, cohort)
+            found += inside
+            notes += remarks
+        elif path.exists():
+            found.append(Entrant.of([path]))
+        else:
+            hint = (
+                f" If {name}= is an option: {suggestion(name, _option_names())}"
+                if name and "/" not in text
+                else ""
+            )
+            raise InputError(
+                f"{path} does not exist. Give a bundle, a score table or an MLflow run id.{hint}"
+            )
+    if not found:
+        raise InputError(f"{word!r} names no result. Give a bundle, a score table or an MLflow run id.")
+    if not name and split_seeds(text) == [text]:
+        return found, notes
+    seeds: list[Seed] = [seed for own in found for seed in own.seeds]
+    return [Entrant.of(seeds, name or None)], notes
+
+
+def _in_folder(folder: Path, cohort: Path | None) -> tuple[list["Entrant"], list[str]]:
+    """Return the models of a sweep's folder, of segmentation experiments, or of bundles and tables."""
+    from cohortgate.pipeline.runs.steps import swept_results
+    from cohortgate.ranking.sources import Entrant, entrants_in
+    from cohortgate.tasks.segmentation.aggregate.entrants import experiment_results
+
+    if swept := swept_results(folder):
+        return [Entrant.of([own], name) for name, own in swept.items()], []
+    experiments, notes = experiment_results(folder)
+    if experiments:
+        return [Entrant.of(seeds, name) for name, seeds in experiments.items()], notes
+    return entrants_in(folder, cohort)
