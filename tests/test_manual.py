@@ -1,5 +1,6 @@
 """The commands in the README and the docs, run in order in a copy of the repository."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -61,6 +62,11 @@ def test_the_demo_shows_its_progress_and_then_one_screen(demo):
     assert len(progress.splitlines()) < 50
     assert len(verdicts.splitlines()) <= 36
     assert all(name in verdicts for name in read_yaml(demo.root / "params.yaml")["runs"])
+
+
+def test_the_demo_ranks_its_first_runs_models(demo):
+    ranking = json.loads((demo.root / "outputs/ranking/ranking.json").read_text())
+    assert [place["name"] for place in ranking["overall"]] == ["reader", "reader-half-grid"]
 
 
 def test_the_demo_opens_no_connection_beyond_loopback(demo, connection_log):

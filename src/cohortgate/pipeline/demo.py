@@ -12,10 +12,13 @@ from pathlib import Path
 from cohortgate.core.errors import InputError
 from cohortgate.core.printable import complain
 from cohortgate.pipeline.runs.project import DEMO_LOG, METRICS, OUTPUTS
-from cohortgate.pipeline.runs.steps import reproduced_runs
+from cohortgate.pipeline.runs.steps import RunFolder, reproduced_runs
 from cohortgate.pipeline.stages.check import standing_of
+from cohortgate.ranking import rank
+from cohortgate.report.html import REPORT_FILE
 from cohortgate.report.terminal import print_judgement, print_standings, say
 
+_RANKING = OUTPUTS / "ranking"
 _STAGE = re.compile(r"(?:Running stage|Stage) '(.+?)'")
 
 
@@ -31,7 +34,16 @@ def run_demo() -> None:
         print_judgement(first.judgement)
     say("\nThe other runs", "bold underline")
     print_standings(others)
-    say("\n`cohortgate report` prints every figure.")
+    ranked = f" {_RANKING / REPORT_FILE} ranks the models of {first.run}." if _rank(runs[0]) else ""
+    say(f"\n`cohortgate report` prints every figure.{ranked}")
+
+
+def _rank(run: RunFolder) -> bool:
+    """Rank a run's two models in each subgroup, from their bundles. Return whether it has two."""
+    models = {system.name: run.bundle(role) for role, system in run.plan.config.systems.items()}
+    if len(models) > 1:
+        rank(models, by=list(run.summary.subgroups)).save(_RANKING)
+    return len(models) > 1
 
 
 @contextmanager
