@@ -12,6 +12,7 @@ from cohortgate import InputError
 from cohortgate.ranking.orders import kendall_taus
 from cohortgate.ranking.run import METHODS
 from tests.gate.scenes import replaced, scored
+from tests.tasks.vlm.scenes import task, transcript, write_lines, write_tasks
 
 CASES = 40
 UNDEFINED = {"blanks": "undefined"}
@@ -274,3 +275,25 @@ def test_bad_input_is_refused(other, arguments, message):
         cohortgate.rank(
             {"a": scored(table["a"]), "b": scored(table["b"]), "c": scored(table["c"], **other)}, **arguments
         )
+
+
+def test_a_lost_trial_counts_as_a_failure(tmp_path):
+    write_tasks(tmp_path / "tasks", task("T-1"), task("T-2"))
+
+    def graded(name, *lines):
+        return cohortgate.score("vlm", tmp_path / "tasks", write_lines(tmp_path / f"{name}.jsonl", lines))
+
+    whole = [
+        transcript(case, "Left pneumothorax. No pleural effusion.", trial)
+        for case in ("T-1", "T-2")
+        for trial in range(2)
+    ]
+    results = {
+        "whole": graded("whole", *whole),
+        "lossy": graded("lossy", *whole[:3], transcript("T-2", "", 1, error="timeout")),
+    }
+    assert results["lossy"].metrics["pass_rate"].value == 1
+    assert column(cohortgate.rank(results, "pass_rate").contests["pass_rate"], "value") == {
+        "whole": 1,
+        "lossy": 0.75,
+    }

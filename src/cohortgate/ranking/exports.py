@@ -34,7 +34,7 @@ _LATEX = {
     "|": r"\textbar{}",
     "\N{EN DASH}": "--",
 }
-_MOST_CONTESTS = 12
+_MOST_CONTESTS, _MOST_SUBGROUPS = 12, 20
 
 
 class _Entry(NamedTuple):
@@ -109,6 +109,14 @@ def print_ranking(found: Standings) -> None:
         print_table(
             ["Contest", "First", "Cannot be told from it", "Tau"], contest_rows(found, 3), text_columns=3
         )
+    if subgroups := found.details.subgroups[:_MOST_SUBGROUPS]:
+        firsts = (
+            [f"{own.axis} = {own.level}", listing(wording.firsts(own.overall), limit=3), f"{own.patients:,}"]
+            for own in subgroups
+        )
+        print_table(["Subgroup", "First", "Patients"], firsts, text_columns=2)
+    if hidden := len(found.details.subgroups) - len(subgroups):
+        say(f"{hidden:,} more subgroups are in the report.")
     say(wording.headline(found), "bold")
     for line in wording.findings(found):
         say(line)

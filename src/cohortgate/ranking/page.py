@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from cohortgate.core.errors import listing
-from cohortgate.gate.claim import MIN_PATIENTS
 from cohortgate.ranking import charts, wording
 from cohortgate.ranking.exports import contest_rows
 from cohortgate.ranking.gaps import RULE
@@ -163,11 +162,11 @@ def _methods(found: Standings) -> _Section:
         "Contest",
         *(f"{method} (chosen)" if method == found.method else method for method in methods),
     ]
-    remark = "; ".join(f"{method} ranks by {wording.METHOD_NAMES[method]}" for method in methods)
+    remark = "; ".join(f"{method}: {wording.METHOD_NAMES[method]}" for method in methods)
     ranks = {str(method): own for method, own in found.details.overall.by_method.items()}
     return _Section(
         "The winner under each method",
-        f"Here {remark}.",
+        f"The methods are {remark}.",
         HtmlTable("methods", headings, rows, len(headings)),
         [_rank_maps("Overall rank under each method", "", found.overall, ranks)],
     )
@@ -177,13 +176,16 @@ def _axis(found: Standings, axis: str, at: int, levels: Sequence[Subgroup]) -> _
     leader = found.overall[0].name
     rows = [
         [
-            Cell(own.level, detail="too small to tell" * (own.patients < MIN_PATIENTS)),
+            Cell(own.level, detail="too small to tell" * (not is_telling)),
             Cell(listing(wording.firsts(own.overall), limit=3)),
             count(own.patients),
-            Cell(wording.share(own.overall[0]), own.overall[0].first_share),
-            Cell(str(place.rank), place.rank, wording.rank_range(place)),
+            Cell(wording.share(own.overall[0]), own.overall[0].first_share)
+            if is_telling
+            else Cell(UNDEFINED),
+            Cell(str(place.rank), place.rank, wording.rank_range(place) * is_telling),
         ]
         for own in levels
+        for is_telling in [wording.is_telling(own)]
         for place in own.overall
         if place.name == leader
     ]

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from cohortgate.core.errors import counted, listing
+from cohortgate.gate.claim import MIN_PATIENTS
 from cohortgate.ranking.standings import Standings
-from cohortgate.ranking.summary import Figure, Method, Place, winners
+from cohortgate.ranking.summary import Figure, Method, Place, Subgroup, winners
 from cohortgate.report import wording
 
 METHOD_NAMES: dict[Method, str] = {
@@ -62,10 +63,15 @@ def findings(found: Standings) -> list[str]:
     if moved := [
         f"{own.axis} = {own.level} ({listing(firsts(own.overall), limit=2)})"
         for own in found.details.subgroups
-        if set(best).isdisjoint(firsts(own.overall))
+        if is_telling(own) and set(best).isdisjoint(firsts(own.overall))
     ]:
         lines.append(f"Another model is first in {listing(moved, limit=6)}.")
     return lines
+
+
+def is_telling(subgroup: Subgroup) -> bool:
+    """Return whether a subgroup has patients enough for its resamples to mean anything."""
+    return subgroup.patients >= MIN_PATIENTS
 
 
 def changes_winner(order: Sequence[Place], ranks: dict[str, int]) -> bool:
