@@ -79,7 +79,7 @@ class PairedValues:
             "loa_low": low,
             "loa_high": high,
             "icc": self.reference,
-            "within": size <= (self.tolerance or 0) + rounding,
+            "within": np.abs(self._errors) <= (self.tolerance or 0) + rounding,
         }
         declared = self.declarations()
         own = {name: row for kind, row in numerators.items() if (name := self.metric_name(kind)) in declared}

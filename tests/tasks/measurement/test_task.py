@@ -125,6 +125,11 @@ def test_withholding_the_worst_predictions_helps_no_metric(shift, count):
     assert cohortgate.compare(whole, partial).verdict != "pass"
 
 
+def test_a_blank_is_within_no_tolerance():
+    result = score([5, 6, 7], [5, 6.5, np.nan], tolerance=10, missing="empty")
+    assert result.metrics["within/age"].value == pytest.approx(2 / 3)
+
+
 def test_a_blank_reference_leaves_that_quantity_out_and_says_so():
     result = score(table([1, 2, 3], ef=[50, None, 70]), table([2, 3, 4], ef=[52, None, 74]))
     assert (result.metrics["mae/ef"].value, result.metrics["mae/ef"].denominator) == (3, 2)
