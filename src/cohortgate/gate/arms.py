@@ -137,7 +137,10 @@ class Arms:
         None where there is no such patient.
         """
         names = self.declarations[target.metric].components or [target.metric]
-        one_sided = np.concatenate([self._one_sided(name, target.part) for name in names])
+        found = [self.case_values(name, target.part) for name in names]
+        one_sided = np.concatenate(
+            [own.cases[np.isnan(own.baseline) != np.isnan(own.candidate)] for own in found]
+        )
         if not len(one_sided):
             return None
         patients = self._in(target.part)[0].patients
@@ -175,15 +178,6 @@ class Arms:
         if (metric, part) not in self._case_values:
             self._case_values[metric, part] = self._by_case(metric, part)
         return self._case_values[metric, part]
-
-    def _one_sided(self, name: str, part: Slice) -> Indices:
-        """Return the cases that count in a metric on one side only."""
-        metric, views = self.declarations[name], self._in(part)
-        if metric.by_case:
-            own = self.case_values(name, part)
-            return np.compress(np.isnan(own.baseline) != np.isnan(own.candidate), own.cases)
-        blank = np.array([np.isnan(view.case_ratios(metric.reads(name))).any(axis=1) for view in views])
-        return np.compress(blank.any(axis=0) != blank.all(axis=0), views[0].cases)
 
     def _by_case(self, metric: str, part: Slice) -> CaseValues:
         if not self.declarations[metric].has_case_values:

@@ -29,19 +29,21 @@ def scored(folder, reference, prediction, cohort=None, **options):
     return cohortgate.score("segmentation", *sides, cohort, **{"metrics": ["volumetry"]} | options)
 
 
-def test_a_miss_is_0_ml_and_two_empty_masks_are_no_agreement(tmp_path):
-    result = scored(tmp_path, [10, 20, 6, 0, 0, 0], [11, 18, 0, 3, 0, 0], volume_tolerance=2)
-    errors = np.array([1, -2, -6, 3])
-    limits = -1 + np.array([-1.96, 1.96]) * errors.std(ddof=1)
+def test_a_miss_is_0_ml_and_only_references_with_the_class_count(tmp_path):
+    result = scored(tmp_path, [10, 20, 6, 0, 0, 0], [11, 19, 0, 3, 0, 0], volume_tolerance=2)
+    errors = np.array([1, -1, -6])
+    limits = -2 + np.array([-1.96, 1.96]) * errors.std(ddof=1)
     found = {kind: result.metrics[f"volume_{kind}/1"] for kind in KINDS}
-    # The mean squares of cases, sides and error are 387/3, 2 and 23/3.
-    icc = (387 - 23) / (387 + 23 + (6 - 23) / 2)
-    assert [own.value for own in found.values()] == pytest.approx([3, 12.5**0.5, -1, *limits, icc, 0.5])
-    assert {own.patients for own in found.values()} == {4}
+    # The mean squares of cases, sides and error are 136.5, 6 and 6.5.
+    icc = (136.5 - 6.5) / (136.5 + 6.5 + 2 * (6 - 6.5) / 3)
+    expected = [8 / 3, (38 / 3) ** 0.5, -2, *limits, icc, 2 / 3]
+    assert [own.value for own in found.values()] == pytest.approx(expected)
+    assert {own.patients for own in found.values()} == {3}
     assert result.declarations["volume_bias/1"].unit == "mL"
+    assert "Volumetry leaves out what was invented: class 1 in 1 case (up to 3.000 mL)." in result.notes
     bland_altman, scatter = result.figures
-    assert bland_altman.points == ((10.5, 1), (19, -2), (3, -6), (1.5, 3))
-    assert scatter.points == ((10, 11), (20, 18), (6, 0), (0, 3))
+    assert bland_altman.points == ((10.5, 1), (19.5, -1), (3, -6))
+    assert scatter.points == ((10, 11), (20, 19), (6, 0))
 
 
 def test_every_figure_is_that_of_the_measurement_task_on_the_table_of_volumes(tmp_path):
@@ -55,6 +57,7 @@ def test_every_figure_is_that_of_the_measurement_task_on_the_table_of_volumes(tm
         tmp_path, reference, prediction, cohort, labels={1: "liver", 2: "spleen"}, volume_tolerance=3
     )
     table = pd.read_csv(io.BytesIO(result.files["volumetry.csv"]))
+    table["reference_ml"] = table["reference_ml"].replace(0, np.nan)
     sides = (
         table.pivot(index="case", columns="class", values=f"{side}_ml").reset_index()
         for side in ("reference", "prediction")
@@ -106,18 +109,14 @@ class TestGate:
         margin = 0.1 if kind == "icc" else 2
         assert self.compared(tmp_path, candidate, metric=f"volume_{kind}/1", margin=margin).verdict is verdict
 
-    @pytest.mark.parametrize(("kind", "margin"), [("mae", 0.9), ("rmse", 0.9), ("icc", 0.01)])
-    def test_invented_specks_buy_no_pass_for_larger_errors(self, tmp_path, kind, margin):
-        candidate = self.reference + self.noise * 3 // 2 + (self.reference == 0)
-        found = self.compared(tmp_path, candidate, metric=f"volume_{kind}/1", margin=margin)
-        assert found.verdict is not Verdict.PASS
-
-    def test_an_organ_that_only_the_candidate_invents_is_a_broken_case(self, tmp_path):
-        candidate = self.reference + self.noise + 40 * (np.arange(60) == 59)
-        changes = self.compared(
-            tmp_path, candidate, metric="volume_mae/1", broken_by=10, max_share=0.2
-        ).changes
-        assert changes.query("metric == 'volume_mae/1'")["case"].tolist() == ["c59"]
+    def test_invented_specks_improve_no_metric(self, tmp_path):
+        clean, specked = (
+            scored(tmp_path / name, self.reference, self.reference + self.noise + specks, volume_tolerance=1)
+            for name, specks in (("clean", 0), ("specked", self.reference == 0))
+        )
+        for name in (f"volume_{kind}/1" for kind in KINDS):
+            assert specked.metrics[name] == clean.metrics[name]
+        assert cohortgate.compare(clean, specked).verdict is Verdict.FAIL
 
 
 def test_pictures_have_areas_and_never_mix_with_volumes(tmp_path):

@@ -1,13 +1,14 @@
 """Each class's volumes as paired values, which gives them the metrics and plots of any measurement."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from cohortgate.core.errors import InputError, listing
+from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.task import Measurement
+from cohortgate.report.wording import figure
 from cohortgate.results.paired_values import PairedValues
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.segmentation.figures import in_words
@@ -45,16 +46,11 @@ def with_volumetry(
     }
     if not classes:
         return found
-    # A class that is rightly left out has no value, but counts as right beside a model that invents it.
-    declared = {
-        name: metric.model_copy(update={"vacuous": metric.has_case_values})
-        for own in classes.values()
-        for name, metric in own.declarations().items()
-    }
+    declared = {name: metric for own in classes.values() for name, metric in own.declarations().items()}
     if errors := [classes[label].metric_name("mae") for label in foreground]:
         declared = {"volume_mae/fg": declared[errors[0]].macro(errors)} | declared
     plotted = [classes[label] for label in foreground[:_MOST_PLOTTED]]
-    notes = [note for own in plotted for note in own.notes()]
+    notes = [note for own in plotted for note in own.notes()] + _invented_notes(classes.values())
     if unit != "mL":
         notes.append(f"The references have no volume in mL, so volumetry is of {quantity}s in {unit}.")
     if len(plotted) < len(foreground):
@@ -66,16 +62,24 @@ def with_volumetry(
         declarations={**found.declarations, **declared},
         may_be_undefined={*found.may_be_undefined, *declared},
         rows=pd.concat([found.rows, *(own.rows().assign(item=own.name) for own in classes.values())]),
-        figures=(*found.figures, *(figure for own in plotted for figure in own.figures())),
+        figures=(*found.figures, *(plot for own in plotted for plot in own.figures())),
         notes=(*found.notes, *notes),
     )
 
 
 def _sizes(scores: Mapping[str, PairScore], label: int) -> tuple[Floats, Floats]:
-    """Return both sides' sizes. Two empty masks have none, since their agreement would flatter a model."""
-    sizes = np.array([pair.sizes(label) for pair in scores.values()], np.float64)
-    sizes[~sizes.any(axis=1)] = np.nan
-    return sizes[:, 0], sizes[:, 1]
+    """Return both sides' sizes. A reference without the class has none, or a speck would agree with it."""
+    reference, prediction = np.array([pair.sizes(label) for pair in scores.values()], np.float64).T
+    return np.where(reference > 0, reference, np.nan), prediction
+
+
+def _invented_notes(classes: Iterable[PairedValues]) -> list[str]:
+    found = [
+        f"{in_words(own.name)} in {counted(len(sizes), 'case')} (up to {figure(sizes.max())} {own.unit})"
+        for own in classes
+        if len(sizes := own.prediction[np.isnan(own.reference) & (own.prediction > 0)])
+    ]
+    return [f"Volumetry leaves out what was invented: {listing(found, limit=5)}."] if found else []
 
 
 def _common_unit(scores: Mapping[str, PairScore]) -> tuple[str, str]:
