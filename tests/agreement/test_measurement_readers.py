@@ -43,6 +43,13 @@ def test_a_model_in_the_readers_file_is_judged(cli, tmp_path, noise, code):
     assert pd.read_csv(tmp_path / "mean.csv")["value"].tolist() == pytest.approx(sum(READ.values()) / 3)
 
 
+def test_a_model_that_is_less_biased_than_every_reader_passes():
+    readers = {name: table(size=READ["a"] + offset) for name, offset in {"a": -2, "b": 2}.items()}
+    found = compare_readers("measurement", readers, table(size=READ["a"] + 0.5)).summary
+    assert found.verdict == "pass"
+    assert found.declarations["bias/size"].headline
+
+
 def test_a_gap_leaves_the_iccs_and_the_model_alike():
     found = compare_readers("measurement", FILES | {"c": FILES["c"][2:]}, table(size=TRUTH)).summary
     assert found.icc["size"]["ICC(A,1)"].denominator == 38

@@ -19,7 +19,12 @@ def pooled(by_reader: Mapping[str, Measurement], cohort: Cohort) -> Measurement:
     return Measurement(
         options=parts[0].options,
         cohort=cohort,
-        declarations={name: metric for own in parts for name, metric in own.declarations.items()},
+        # The readers' biases cancel to exactly zero, which no model could match.
+        declarations={
+            name: metric.model_copy(update={"headline": False}) if metric.direction == "zero" else metric
+            for own in parts
+            for name, metric in own.declarations.items()
+        },
         rows=pd.concat(rows, ignore_index=True),
         reference_hashes=_joined(own.reference_hashes for own in parts),
         prediction_hashes=_joined(own.prediction_hashes for own in parts),

@@ -111,7 +111,9 @@ def compare_readers_with(
     summary = AgreementSummary(
         task=task,
         options=leading.summary.options,
-        declarations=together.reader.declarations,
+        declarations={
+            name: metric for own in of_readers.values() for name, metric in own.declarations.items()
+        },
         majority_rule=panel.rule,
         cases=len(panel.cohort.cases),
         read={name: len(cases) for name, cases in plan.read.items()},
