@@ -112,7 +112,7 @@ class PairedValues:
                 "intervals."
                 + "".join(f" {note.partition(': its mean')[0]}." for note in self.notes())
                 + thinned,
-                x_label=f"Mean of prediction and reference{unit}",
+                x_label=f"Mean of the two{unit}",
                 y_label=f"Prediction − reference{unit}",  # noqa: RUF001
                 points=points(self._means, self._errors),
                 levels=self._levels(),
