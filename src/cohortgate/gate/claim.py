@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -107,6 +107,11 @@ class Claim:
         assert confidence is not None
         student = confidence.student()
         reach = -float(special.stdtrit(student.freedom, [first_step(tests), 1 - _POWER]).sum())
+        if self.quantity.from_zero and (mirrored := replace(self.contrast, mirrored=True).confidence()):
+            # The candidate must also be told from a bias of the baseline's size and the other sign.
+            beyond = reach * mirrored.student().error - 2 * abs(self.contrast.baseline_value)
+            if beyond > reach * student.error:
+                return margin + beyond
         if not self.contrast.metric.proportion:
             # Two models that rank alike have no error, which says nothing of two that differ.
             return margin + reach * (student.error or abs(self.guarded("usual") - self.quantity.value) / Z)

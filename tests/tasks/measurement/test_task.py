@@ -264,3 +264,15 @@ def test_bone_ages(real_data, split, column, expected):
     errors = [own.metrics["mae/boneage"].value for own in (found, found.statistics["median"])]
     assert errors == pytest.approx(expected, abs=0.0005)
     assert list(found.subgroups) == ["male"]
+
+
+@pytest.mark.parametrize("bias", [0, 0.2, 5])
+def test_the_detectable_growth_of_a_bias_is_found_and_half_of_it_is_not(bias):
+    shared, own = np.tile([3, -3], 30), np.tile([0.5, 0.5, -0.5, -0.5], 15)
+
+    def watched(growth):
+        sides = (score(REFERENCE, REFERENCE + shared + bias + added) for added in (0, own + growth))
+        return cohortgate.compare(*sides, {"watch": [{"metric": "bias/age"}]}).checks[0]
+
+    growth = watched(0).detectable
+    assert (watched(growth).verdict, watched(growth / 2).verdict) == ("fail", "pass")
