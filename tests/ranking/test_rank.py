@@ -150,6 +150,29 @@ def test_hiding_hard_cases_never_helps(method, blanks, direction):
         assert column(board.contests["m"], "value") == pytest.approx(expected.to_dict())
 
 
+@pytest.mark.parametrize("method", ["mean", "mean_rank", "significance"])
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("blanks", ["undefined", "unscored"])
+def test_one_blank_lets_no_model_escape_a_steady_loss(method, sign, blanks):
+    table = scores(shifts=(0, 0.05))
+    table.loc[3, "a"] = np.nan
+    options = {"blanks": blanks, "ranges": {"m": [-9, 9]}, "lower_is_better": ["m"] * (sign < 0)}
+    board = ranked(sign * table, method, options=options)
+    assert column(board.overall, "rank") == {"b": 1, "a": 2}
+    assert column(board.overall, "first_share")["a"] < 0.1
+    assert board.details.contests["m"].like_best == ["b"]
+    if method == "mean":
+        expected = stats.ttest_rel(table["a"], table["b"], nan_policy="omit").pvalue
+        assert pairs(board, "p_value")["a", "b"] == pytest.approx(expected)
+
+
+def test_a_lead_in_the_other_patients_shows_no_loss():
+    table = scores(shifts=(0.05, 0))
+    table.loc[3, "a"] = np.nan
+    board = ranked(table, options={**UNDEFINED, "ranges": {"m": [-9, 9]}})
+    assert board.details.contests["m"].like_best == ["b", "a"]
+
+
 def test_a_blank_takes_the_end_of_the_range_unless_every_model_has_it():
     table = pd.DataFrame({"a": [np.nan, np.nan, 0.9, 0.9], "b": [np.nan, 0.7, 0.7, 0.7]})
     board = ranked(table, options={**UNDEFINED, "ranges": {"m": [0, 1]}})

@@ -62,10 +62,7 @@ class Contest:
         """The mean, median or mean rank that pairs are tested on, as the mean over a model's seeds."""
         found = np.full((1 + RESAMPLES * self.resample, len(self.field.names)), np.nan)
         for at in self._entered:
-            seeds = self.field.seeds[at]
-            found[0, at] = np.mean([self._samples[seed].value for seed in seeds])
-            if self.resample:
-                found[1:, at] = (self._drawn(seeds).T * self.field.seed_weights[at]).sum(axis=1)
+            found[:, at] = self._estimate(at, self._seeds(at), self.resample)
         return found
 
     @cached_property
@@ -89,11 +86,14 @@ class Contest:
         rows = self.estimates if self.method == "significance" else self.estimates[:1]
         found = np.full((len(rows), len(self.pairs)), np.nan)
         for column, (a, b) in enumerate(self.pairs):
-            if not np.isnan(rows[0, [a, b]]).any():
-                seeds = self.field.seeds[a], self.field.seeds[b]
-                one, other = ([self._samples[seed] for seed in own] for own in seeds)
-                drawn = self._drawn(seeds[0] + seeds[1]) if is_bootstrapped(one[0]) else None
-                found[:, column] = p_values(one, other, (rows[:, a], rows[:, b]), drawn)
+            if np.isnan(rows[0, [a, b]]).any():
+                continue
+            one, other = self._seeds(a), self._seeds(b)
+            drawn = self._drawn(one + other) if is_bootstrapped(one[0]) else None
+            found[:, column] = p_values(one, other, (rows[:, a], rows[:, b]), drawn)
+            for lacking, rival in ((a, b), (b, a)) if drawn is None else ():
+                if (gaps := self._gaps[lacking]).any():
+                    found[:, column] = np.fmin(found[:, column], self._p_behind(lacking, rival, ~gaps, rows))
         return found
 
     @cached_property
@@ -153,8 +153,35 @@ class Contest:
         ]
         return np.where(np.isnan(scores), np.nan, ranks)
 
-    def _drawn(self, seeds: list[int]) -> Floats:
-        return np.array([self.field.resampled(self._samples[seed], self._patients) for seed in seeds])
+    def _p_behind(self, lacking: int, rival: int, kept: Mask, rows: Floats) -> Floats:
+        """Return a pair's p-values among some patients, where `lacking` trails both there and in `rows`.
+
+        One worst value can widen a t test so much that a model would escape a loss by leaving a gap.
+        """
+        one, other = ([own.among(kept) for own in self._seeds(at)] for at in (lacking, rival))
+        values = self._estimate(lacking, one, len(rows) > 1), self._estimate(rival, other, len(rows) > 1)
+        own, theirs = _scores(
+            np.array([(rows[:, lacking], values[0]), (rows[:, rival], values[1])]), self.quantity
+        )
+        return np.where(beats(theirs, own).all(axis=0), p_values(one, other, values, None), np.nan)
+
+    def _seeds(self, at: int) -> list[Sample]:
+        return [self._samples[seed] for seed in self.field.seeds[at]]
+
+    def _estimate(self, at: int, seeds: list[Sample], resample: bool) -> Floats:
+        drawn = (self._drawn(seeds).T * self.field.seed_weights[at]).sum(axis=1) if resample else []
+        return np.concatenate([[np.mean([own.value for own in seeds])], drawn])
+
+    def _drawn(self, samples: list[Sample]) -> Floats:
+        return np.array([self.field.resampled(own, self._patients) for own in samples])
+
+    @cached_property
+    def _gaps(self) -> Mask:
+        """For each model, the patients here in whom a case counts as the worst value."""
+        patient_of = self.field.patients.get_indexer(pd.Index(self.field.cards[0].case_table["patient"]))
+        return np.array(
+            [np.isin(self._patients, patient_of[own]) for own in self.field.filled_cases(self.name)]
+        )
 
     @cached_property
     def _patients(self) -> NDArray[np.intp]:

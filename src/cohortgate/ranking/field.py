@@ -17,7 +17,7 @@ from cohortgate.gate.arms import shared_declarations
 from cohortgate.gate.comparable import Named, refuse_incomparable_models
 from cohortgate.ranking.gaps import Gaps
 from cohortgate.stats.estimator import Sample
-from cohortgate.stats.sums import Floats, defined_mean
+from cohortgate.stats.sums import Floats, Mask, defined_mean
 from cohortgate.stats.system import System, View
 
 RESAMPLES = 1000
@@ -74,15 +74,15 @@ class Field:
         found = {name for system in self._systems for name in system.metrics(part)}
         return [name for name in self.contests if name in found]
 
-    def filled_cases(self, name: str) -> NDArray[np.intp]:
-        """Return, for each model, how many cases count as the worst value in a metric."""
+    def filled_cases(self, name: str) -> Mask:
+        """Return, for each model, which cases count as the worst value in a metric."""
         owed = np.any([self._gaps.owed[part] > 0 for part in self._sources(name)] or [self._gaps.lost > 0], 0)
-        return np.array([owed[seeds].any(axis=0).sum() for seeds in self.seeds])
+        return np.array([owed[seeds].any(axis=0) for seeds in self.seeds])
 
     def last(self, name: str) -> dict[int, str]:
         """Return the models whose gaps no worst value can fill, each with what it lacks."""
         if name not in self._last:
-            lacking = {} if self._is_mean(name) else dict(enumerate(self.filled_cases(name).tolist()))
+            lacking = {} if self._is_mean(name) else dict(enumerate(self.filled_cases(name).sum(1).tolist()))
             found = {at: counted(cases, "case") for at, cases in lacking.items() if cases}
             # A class that a model never calls would otherwise leave its mean of PPVs.
             for part in self.declarations[name].components:

@@ -177,7 +177,7 @@ def _gap_notes(field: Field) -> Iterator[str]:
         if filled := [
             f"{counted(cases, 'case')} of {name}"
             for name in field.contests
-            if at not in field.last(name) and (cases := int(field.filled_cases(name)[at]))
+            if at not in field.last(name) and (cases := int(field.filled_cases(name)[at].sum()))
         ]:
             yield f"{model} lacks what a rival has, and gets the worst value, in {listing(filled, limit=4)}."
 
