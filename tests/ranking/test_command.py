@@ -106,6 +106,17 @@ def test_a_refused_table_offers_a_command_that_works(cli, cohort):
     )
 
 
+def test_a_table_that_lacks_a_row_is_told_how_to_rank(cli, rank):
+    Path("a.csv").write_text("case,dice\nx,0.5\ny,0.7\n")
+    Path("b.csv").write_text("case,dice\nx,0.9\n")
+    refused = cli("rank", "a.csv", "b.csv", "--out", "out")
+    assert refused.code == 2
+    assert "blank scores and pass blanks=unscored" in refused.err
+    Path("b.csv").write_text("case,dice\nx,0.9\ny,\n")
+    found = rank("a.csv", "b.csv", "blanks=unscored", "ranges={dice:[0,1]}")
+    assert values(found["contests"]["dice"]) == pytest.approx({"a": 0.6, "b": 0.45})
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -22,7 +22,11 @@ from cohortgate.tasks.table.options import TableOptions
 from cohortgate.tasks.table.plausibility import doubts
 
 _HASHED_BITS = 32
-_ADD_ROWS = "Add their rows; blanks=unscored leaves out, and counts, a case whose scores are blank."
+_ADD_ROWS = (
+    "Add their rows, with the scores that they deserve. Or add them with blank scores and pass "
+    "blanks=unscored: `compare` then leaves those cases out and counts them, and `rank` gives them the "
+    "worst value."
+)
 
 
 def measure(request: Request[TableOptions]) -> Measurement:
