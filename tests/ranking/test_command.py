@@ -106,6 +106,23 @@ def test_a_refused_table_offers_a_command_that_works(cli, cohort):
     )
 
 
+def test_a_table_or_seeds_may_be_named_as_an_option_is(rank):
+    bundles("a", "b", "c")
+    assert names(rank("model=a,b", "c")["overall"]) == ["c", "model"]
+    tables("{}.csv")
+    assert names(rank("model=d.csv", "a.csv")["overall"]) == ["model", "a"]
+
+
+def test_by_takes_several_axes(rank):
+    tables("{}.csv")
+    pd.DataFrame({"case": range(40), "site": ["x", "y"] * 20, "sex": [*"ffmm"] * 10}).to_csv(
+        "meta.csv", index=False
+    )
+    rank("--by", "site", "sex", "a.csv", "d.csv", "--cohort", "meta.csv")
+    subgroups = json.loads(Path("out/details.json").read_text())["subgroups"]
+    assert [own["level"] for own in subgroups] == ["x", "y", "f", "m"]
+
+
 def test_a_table_that_lacks_a_row_is_told_how_to_rank(cli, rank):
     Path("a.csv").write_text("case,dice\nx,0.5\ny,0.7\n")
     Path("b.csv").write_text("case,dice\nx,0.9\n")
@@ -124,6 +141,7 @@ def test_a_table_that_lacks_a_row_is_told_how_to_rank(cli, rank):
         (["a", "a"], "Two models are called a"),
         (["a", "b", "split=test"], "split= can only be used with score tables"),
         (["a", "b", "splitt=test"], "Did you mean 'split'"),
+        (["a", "b", "--by", "site"], "Give a table with that column as --cohort"),
         (["a", "nowhere"], "nowhere does not exist"),
         (["models"], "holds several tables: dsc.csv, nsd.csv"),
     ],

@@ -39,7 +39,7 @@ app = typer.Typer(
 )
 app.command()(results.score)
 app.command()(results.compare)
-app.command(cls=rank.ManyMetrics)(rank.rank)
+app.command(cls=rank.ManyNames)(rank.rank)
 app.command()(init.init)
 app.command(hidden=True)(init.demo)
 app.command(context_settings={"ignore_unknown_options": True})(project.run)

@@ -16,18 +16,19 @@ if TYPE_CHECKING:
 _EXPERIMENT = "mlflow:"
 
 
-class ManyMetrics(TyperCommand):
-    """A command whose `--metric` takes the words after it, up to a flag, an assignment or a result."""
+class ManyNames(TyperCommand):
+    """A command whose `--metric` and `--by` take the next words, up to a flag, assignment or result."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         from cohortgate.pipeline.runs.project import RUN_ID
 
         words: list[str] = []
         for word in args:
-            goes_on = words[-2:-1] == ["--metric"] and not word.startswith(("-", _EXPERIMENT))
+            flag = words[-2:-1]
+            goes_on = flag in (["--metric"], ["--by"]) and not word.startswith(("-", _EXPERIMENT))
             first = word.partition(",")[0]
-            is_metric = goes_on and not ("=" in word or os.path.lexists(first) or RUN_ID.fullmatch(first))
-            words += ["--metric", word] if is_metric else [word]
+            is_name = goes_on and not ("=" in word or os.path.lexists(first) or RUN_ID.fullmatch(first))
+            words += [*flag, word] if is_name else [word]
         return super().parse_args(ctx, words)
 
 
@@ -49,7 +50,7 @@ def rank(
         Literal["mean", "median", "mean_rank", "significance"], typer.Option(help="What to rank by.")
     ] = "mean",
     by: Annotated[
-        list[str] | None, typer.Option(metavar="AXIS", help="Rank again in each subgroup of this axis.")
+        list[str] | None, typer.Option(metavar="AXIS...", help="Rank again in each subgroup of these axes.")
     ] = None,
     cohort: Annotated[
         Path | None, typer.Option(metavar="FILE", help="For score tables: the cases, patients and subgroups.")
@@ -98,12 +99,9 @@ def _is_option(word: str) -> bool:
 
     key, is_assigned, value = word.partition("=")
     is_known = key.lstrip("+").partition(".")[0] in _option_names()
-    return (
-        bool(is_assigned)
-        and is_known
-        and not os.path.lexists(word)
-        and not (os.path.lexists(value) and is_bundle(Path(value)))
-    )
+    first = value.partition(",")[0]
+    is_result = os.path.isfile(first) or (os.path.isdir(first) and is_bundle(Path(first)))  # noqa: PTH112, PTH113
+    return bool(is_assigned) and is_known and not os.path.lexists(word) and not is_result
 
 
 def _option_names() -> list[str]:

@@ -57,7 +57,12 @@ class Field:
 
     def slices(self, axis: str) -> list[Slice]:
         if axis not in self.axes:
-            raise InputError(f"The results have no subgroup axis {axis!r}. {suggestion(axis, self.axes)}")
+            remedy = (
+                suggestion(axis, self.axes)
+                if self.axes
+                else "Give a table with that column as --cohort: to `rank` for score tables, or to `score`."
+            )
+            raise InputError(f"The results have no subgroup axis {axis!r}. {remedy}")
         found = {part for own in self._systems for part in slices_of(own.observations) if part.axis == axis}
         return sorted(found, key=lambda part: natural(str(part.level)))
 
