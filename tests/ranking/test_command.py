@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import cohortgate
+from cohortgate.ranking.exports import latex_escape
 from tests.gate.scenes import scored
 from tests.ranking.test_rank import scores
 from tests.tasks.vlm.scenes import grade, write_lines
@@ -163,6 +164,10 @@ def test_only_an_earlier_ranking_is_replaced(cli, rank):
     assert Path("out/mine.txt").read_text() == "mine"
     Path("out/ranking.tex").write_text("mine")
     assert "would overwrite" in cli("rank", "a", "b", "--out", "out").err
+
+
+def test_latex_sets_greek_letters_and_signs_as_mathematics():
+    assert latex_escape("β-VAE λ≥1") == r"$\beta$-VAE $\lambda$$\geq$1"
 
 
 def test_users_text_stays_text_and_the_best_is_bold():

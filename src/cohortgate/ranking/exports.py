@@ -1,6 +1,7 @@
 """The leaderboard as CSV, Markdown and LaTeX, and in the terminal."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -23,7 +24,18 @@ CSV_COLUMNS = (
 MARKDOWN_OPENING = "<!-- A ranking by cohortgate -->"
 LATEX_OPENING = "% A ranking by cohortgate"
 _KEY = "In brackets are 95% intervals, and the range of ranks over resamples of patients. The best is bold."
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
+)
 _LATEX = {
+    # pdfLaTeX stops at these letters and signs outside mathematics. Unicode's name for one is LAMDA.
+    **{
+        unicodedata.lookup(f"GREEK SMALL LETTER {own.replace('mb', 'm')}"): f"$\\{own}$"
+        for own in _GREEK.split()
+    },
+    "\N{GREEK CAPITAL LETTER DELTA}": r"$\Delta$",
+    "\N{LESS-THAN OR EQUAL TO}": r"$\leq$",
+    "\N{GREATER-THAN OR EQUAL TO}": r"$\geq$",
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # After a line's end they would be taken as its options.
     "\\": r"\textbackslash{}",
