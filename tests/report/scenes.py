@@ -208,4 +208,21 @@ def hostile():
     )
 
 
+def three_sites():
+    """Three of ten sites lose 0.2, which also fails the whole cohort and five other axes."""
+    random, index = np.random.default_rng(0), np.arange(400)
+    before = random.uniform(0.6, 0.9, 400)
+    after = before + random.normal(0, 0.01, 400) - 0.2 * np.isin(index % 10, (3, 7, 8))
+    axes = {name: random.choice(["x", "y"], 400) for name in "abcde"} | {
+        "site": [f"S{n % 10}" for n in index]
+    }
+    return cohortgate.compare(*(result({"overlap": side}, axes=axes) for side in (before, after)))
+
+
+def small_rates():
+    values = np.linspace(0.98, 1.02, 40)
+    sides = [result({"rate": rate * values, "rare": rate * values / 100}) for rate in (0.00131, 0.00125)]
+    return cohortgate.compare(*sides)
+
+
 SCENES = [every_rule, guards, passing, seeds, one_case, undefined, classes, hostile]

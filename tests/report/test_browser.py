@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import cohortgate
+from cohortgate.core.figures import Casebook, Entry
 from tests.report import scenes
 
 pytestmark = pytest.mark.browser
@@ -184,3 +185,109 @@ def test_print_cuts_long_tables_and_says_so(show):
     page.emulate_media(media="print")
     assert page.locator("#broken tbody tr:visible").count() == 20
     assert "The first 20 of this table's 200 rows are printed." in page.inner_text("#changes")
+
+
+CHART_TYPE = """texts => texts.filter(text => text.getClientRects().length).map(
+    text => parseFloat(getComputedStyle(text).fontSize)
+        * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b))"""
+PLACES = """(root, pattern) => {
+    const found = [], walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+    const wanted = new RegExp(pattern, "g");
+    while (walker.nextNode()) for (const match of walker.currentNode.data.matchAll(wanted)) {
+        const range = new Range();
+        range.setStart(walker.currentNode, match.index);
+        range.setEnd(walker.currentNode, match.index + match[0].length);
+        const boxes = [...range.getClientRects()];
+        found.push({text: match[0], lines: new Set(boxes.map(box => box.top)).size, left: boxes[0]?.left});
+    }
+    return found;
+}"""
+NUMBER = r"(?<![\w.-])[-+]?\d[\d,]*\.\d+(e-\d+)?"
+
+
+def in_pane(page, folder, width):
+    """Opens a report as MLflow's Artifacts pane does: in a sandboxed frame within a wide window."""
+    page.set_viewport_size({"width": 1400, "height": 1000})
+    page.goto("about:blank")
+    page.set_content(f'<iframe sandbox="allow-scripts" width="{width}" height="900"></iframe>')
+    page.locator("iframe").evaluate(
+        "(frame, text) => frame.srcdoc = text", (folder / "report.html").read_text()
+    )
+    frame = page.frame_locator("iframe")
+    frame.locator("#fingerprints").wait_for()
+    return frame
+
+
+def assert_legible(view):
+    for box in view.locator("html, .folds, .forest td.n, .forest .status").element_handles():
+        assert box.evaluate("box => box.scrollWidth <= box.clientWidth"), box.inner_text()[:80]
+    assert min(view.locator("svg text").evaluate_all(CHART_TYPE)) >= 9.5
+    assert not [own for own in view.locator("main").evaluate(PLACES, NUMBER) if own["lines"] > 1]
+    scales, strips = (view.locator(part).evaluate_all(BOXES) for part in (".scale", ".strip"))
+    assert {(box["left"], box["width"]) for box in strips} == {(box["left"], box["width"]) for box in scales}
+    assert all(box["width"] >= 140 for box in strips)
+    lefts, rights = (view.locator(f".forest .hint.{end}").evaluate_all(BOXES) for end in ("start", "end"))
+    assert all(left["right"] < right["left"] for left, right in zip(lefts, rights, strict=True))
+
+
+@pytest.mark.parametrize("scene", [scenes.every_rule, scenes.guards, scenes.goals, scenes.small_rates])
+def test_a_page_is_legible_on_a_phone_and_in_a_narrow_pane(scene, page, tmp_path):
+    comparison = scene()
+    for outcome in (comparison, comparison.arms.candidate[0]):
+        folder = tmp_path / type(outcome).__name__
+        outcome.save(folder)
+        page.set_viewport_size({"width": 390, "height": 844})
+        page.goto((folder / "report.html").as_uri())
+        assert_legible(page)
+        for width in (480, 620):
+            assert_legible(in_pane(page, folder, width))
+
+
+def test_a_phone_gets_the_same_curve(show):
+    page = show(scenes.every_rule())
+    page.set_viewport_size({"width": 390, "height": 844})
+    chart = page.locator("#figures svg[role=img]:visible").first
+    y = reader(chart.locator(".y-tick"), "y")
+    assert y(centres(chart.locator(".ring.baseline"), "y")) == pytest.approx([1 / 1.4], abs=0.01)
+    assert chart.evaluate_all(BOXES)[0]["right"] <= 390
+
+
+def test_unchanged_cases_stand_under_neither_better_nor_worse(show):
+    sides = [
+        scenes.result({"m": np.arange(60) >= n}, {"m": scenes.Metric.share(headline=True)}) for n in (0, 20)
+    ]
+    page = show(cohortgate.compare(*sides))
+    for chart in (page.locator("#distribution .chart > svg").last, page.locator(".forest .scale")):
+        (zero,) = centres(chart.locator(".x-tick").get_by_text("0", exact=True))
+        left, right = chart.locator(".hint").evaluate_all(BOXES)
+        assert left["right"] < zero < right["left"]
+
+
+@pytest.mark.parametrize("values", [[1.0] * 12, [0.0] * 12, [1.0] * 11 + [0.9]])
+def test_no_axis_runs_past_a_metrics_range(values, show):
+    card = scenes.result({"m": values}, axes={"site": ["A", "B"] * 6})
+    for outcome, ticks in (
+        (card, ".x-tick"),
+        (cohortgate.compare(card, card), "#distribution .chart:first-child :is(.x-tick, .y-tick)"),
+        (cohortgate.check(card, {"require": {"metric": "m", "at_least": 0.95}}), ".x-tick"),
+    ):
+        labels = show(outcome).locator(ticks).all_text_contents()
+        assert labels
+        assert all(0 <= float(label) <= 1 for label in labels), labels
+
+
+def test_print_opens_every_failed_case(show):
+    entries = [Entry(heading=f"case {n}", faults=(f"fault {n}",), excerpts=()) for n in range(6)]
+    page = show(scenes.result({"m": [1]}, figures=(Casebook(title="Failed", entries=entries),)))
+    assert page.locator(".entry li:visible").count() == 3
+    page.emulate_media(media="print")
+    assert page.locator(".entry li:visible").count() == 6
+
+
+def test_right_to_left_names_leave_their_line_in_order(show):
+    first, second = "חיפה", "مستشفى 3"
+    page = show(scenes.result({"m": [0.5] * 12}, axes={"site": [first] * 5 + [second] * 7}))
+    line = page.locator("#denominators dd")
+    places = line.evaluate(PLACES, r"חיפה|مستشفى|3|[57](?= )|\([57]\)")
+    seen = [own["text"] for own in sorted(places, key=lambda own: own["left"])]
+    assert seen == [first, "5", "(5)", "3", "مستشفى", "7", "(7)"]

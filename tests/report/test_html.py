@@ -215,3 +215,28 @@ def test_no_cell_of_a_csv_is_a_formula(tmp_path):
         }
         assert {"'=1+1", "'@=1+10", *scenes.HOSTILE[1:]} <= cells
         assert not [cell for cell in cells if re.match(r"[=+@]|-\D", cell)]
+
+
+@pytest.mark.parametrize(
+    ("shift", "remark"),
+    [(0, "The same on both sides"), (0.001, "Almost the same on both sides"), (0.1, None)],
+)
+def test_a_hidden_baseline_curve_is_named(shift, remark):
+    text = words(comparison_report(scenes.passing(), scenes.figures()[:1], scenes.figures(shift)[:1]))
+    found = re.search(r"\. ([\w ]+), so the candidate's curve hides the baseline's: All\.", text)
+    assert (found and found[1]) == remark
+
+
+def test_a_results_page_names_its_model(cli, tmp_path):
+    def page(*options, column=""):
+        table = tmp_path / "unet-v2.csv"
+        table.write_text(f"case,dice{column and ',model'}\na,0.5{column}\nb,0.7{column}\n")
+        assert cli("score", "table", cases, table, *options, "--out", tmp_path / "out").code == 0
+        return words((tmp_path / "out/report.html").read_bytes())
+
+    cases = tmp_path / "cases.csv"
+    cases.write_text("case\na\nb\n")
+    assert "Model: unet-v2.csv" in page()
+    assert "Model: swin" in page(column=",swin")
+    assert "Model: swin" in page("model=swin", column=",swin")
+    assert "name no model" in words(result_report(scenes.result({"m": [1]})))

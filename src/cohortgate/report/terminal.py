@@ -211,4 +211,4 @@ def _value(estimate: Estimate, metric: Metric) -> str:
     if metric.proportion and metric.has_rows and not metric.headline and estimate.value is not None:
         count = round(estimate.value * estimate.denominator)
         return f"{wording.figure(estimate.value)} ({count:,}/{estimate.denominator:,})"
-    return wording.figure(estimate.value)
+    return wording.estimate_figure(estimate)

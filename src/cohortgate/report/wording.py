@@ -1,39 +1,28 @@
 """How figures, checks and verdicts are put into words, the same in every kind of report."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from cohortgate.core.errors import counted, listing
 from cohortgate.core.metric import Metric, leading_metrics
 from cohortgate.core.observations import WHOLE
-from cohortgate.core.scorecard import CaseCounts
+from cohortgate.core.scorecard import CaseCounts, Estimate
 from cohortgate.gate.cases import LISTED
 from cohortgate.gate.rules import GOALS
 from cohortgate.gate.verdict import BaselineHistory, Check, Judgement, Verdict
+from cohortgate.report import causes
+from cohortgate.report.digits import UNDEFINED as UNDEFINED
+from cohortgate.report.digits import change as change
+from cohortgate.report.digits import figure as figure
+from cohortgate.report.digits import span as span
 
-UNDEFINED = "\N{EN DASH}"
 _RULE_OF_THREE = 3
 _UNUSUAL_GUARDS: dict[str | None, str] = {"none": "no guard", "worst_case": "worst-case guard"}
 
 
-def figure(value: float | None, *, signed: bool = False, limit: float | None = None) -> str:
-    """Format a number to three decimals or fewer, but never as a zero or a `limit` that it is not."""
-    if value is None or math.isnan(value):
-        return UNDEFINED
-    size, sign = abs(value), "+" if signed and value else ""
-    if limit is not None and value != limit and figure(value) == figure(limit):
-        decimals = next((n for n in range(3, 12) if round(value, n) != limit), 12)
-        return f"{value:{sign},.{decimals}f}"
-    if 0 < size < 0.001:
-        return f"{value:{sign}.2g}"
-    return f"{value:{sign},.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
-
-
-def span(low: float | None, high: float | None, *, signed: bool = False, limit: float | None = None) -> str:
-    if low is None or high is None:
-        return UNDEFINED
-    return " to ".join(figure(end, signed=signed, limit=limit) for end in (low, high))
+def estimate_figure(estimate: Estimate) -> str:
+    """Format a value with as many digits as its interval has."""
+    return figure(estimate.value, apart=(estimate.low, estimate.high))
 
 
 def with_unit(name: str, metric: Metric) -> str:
@@ -95,7 +84,7 @@ def with_guard(text: str, check: Check) -> str:
 
 def check_row(check: Check) -> CheckRow:
     of_difference = is_of_difference(check)
-    estimate = figure(check.estimate, signed=of_difference)
+    estimate = figure(check.estimate, signed=of_difference, apart=(check.low, check.high))
     if check.test in GOALS:
         estimate = f"value {estimate}"
     elif check.test == "broken_by":
@@ -104,13 +93,14 @@ def check_row(check: Check) -> CheckRow:
         estimate = f"distance from zero {estimate}"
     elif check.metric is None:
         estimate = UNDEFINED if check.estimate is None else counted(int(check.estimate), "case")
+    sides = check.baseline, check.candidate
     return CheckRow(
         verdict=check.verdict.value,
         metric=check.label or UNDEFINED,
         where=place(check),
         rule=with_guard(demand(check), check),
-        baseline=figure(check.baseline),
-        candidate=figure(check.candidate),
+        baseline=figure(check.baseline, apart=sides),
+        candidate=figure(check.candidate, apart=sides),
         estimate=estimate,
         interval=span(check.low, check.high, signed=of_difference, limit=check.limit),
         guarded=bound(check.guarded, check),
@@ -209,7 +199,8 @@ def _failure(check: Check) -> str:
             else f"a difference of {row.estimate}"
         )
         return f"{moved}, {amount} ({interval}): {past}."
-    return f"{subject(check)} is {row.candidate} ({interval}), and must be {demand(check)}."
+    value = figure(check.candidate, limit=check.limit, apart=(check.low, check.high))
+    return f"{subject(check)} is {value} ({interval}), and must be {demand(check)}."
 
 
 def subject(check: Check) -> str:
@@ -244,7 +235,7 @@ def sentence(judgement: Judgement) -> str:
 def _outcome(judgement: Judgement) -> str:
     checks = judgement.checks
     if judgement.verdict is not Verdict.PASS:
-        blocking = [check for check in checks if check.verdict is judgement.verdict]
+        blocking = causes.blocking(judgement)
         subjects = listing(dict.fromkeys(map(subject, blocking)), limit=3)
         outcome = "failed" if judgement.verdict is Verdict.FAIL else "could not be settled"
         share = f"{len(blocking):,} of {counted(len(checks), 'check')}"
@@ -262,23 +253,32 @@ def _outcome(judgement: Judgement) -> str:
 def _sensitivity(watched: Sequence[Check], judgement: Judgement) -> str:
     overall = [check for check in watched if check.slice == WHOLE and check.metric]
     summaries = [check for check in overall if judgement.declarations[str(check.metric)].components]
+    blind = causes.blind_watches(judgement)
     drops = [
         f"{figure(check.detectable)} {judgement.declarations[str(check.metric)].unit}".rstrip()
         + f" in {check.label}"
         for check in summaries or overall
+        if check not in blind
     ]
-    return (
-        f" The smallest drop that it could have seen in the whole cohort is {listing(drops, limit=4)}."
-        if drops
-        else ""
-    )
+    text = ""
+    if blind:
+        names = listing(dict.fromkeys(check.label for check in blind), limit=4)
+        text = (
+            f" The watch could detect nothing in {names}: even the largest possible drop might have passed."
+        )
+    if drops:
+        text += (
+            f" The smallest drop that it could have seen in the whole cohort is {listing(drops, limit=4)}."
+        )
+    return text
 
 
 def by_urgency(checks: Sequence[Check], limit: int) -> list[Check]:
     """Return the checks in their own order if they fit within `limit`, or else the most urgent."""
     if len(checks) <= limit:
         return list(checks)
-    return sorted(checks, key=urgency)[:limit]
+    others = sorted((check for check in checks if check.verdict is not Verdict.FAIL), key=urgency)
+    return [*causes.failures(checks), *others][:limit]
 
 
 def urgency(check: Check) -> tuple[int, bool, bool]:
@@ -291,13 +291,13 @@ def findings(judgement: Judgement) -> list[str]:
     """Return what a reader should know beside the checks."""
     doubts = [check for check in judgement.checks if check.verdict is not Verdict.PASS and check.reason]
     lines = [*map(doubt, doubts[:10]), *cohort_lines(judgement), *apart_lines(judgement)]
-    for change, count, cases in (
+    for kind, count, cases in (
         ("Broken", judgement.broken_cases, judgement.broken),
         ("Fixed", judgement.fixed_cases, judgement.fixed),
     ):
         if count:
             worst = list(dict.fromkeys(case.case for case in cases))[:3]
-            lines.append(f"{change}: {counted(count, 'case')}, led by {listing(worst)}.")
+            lines.append(f"{kind}: {counted(count, 'case')}, led by {listing(worst)}.")
     if judgement.untested:
         small = dict.fromkeys(own.subject for own in judgement.untested)
         lines.append(f"Too small to tell: {listing(small, limit=5)}.")
@@ -335,7 +335,7 @@ def apart_lines(judgement: Judgement) -> list[str]:
     return [
         f"On the {group} cases, {side.name} has "
         + listing(
-            (f"{n} {figure(e.value)} ({span(e.low, e.high)})" for n, e in found.items() if n in leading),
+            (f"{n} {estimate_figure(e)} ({span(e.low, e.high)})" for n, e in found.items() if n in leading),
             limit=4,
         )
         + "."
@@ -348,7 +348,8 @@ def history_lines(judgement: Judgement) -> list[str]:
     if (history := judgement.history) is None:
         return []
     drifts = [
-        f"{d.metric} {figure(d.difference, signed=True)} ({span(d.low, d.high, signed=True)})"
+        f"{d.metric} {figure(d.difference, signed=True, apart=(d.low, d.high))} "
+        f"({span(d.low, d.high, signed=True)})"
         for d in history.since_first
     ]
     return [
@@ -385,7 +386,3 @@ def unseen_share(patients: int) -> str:
 def left_out(count: int, noun: str, file: str) -> str:
     """Say where to find what there was no room for, or nothing when all is shown."""
     return f"{counted(count, f'more {noun}')} {'is' if count == 1 else 'are'} in {file}." if count > 0 else ""
-
-
-def change(baseline: float | None, candidate: float | None) -> str:
-    return f"{figure(baseline)} \N{RIGHTWARDS ARROW} {figure(candidate)}"

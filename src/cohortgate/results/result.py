@@ -41,8 +41,11 @@ class Result(Scorecard):
     """What the task adds to the bundle, by name."""
     figures: tuple[Figure, ...] = ()
 
-    def save(self, folder: Path | str) -> None:
-        """Write the bundle in one step. An earlier bundle there is replaced, and other files are kept."""
+    def save(self, folder: Path | str, *, name: str | None = None) -> None:
+        """Write the bundle in one step. An earlier bundle there is replaced, and other files are kept.
+
+        `name` is what the page calls the model, unless the options or the predictions name it.
+        """
         check_bundle_folder(Path(folder))
         with replace_folder(Path(folder), BUNDLE) as draft:
             self.observations.to_parquet(draft / "observations.parquet")
@@ -52,7 +55,7 @@ class Result(Scorecard):
             contents = {
                 **self.files,
                 _CASES_FILE: csv_bytes(case_sheet(self)),
-                REPORT_FILE: result_report(self, self.figures),
+                REPORT_FILE: result_report(self, self.figures, name),
                 RESULT_FILE: json_text(self.summary.document).encode(),
             }
             if self.figures:

@@ -142,7 +142,7 @@ def score_run(
             )
     with replace_folder(run.bundle().parent, _RESULTS) as draft:
         for role, result in results.items():
-            result.save(draft / role)
+            result.save(draft / role, name=config.systems[role].name)
         write_file(draft / _SCORED, json_text(plan.for_scoring))
     return results
 

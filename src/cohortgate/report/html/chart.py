@@ -11,7 +11,7 @@ from cohortgate.core.figures import Entry, Picture
 from cohortgate.report.html.scale import Tick
 from cohortgate.stats.sums import Floats
 
-HALF, FULL = 310, 630
+HALF, PHONE, FULL = 310, 350, 630
 LETTER_WIDTH = 6.3
 """Of the charts' type, on average."""
 MARKERS = {
@@ -59,6 +59,8 @@ class Chart:
     shapes: list[Shape] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
     legend: list[LegendEntry] = field(default_factory=list)
+    narrow: "Chart | None" = None
+    """The same drawing for a phone. A wide chart without one scrolls there, to stay legible."""
     top = 18
 
     @property

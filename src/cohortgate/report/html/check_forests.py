@@ -1,7 +1,7 @@
 """Arrange a verdict's checks as forest plots. Where there are too many, those that block come first."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from cohortgate.core.errors import counted
@@ -10,7 +10,7 @@ from cohortgate.core.observations import WHOLE
 from cohortgate.core.ordering import natural
 from cohortgate.gate.rules import GOALS
 from cohortgate.gate.verdict import Check, Difference, Judgement
-from cohortgate.report import wording
+from cohortgate.report import causes, wording
 from cohortgate.report.html.forest import MOST_ROWS, Bound, Forest, ForestRow
 
 _MOST_FORESTS = 10
@@ -69,7 +69,7 @@ def check_forests(judgement: Judgement) -> tuple[list[Forest], str]:
         small = [f for f in untested.get(label, []) if first.rule == "watch" and f.slice not in seen]
         if len(checks) + len(small) > 1 and name not in classes and len(forests) < _MOST_FORESTS:
             rows = sorted([*checks, *small], key=lambda f: (f.axis or "", natural(f.level or "")))
-            forests.append(_forest(label, first, rows, declared, hidden))
+            forests.append(_forest(label, first, rows, judgement, hidden))
             continue
         hidden += small
         for check in checks:
@@ -82,7 +82,7 @@ def check_forests(judgement: Judgement) -> tuple[list[Forest], str]:
     for (demand, _), checks in pooled[:_MOST_FORESTS]:
         labels = {check.label for check in checks}
         title = labels.pop() if len(labels) == 1 else f"{demand.label}/*"
-        forests.append(_forest(title, checks[0], checks, declared, hidden))
+        forests.append(_forest(title, checks[0], checks, judgement, hidden))
     hidden += [check for _, checks in pooled[_MOST_FORESTS:] for check in checks]
     forests.sort(key=lambda forest: min(_URGENCY.index(row.status) for row in forest.rows))
     return forests, _left_out([_status(figures) for figures in hidden], "Not drawn in any plot")
@@ -113,11 +113,11 @@ def _forest(
     name: str,
     rule: Check,
     found: Sequence[Difference],
-    declared: Mapping[str, Metric],
+    judgement: Judgement,
     hidden: list[Difference],
 ) -> Forest:
     """Return one rule's forest plot. Rows for which there is no room are added to `hidden`."""
-    better = _BETTER[rule.good_side]
+    better, metric = _BETTER[rule.good_side], judgement.declarations[str(rule.metric)]
     axis = Metric(direction=better)
 
     def priority(figures: Difference) -> tuple[bool, int, bool, float]:
@@ -131,10 +131,10 @@ def _forest(
     of_difference = wording.is_of_difference(rule)
     change = "Change in distance from zero" if rule.from_zero else "Difference"
     return Forest(
-        title=wording.with_guard(wording.with_unit(name, declared[str(rule.metric)]), rule),
+        title=wording.with_guard(wording.with_unit(name, metric), rule),
         subtitle=wording.demand_in_full(rule),
         quantity=change if of_difference else "Share broken" if rule.broken_by else "Candidate",
-        rows=[_row(figures, name, rule) for figures in shown],
+        rows=[_row(figures, name, rule, judgement) for figures in shown],
         better=better,
         origin=0 if of_difference or rule.broken_by else None,
         limit=rule.limit,
@@ -144,13 +144,28 @@ def _forest(
         if rule.broken_by
         else "goal",
         signed=of_difference,
+        possible=_possible(metric, rule),
         remark=_left_out(
             list(map(_status, rest)), f"Cut to the {MOST_ROWS} rows that matter most. Not drawn"
         ),
     )
 
 
-def _row(figures: Difference, name: str, rule: Check) -> ForestRow:
+def _possible(metric: Metric, rule: Check) -> tuple[float | None, float | None]:
+    """Return the least and greatest value that a rule's quantity can have."""
+    low, high = metric.range
+    if not wording.is_of_difference(rule):
+        return (0, 1) if rule.test == "broken_by" else metric.range
+    return (None, None) if low is None or high is None else (low - high, high - low)
+
+
+def _aside(figures: Difference, judgement: Judgement) -> str:
+    if not isinstance(figures, Check) or (figures.rule, figures.verdict) != ("watch", "pass"):
+        return ""
+    return "could detect nothing" if causes.is_blind(figures, judgement) else "no harm shown"
+
+
+def _row(figures: Difference, name: str, rule: Check, judgement: Judgement) -> ForestRow:
     sides = (
         []
         if figures.baseline is None and rule.test in GOALS
@@ -164,7 +179,7 @@ def _row(figures: Difference, name: str, rule: Check) -> ForestRow:
         status=_status(figures),
         overall=figures.slice == WHOLE and figures.label == name,
         group=figures.axis,
-        aside="no harm shown" if rule.rule == "watch" and _status(figures) == "pass" else "",
+        aside=_aside(figures, judgement),
         bounds=_bounds(figures) if isinstance(figures, Check) else (),
     )
 

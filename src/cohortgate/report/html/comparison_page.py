@@ -10,7 +10,7 @@ from cohortgate.core.metric import leading_metrics
 from cohortgate.gate.cases import LISTED
 from cohortgate.gate.judge import ComparisonData
 from cohortgate.gate.verdict import CaseChange, Difference, Judgement, Verdict
-from cohortgate.report import wording
+from cohortgate.report import causes, wording
 from cohortgate.report.html import tables
 from cohortgate.report.html.distribution import paired
 from cohortgate.report.html.tables import Cell, HtmlTable
@@ -47,7 +47,7 @@ def comparison_report(
         history_scope=wording.since_first_scope(judgement.history) if judgement.history else "",
         cohort_lines=wording.cohort_lines(judgement),
         apart=_apart(judgement),
-        case_key=tables.case_key(arms.case_table),
+        case_key=tables.case_key(arms.case_table, _blocking_axes(judgement)),
         figures=figure_plates({"baseline": baseline, "candidate": candidate}),
         metrics=_metrics(ruling, names),
         lost=bool(arms.unscored.any() or arms.ungated),
@@ -59,6 +59,10 @@ def _foremost(judgement: Judgement) -> list[str]:
     blocking = {check.metric for check in judgement.checks if check.verdict is not Verdict.PASS}
     parts = {part for name in judgement.change_limits for part in judgement.declarations[name].components}
     return sorted(judgement.change_limits, key=lambda name: (name not in blocking, name in parts))
+
+
+def _blocking_axes(judgement: Judgement) -> list[str]:
+    return [check.axis for check in causes.blocking(judgement) if check.axis]
 
 
 def _change_limits(names: Sequence[str], judgement: Judgement) -> str:
@@ -73,13 +77,13 @@ def _change_limits(names: Sequence[str], judgement: Judgement) -> str:
 
 
 def _changes(change: str, listed: Sequence[CaseChange], ruling: ComparisonData) -> HtmlTable:
-    cells = tables.case_cells(ruling.arms.case_table, {found.case for found in listed})
+    axes = _blocking_axes(ruling.judgement)
+    cells = tables.case_cells(ruling.arms.case_table, {found.case for found in listed}, axes)
     rows = [
         [
             *cells[found.case],
             Cell(wording.with_unit(found.metric, ruling.arms.declarations[found.metric])),
-            tables.number(found.baseline),
-            tables.number(found.candidate),
+            *tables.sides(found.baseline, found.candidate),
             tables.number(found.difference, signed=True),
         ]
         for found in listed
@@ -94,11 +98,9 @@ def _changes(change: str, listed: Sequence[CaseChange], ruling: ComparisonData) 
 
 
 def _difference_cells(figures: Difference) -> list[Cell]:
-    interval = "" if figures.low is None else wording.span(figures.low, figures.high, signed=True)
     return [
-        tables.number(figures.baseline),
-        tables.number(figures.candidate),
-        tables.number(figures.difference, signed=True, detail=interval),
+        *tables.sides(figures.baseline, figures.candidate),
+        tables.with_interval(figures.difference, figures.low, figures.high, signed=True),
         tables.count(figures.patients),
     ]
 
@@ -115,7 +117,7 @@ def _apart(judgement: Judgement) -> HtmlTable:
         [
             Cell(group.capitalize(), detail=f"seed {seed}" if len(seeds) > 1 else ""),
             tables.metric_cell(name, judgement.declarations[name]),
-            tables.number(estimate.value, detail=wording.span(estimate.low, estimate.high)),
+            tables.with_interval(estimate.value, estimate.low, estimate.high),
             tables.count(estimate.patients),
             tables.number(shared[name]),
         ]
@@ -132,7 +134,7 @@ def _apart(judgement: Judgement) -> HtmlTable:
 def _suspect_cases(ruling: ComparisonData) -> HtmlTable:
     arms, cases = ruling.arms, ruling.judgement.check_reference.cases
     names = leading_metrics(arms.declarations)[:_MOST_SUSPECT_METRICS] if cases else []
-    rows = tables.case_cells(arms.case_table, cases)
+    rows = tables.case_cells(arms.case_table, cases, _blocking_axes(ruling.judgement))
     positions = np.flatnonzero(arms.case_table["case"].isin(cases))
     for name in names:
         values = arms.case_values(name)

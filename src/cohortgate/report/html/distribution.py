@@ -74,7 +74,7 @@ def paired(name: str, metric: Metric, values: CaseValues, limit: float) -> Plate
 def _quartiles(values: Floats, *, signed: bool = False) -> str:
     least, lower, median, upper, most = np.percentile(values, [0, 25, 50, 75, 100]).tolist()
     return (
-        f"median {wording.figure(median, signed=signed)}, "
+        f"median {wording.figure(median, signed=signed, apart=(lower, upper))}, "
         f"middle half {wording.span(lower, upper, signed=signed)}, "
         f"range {wording.span(least, most, signed=signed)}"
     )
@@ -103,7 +103,9 @@ def _histogram(title: str, label: str, values: Floats, marks: Sequence[float] = 
 
 def _changes(name: str, metric: Metric, differences: Floats, limit: float) -> Chart:
     label = "Change in distance from zero" if metric.direction == "zero" else "Candidate minus baseline"
-    chart, x = _histogram(f"Cases by difference in {name}", label, differences, [-limit, 0, limit])
+    # With zero in the middle, the unchanged cases stand under neither "better" nor "worse".
+    reach = max(float(np.abs(differences).max()), limit) or 0.1
+    chart, x = _histogram(f"Cases by difference in {name}", label, differences, [-reach, reach])
     chart.line("origin", x.share([0, 0]), [0, 1])
     if limit:
         for side in (-limit, limit):

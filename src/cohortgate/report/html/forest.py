@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from cohortgate.gate.claim import MIN_PATIENTS
 from cohortgate.report import wording
 from cohortgate.report.html.chart import LETTER_WIDTH
@@ -56,6 +58,8 @@ class Forest:
     limit_name: str = ""
     signed: bool = False
     remark: str = ""
+    possible: tuple[float | None, float | None] = (None, None)
+    """The range of the quantity, which the axis does not leave."""
 
     @property
     def judged(self) -> bool:
@@ -87,7 +91,14 @@ class Forest:
         # A worst case that decides nothing may lie far out.
         guarded = [own.value for row in solid for own in row.bounds if own.name == "guarded"]
         marks = [self.origin, self.zero, *self.limits, *guarded]
-        return Scale.tight([*bounds, *(row.estimate for row in self.rows), *marks], steps=4)
+        values = [own for own in (*bounds, *(row.estimate for row in self.rows), *marks) if own is not None]
+        if self.signed:
+            # Room on both sides, so that neither "better" nor "worse" stands over no change.
+            room = 0.3 * (max(values, default=0) - min(values, default=0)) or 0.1
+            values += [-room, room]
+        low, high = self.possible
+        possible = np.clip(values, -np.inf if low is None else low, np.inf if high is None else high)
+        return Scale.tight([*possible.tolist(), *self.limits], steps=4)
 
     @property
     def ticks(self) -> list[Tick]:
@@ -108,9 +119,8 @@ class Forest:
         """Return the estimate and its interval."""
         if row.estimate is None:
             return "undefined", ""
-        if row.low is None or row.high is None:
-            return self._figure(row.estimate), "no interval"
-        return self._figure(row.estimate), f"{self._figure(row.low)} to {self._figure(row.high)}"
-
-    def _figure(self, value: float) -> str:
-        return wording.figure(value, signed=self.signed, limit=self.limit)
+        ends = row.low, row.high
+        estimate = wording.figure(row.estimate, signed=self.signed, limit=self.limit, apart=ends)
+        if None in ends:
+            return estimate, "no interval"
+        return estimate, wording.span(*ends, signed=self.signed, limit=self.limit)

@@ -45,7 +45,7 @@ def _metrics(arms: Arms, first: Sequence[str]) -> HtmlTable:
         rows.append(
             [
                 tables.metric_cell(name, arms.declarations[name]),
-                tables.number(own.value, detail=wording.span(*rounded(own.interval()))),
+                tables.with_interval(own.value, *rounded(own.interval())),
                 tables.count(own.patients),
             ]
         )

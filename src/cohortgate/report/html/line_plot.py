@@ -1,17 +1,21 @@
 """Draw a task's line plot. In a comparison, both sides share the axes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from cohortgate.core.errors import listing
 from cohortgate.core.figures import LinePlot, Series
 from cohortgate.report import wording
-from cohortgate.report.html.chart import FULL, MARKERS, Chart, LegendEntry, Shape, marker_key
+from cohortgate.report.html.chart import FULL, MARKERS, PHONE, Chart, LegendEntry, Shape, marker_key
 from cohortgate.report.html.scale import Scale
 from cohortgate.stats.sums import Floats, Indices
 
 _MOST_SERIES = 24
 _MOST_MARKERS = 25
+_LINE_WIDTH = 0.004
+"""About a pixel, as a share of an axis."""
 _RING = "m-7 0a7 7 0 1 0 14 0a7 7 0 1 0-14 0z"
 
 
@@ -22,9 +26,10 @@ def line_charts(sides: Mapping[str, LinePlot]) -> tuple[list[Chart], str]:
     x = Scale.doubling(xs) if all(plot.log2_x for plot in plots) else Scale.over(xs, steps=8)
     y = Scale.over(y for plot in plots for y in plot.ys)
     names = list(dict.fromkeys(series.name for plot in reversed(plots) for series in plot.series))
-    charts = []
-    for start in range(0, min(len(names), _MOST_SERIES), len(MARKERS)):
-        chart = Chart(plot.title, plot.x_label, plot.y_label, x.labelled, y.labelled, FULL, 230)
+
+    def draw(start: int, width: int) -> Chart:
+        ticks = x.labelled[:: 2 if width < FULL and len(x.ticks) > 6 else 1]
+        chart = Chart(plot.title, plot.x_label, plot.y_label, ticks, y.labelled, width, 230)
         low, high = max(x.low, y.low), min(x.high, y.high)
         if plot.diagonal and low < high:
             chart.line("origin", x.share([low, high]), y.share([low, high]))
@@ -37,8 +42,30 @@ def line_charts(sides: Mapping[str, LinePlot]) -> tuple[list[Chart], str]:
                 chart.stamp(f"ring {side}", _RING, x.share([mark.x]), y.share([mark.y]))
                 text = f"{_named(mark.label, side)} ({wording.figure(mark.x)}, {wording.figure(mark.y)})"
                 chart.legend.append(marker_key(text, f"ring {side}", _RING))
-        charts.append(chart)
-    return charts, wording.left_out(len(names) - _MOST_SERIES, "curve", "figures.json")
+        return chart
+
+    starts = range(0, min(len(names), _MOST_SERIES), len(MARKERS))
+    charts = [replace(draw(start, FULL), narrow=draw(start, PHONE)) for start in starts]
+    left_out = wording.left_out(len(names) - _MOST_SERIES, "curve", "figures.json")
+    return charts, " ".join(filter(None, [*_hidden(plots, x, y), left_out]))
+
+
+def _hidden(plots: Sequence[LinePlot], x: Scale, y: Scale) -> list[str]:
+    """Say which of the baseline's curves lie under the candidate's."""
+    if len(plots) < 2:
+        return []
+    before, after = ({own.name: own.points for own in plot.series} for plot in plots)
+    alike: dict[str, list[str]] = {}
+    for name, points in before.items():
+        if points and len(points) == len(after.get(name, ())):
+            both = np.array([points, after[name]], np.float64)
+            places = np.stack([x.share(both[..., 0]), y.share(both[..., 1])], axis=-1)
+            if np.allclose(places[0], places[1], rtol=0, atol=_LINE_WIDTH, equal_nan=True):
+                alike.setdefault("The same" if points == after[name] else "Almost the same", []).append(name)
+    return [
+        f"{how} on both sides, so the candidate's curve hides the baseline's: {listing(names)}."
+        for how, names in alike.items()
+    ]
 
 
 def _named(name: str, side: str) -> str:

@@ -10,11 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cohortgate.core.printable import printable
 from cohortgate.formats.storage.ownership import opens_with
+from cohortgate.report.html.typeset import typeset
 
 
 def render(template: str, **content: object) -> bytes:
     page = _environment().get_template(template).render(content).replace("\r\n", "\n")
-    return printable(page, keep="\n\t").encode(errors="backslashreplace")
+    return typeset(printable(page, keep="\n\t")).encode(errors="backslashreplace")
 
 
 def is_own_page(path: Path, title: str = "") -> bool:

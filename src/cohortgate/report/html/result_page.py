@@ -25,7 +25,8 @@ _MOST_LEADING = 6
 _WORST_CASES = 10
 
 
-def result_report(card: Scorecard, figures: Sequence[Figure] = ()) -> bytes:
+def result_report(card: Scorecard, figures: Sequence[Figure] = (), name: str | None = None) -> bytes:
+    """Return a result's page. `name` says whose it is, where neither options nor predictions do."""
     summary, declared = card.summary, card.declarations
     leading = leading_metrics(declared) or list(declared)
     names = leading[:_MOST_LEADING]
@@ -34,6 +35,8 @@ def result_report(card: Scorecard, figures: Sequence[Figure] = ()) -> bytes:
     return render(
         "result.html",
         task=card.task,
+        model=summary.options.get("model") or summary.model or name,
+        prediction=card.fingerprints.prediction[:12],
         counts=wording.case_counts(card.cases, card.summary.patients),
         headlines=[_headline(name, declared[name], card.metrics[name]) for name in names],
         undrawn=listing(leading[_MOST_LEADING:]),
@@ -58,7 +61,7 @@ def result_report(card: Scorecard, figures: Sequence[Figure] = ()) -> bytes:
 
 
 def _headline(name: str, metric: Metric, estimate: Estimate) -> tuple[str, str, str]:
-    value = "undefined" if estimate.value is None else f"{wording.figure(estimate.value)} {metric.unit}"
+    value = "undefined" if estimate.value is None else f"{wording.estimate_figure(estimate)} {metric.unit}"
     interval = (
         "no interval" if estimate.low is None else f"95% interval {wording.span(estimate.low, estimate.high)}"
     )
@@ -117,6 +120,7 @@ def _forest(name: str, summary: Summary, overall: str, rows: list[ForestRow], no
         better=metric.direction,
         origin=summary.metrics[name].value,
         remark=remark,
+        possible=metric.range,
     )
 
 
@@ -144,7 +148,7 @@ def _metrics(table: str, quantity: str, summary: Summary, first: Sequence[str]) 
     rows = [
         [
             tables.metric_cell(name, summary.declarations[name]),
-            tables.number(estimate.value),
+            tables.number(estimate.value, apart=(estimate.low, estimate.high)),
             Cell(wording.span(estimate.low, estimate.high), estimate.low),
             tables.count(estimate.patients),
             tables.count(estimate.denominator),

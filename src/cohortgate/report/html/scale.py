@@ -69,13 +69,15 @@ class Scale:
 
 
 def extent(values: Iterable[float | None]) -> tuple[float, float]:
-    """Return the least and greatest defined value, moved apart if they are all but equal."""
+    """Return the least and greatest defined value, or where they are all but equal, that value and zero.
+
+    Widening both ways would run past a perfect score, or below no distance.
+    """
     defined = [value for value in values if value is not None and math.isfinite(value)]
     low, high = min(defined, default=0.0), max(defined, default=1.0)
     if high - low > 1e-9 * max(abs(low), abs(high)):
         return low, high
-    room = abs(low) / 10 or 1.0
-    return low - room, high + room
+    return (min(low, 0.0), max(high, 0.0)) if low else (0.0, 1.0)
 
 
 def round_step(least: float) -> float:

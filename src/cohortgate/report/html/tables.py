@@ -14,6 +14,7 @@ from cohortgate.core.observations import axes_of, subgroup_column
 from cohortgate.core.ordering import natural
 from cohortgate.core.scorecard import Scorecard
 from cohortgate.report import wording
+from cohortgate.report.digits import Pair
 
 MOST_METRICS = 60
 _MOST_LEVELS = 12
@@ -40,9 +41,23 @@ class HtmlTable(NamedTuple):
     """Whether it scrolls on screen and is cut short in print."""
 
 
-def number(value: float | None, *, signed: bool = False, detail: str = "") -> Cell:
+def number(
+    value: float | None, *, signed: bool = False, detail: str = "", apart: Pair = (None, None)
+) -> Cell:
     defined = value is not None and not math.isnan(value)
-    return Cell(wording.figure(value, signed=signed), value if defined else None, detail)
+    return Cell(wording.figure(value, signed=signed, apart=apart), value if defined else None, detail)
+
+
+def sides(baseline: float | None, candidate: float | None) -> list[Cell]:
+    """Return a cell for each side, with the digits that tell them apart."""
+    return [number(side, apart=(baseline, candidate)) for side in (baseline, candidate)]
+
+
+def with_interval(
+    value: float | None, low: float | None, high: float | None, *, signed: bool = False
+) -> Cell:
+    interval = "" if low is None else wording.span(low, high, signed=signed)
+    return number(value, signed=signed, detail=interval, apart=(low, high))
 
 
 def count(value: float) -> Cell:
@@ -63,9 +78,18 @@ def listed_metrics(declarations: Mapping[str, Metric], first: Collection[str] = 
     return list(dict.fromkeys([*first, *summaries, *others]))[:MOST_METRICS]
 
 
-def case_cells(cases: pd.DataFrame, wanted: Collection[str]) -> dict[str, list[Cell]]:
+def _shown_axes(cases: pd.DataFrame, blocking: Sequence[str]) -> list[str]:
+    """Return the axes to write under a case: all that block, and others while there is room."""
+    axes = axes_of(cases)
+    first = [axis for axis in dict.fromkeys(blocking) if axis in axes]
+    return list(dict.fromkeys([*first, *axes]))[: max(len(first), _MOST_AXES_OF_A_CASE)]
+
+
+def case_cells(
+    cases: pd.DataFrame, wanted: Collection[str], blocking: Sequence[str] = ()
+) -> dict[str, list[Cell]]:
     """Return, for each wanted case, a cell with its id and subgroups and one with its patient."""
-    axes = axes_of(cases)[:_MOST_AXES_OF_A_CASE]
+    axes = _shown_axes(cases, blocking)
     return {
         row["case"]: [
             Cell(row["case"], detail=", ".join(row[subgroup_column(axis)] for axis in axes)),
@@ -75,10 +99,10 @@ def case_cells(cases: pd.DataFrame, wanted: Collection[str]) -> dict[str, list[C
     }
 
 
-def case_key(cases: pd.DataFrame) -> str:
+def case_key(cases: pd.DataFrame, blocking: Sequence[str] = ()) -> str:
     """Say how to read the cells of `case_cells`."""
-    axes = axes_of(cases)[:_MOST_AXES_OF_A_CASE]
-    return f"Under each case: its {listing(axes)}." if axes else ""
+    axes = _shown_axes(cases, blocking)
+    return f"Under each case: its {listing(axes, limit=len(axes))}." if axes else ""
 
 
 def coverage(cards: Sequence[tuple[str, Scorecard]]) -> HtmlTable:

@@ -3,7 +3,7 @@
 from cohortgate.core.errors import counted
 from cohortgate.gate.judge import ComparisonData
 from cohortgate.gate.verdict import Judgement, Side, Verdict
-from cohortgate.report import wording
+from cohortgate.report import causes, wording
 from cohortgate.report.html import tables
 from cohortgate.report.html.caveats import verdict_caveats
 from cohortgate.report.html.check_forests import check_forests, is_plotted
@@ -19,9 +19,8 @@ def verdict_report(template: str, ruling: ComparisonData, **own: object) -> byte
     """Fill a template that extends verdict.html. `own` is the content of the sections that it adds."""
     judgement, arms = ruling.judgement, ruling.arms
     forests, undrawn = check_forests(judgement)
-    blocking = [c for c in ruling.checks if c.verdict is judgement.verdict and c.verdict is not Verdict.PASS]
     doubts = [wording.evidence(check) for check in ruling.checks if check.verdict is Verdict.INCONCLUSIVE]
-    reasons = [wording.evidence(check) for check in blocking[:_MOST_REASONS]]
+    reasons = [wording.evidence(check) for check in causes.blocking(judgement)[:_MOST_REASONS]]
     doubts = [] if doubts == reasons else doubts
     return render(
         template,
@@ -29,6 +28,7 @@ def verdict_report(template: str, ruling: ComparisonData, **own: object) -> byte
         title=wording.side_names(judgement),
         sentence=wording.sentence(judgement),
         reasons=reasons,
+        blind=judgement.verdict is Verdict.PASS and bool(causes.blind_watches(judgement)),
         counts=f"{counted(judgement.cases, 'case')} of {counted(judgement.patients, 'patient')}",
         forests=forests,
         bounds={bound.name for forest in forests for row in forest.rows for bound in row.bounds},
@@ -64,7 +64,7 @@ def _other_checks(judgement: Judgement) -> HtmlTable:
             Cell(row.verdict),
             Cell(row.rule),
             Cell(wording.subject(check) if check.case else row.where),
-            *(tables.number(getattr(check, side)) for side in sides),
+            *(tables.sides(check.baseline, check.candidate) if sides else ()),
             Cell(row.estimate, check.estimate),
         ]
         for check in wording.by_urgency(checks, _MOST_ROWS)
