@@ -65,7 +65,7 @@ def test_a_pass_without_rules_says_how_much_it_could_have_seen(cli):
     done = cli("compare", "old", "same")
     assert done.code == 0
     assert "no regression found" in done.out
-    assert "0.007" in done.out
+    assert "0.00678 in m" in done.out
 
 
 @pytest.mark.parametrize(

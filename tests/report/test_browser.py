@@ -12,6 +12,7 @@ from tests.report import scenes
 pytestmark = pytest.mark.browser
 
 BOXES = "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
+OVERFLOWING = "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).map(box => box.innerText)"
 
 
 @pytest.fixture
@@ -52,8 +53,9 @@ def test_a_page_fits_fetches_nothing_and_raises_nothing(scene, show, page):
     comparison = scene()
     for outcome in (comparison, comparison.arms.candidate[0]):
         show(outcome)
-        for box in page.locator("html, .long, .short, .forest td.n, .forest .status").element_handles():
-            assert box.evaluate("box => box.scrollWidth <= box.clientWidth"), box.inner_text()[:80]
+        assert not page.locator("html, .long, .short, .forest td.n, .forest .status").evaluate_all(
+            OVERFLOWING
+        )
     assert [url.rpartition("/")[2] for url in requests] == ["report.html"] * 2
     assert not complaints
 
@@ -219,8 +221,7 @@ def in_pane(page, folder, width):
 
 
 def assert_legible(view):
-    for box in view.locator("html, .folds, .forest td.n, .forest .status").element_handles():
-        assert box.evaluate("box => box.scrollWidth <= box.clientWidth"), box.inner_text()[:80]
+    assert not view.locator("html, .folds, .forest td.n, .forest .status").evaluate_all(OVERFLOWING)
     assert min(view.locator("svg text").evaluate_all(CHART_TYPE)) >= 9.5
     assert not [own for own in view.locator("main").evaluate(PLACES, NUMBER) if own["lines"] > 1]
     scales, strips = (view.locator(part).evaluate_all(BOXES) for part in (".scale", ".strip"))
