@@ -18,6 +18,7 @@ from cohortgate.pipeline.tracking.address import is_own_store, is_sqlite
 from cohortgate.pipeline.tracking.outbox import RunRecord, Submission
 from cohortgate.pipeline.tracking.publish import RunLogger, log_run
 from cohortgate.pipeline.tracking.store import ServerDownError, Store, check_server, explained, open_store
+from cohortgate.pipeline.tracking.sweep import log_sweep, sweep_tags
 from cohortgate.pipeline.tracking.training import log_seed, seed_key
 from cohortgate.report.terminal import say
 from cohortgate.report.wording import judged_line
@@ -116,10 +117,13 @@ def _send(store: Store, submission: Submission) -> list[_Sent]:
     record, folders = submission
     if not record.is_sweep:
         return [_send_one(RunLogger(store, record, 1), folders[0])]
+    runs = [RunFolder(folder) for folder in folders]
     with RunLogger(store, record, 0).started(
-        RunFolder(folders[0]).plan.config.name, record.title, {}
+        runs[0].plan.config.name, record.title, sweep_tags(runs)
     ) as parent:
-        return [_send_one(RunLogger(store, record, job, parent), own) for job, own in enumerate(folders, 1)]
+        sent = [_send_one(RunLogger(store, record, job, parent), own) for job, own in enumerate(folders, 1)]
+        log_sweep(store, parent, record.title, runs, [own.run_id for own in sent])
+    return sent
 
 
 def _send_one(logger: RunLogger, folder: Path) -> _Sent:

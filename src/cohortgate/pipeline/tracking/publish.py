@@ -11,8 +11,9 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run
 from mlflow.exceptions import MlflowException
 
 from cohortgate.core.hashing import digest
-from cohortgate.core.metric import overall_metrics
+from cohortgate.core.metric import leading_metrics, overall_metrics
 from cohortgate.core.scorecard import Summary
+from cohortgate.gate.verdict import Judgement
 from cohortgate.pipeline.baselines.promoted import candidates_judged
 from cohortgate.pipeline.runs.plan import OperatedModel
 from cohortgate.pipeline.runs.steps import RunFolder
@@ -24,6 +25,7 @@ from cohortgate.report.wording import sentence
 
 _SHORT_HASH = 12
 _LONGEST_NAME, _LONGEST_VALUE = 240, 6000
+_MOST_SUBGROUP_METRICS = 200
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,13 @@ def _tags(run: RunFolder) -> dict[str, str]:
     if run.judgement:
         description = escape(sentence(run.judgement))[:_LONGEST_VALUE]
         tags |= {"verdict": run.judgement.verdict.value, "mlflow.note.content": description}
+        tags["cause"] = cause(run.judgement)[:_LONGEST_VALUE]
     return tags
+
+
+def cause(judgement: Judgement) -> str:
+    """Return the verdict's sentence without its first word, which has a column of its own."""
+    return sentence(judgement).removeprefix(f"{judgement.verdict.capitalize()}: ")
 
 
 def _params(run: RunFolder) -> dict[str, Any]:
@@ -158,10 +166,29 @@ def estimates(summary: Summary) -> dict[str, float | None]:
     return metrics | summary.tracked_statistics
 
 
+def subgroup_metrics(summary: Summary) -> dict[str, float | None]:
+    """Return the subgroups' leading metrics. An axis is there whole or not at all, the smallest first."""
+    names = summary.shown_by_subgroup(leading_metrics(summary.declarations))
+    axes = [
+        {
+            f"subgroup/{axis}/{level}/{name}": found[name].value
+            for level, found in levels.items()
+            for name in names
+            if name in found
+        }
+        for axis, levels in summary.subgroups.items()
+    ]
+    metrics: dict[str, float | None] = {}
+    for own in sorted(axes, key=len):
+        if len(metrics) + len(own) <= _MOST_SUBGROUP_METRICS:
+            metrics |= own
+    return metrics
+
+
 def _metrics(run: RunFolder) -> dict[str, float | None]:
     summary, judgement = run.summary, run.judgement
     headlines = [name for name, metric in summary.declarations.items() if metric.headline]
-    metrics = estimates(summary)
+    metrics = estimates(summary) | subgroup_metrics(summary)
     for change in judgement.differences if judgement else []:
         if change.metric in headlines:
             figures = {

@@ -1,5 +1,6 @@
 """The MLflow store: the project's own SQLite file, or whatever `MLFLOW_TRACKING_URI` names."""
 
+import json
 import logging
 import math
 import os
@@ -39,6 +40,15 @@ BUNDLE = "bundle"
 """The artifact folder that holds a run's result."""
 CONFIG = "config.json"
 PATIENCE_VARIABLE = "COHORTGATE_TRACKING_PATIENCE_S"
+VIEW = "verdicts"
+VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
+"""An experiment's saved view. MLflow's list shows no tag unless a view asks for it."""
+_VIEW_STATE = json.dumps(
+    {
+        "selectedColumns": ["tags.`verdict`", "tags.`cause`"],
+        "columnWidths": {"tags.`verdict`": 120, "tags.`cause`": 600},
+    }
+)
 _PATIENCE_S = 10
 _LONGEST_CAUSE = 300
 
@@ -208,7 +218,7 @@ class Store:
         """Return an experiment's id, after creating or restoring it if need be."""
         found = self.client.get_experiment_by_name(name)
         if found is None:
-            tags = {"mlflow.experimentKind": "custom_model_development"}
+            tags = {"mlflow.experimentKind": "custom_model_development", VIEW_TAG: _VIEW_STATE}
             try:
                 return str(self.client.create_experiment(name, None if is_http() else _artifacts(name), tags))
             except MlflowException:
@@ -217,6 +227,9 @@ class Store:
                     raise
         if found.lifecycle_stage == "deleted":
             self.client.restore_experiment(found.experiment_id)
+        if VIEW_TAG not in found.tags:
+            with suppress(MlflowException):  # One may be allowed to add runs, and not to edit the experiment.
+                self.client.set_experiment_tag(found.experiment_id, VIEW_TAG, _VIEW_STATE)
         return str(found.experiment_id)
 
     def finished(self, tags: Mapping[str, str]) -> list[Run]:

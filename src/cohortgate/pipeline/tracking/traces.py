@@ -10,17 +10,18 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from mlflow.entities import Span, SpanType, TraceInfo, TraceLocation, TraceState
+from mlflow.entities import AssessmentSource, Feedback, Span, SpanType, TraceInfo, TraceLocation, TraceState
 from mlflow.tracing.client import TracingClient
 from mlflow.tracing.constant import SpanAttributeKey, TraceMetadataKey, TraceTagKey
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
 from cohortgate.formats.documents import read_jsonl
+from cohortgate.pipeline.tracking.grades import Grade, read_grades
 from cohortgate.pipeline.tracking.store import Store, check_server
 
 TRACES = "traces.jsonl"
@@ -49,13 +50,17 @@ def log_traces(store: Store, run_id: str, bundle: Path) -> None:
     if not (bundle / TRACES).is_file():
         return
     cases = list(_events_by_case(bundle / TRACES).items())
+    grades = read_grades(bundle)
     client = TracingClient(store.client.tracking_uri)
     experiment = store.client.get_run(run_id).info.experiment_id
     for first in range(0, len(cases), _TRACES_A_REQUEST):
         spans: list[Span] = []
         for case, events in cases[first : first + _TRACES_A_REQUEST]:
             trace_id, steps = f"tr-{digest([run_id, ascii(case)])[:32]}", _steps(case, events)
-            client.start_trace(_info(trace_id, experiment, run_id, steps[0]))
+            grade = grades.get(case, Grade({}))
+            if grade.faults and not steps[0].error:
+                steps[0] = replace(steps[0], error=" ".join(grade.faults))
+            client.start_trace(_info(trace_id, experiment, run_id, steps[0], grade))
             spans += [_span(trace_id, number, step) for number, step in enumerate(steps)]
         try:
             client.log_spans(experiment, spans)
@@ -172,7 +177,7 @@ def _stamp_ns(event: Event) -> int | None:
     return since // datetime.timedelta(microseconds=1) * 1000
 
 
-def _info(trace_id: str, experiment: str, run_id: str, whole: _Step) -> TraceInfo:
+def _info(trace_id: str, experiment: str, run_id: str, whole: _Step, grade: Grade) -> TraceInfo:
     case = _shortened(whole.name, _LONGEST_NAME)
     return TraceInfo(
         trace_id=trace_id,
@@ -184,7 +189,20 @@ def _info(trace_id: str, experiment: str, run_id: str, whole: _Step) -> TraceInf
         response_preview=_shortened(whole.outputs["answer"] or whole.error or "", _LONGEST_PREVIEW),
         trace_metadata={TraceMetadataKey.SOURCE_RUN: run_id, "mlflow.trace_schema.version": "3"},
         tags={TraceTagKey.TRACE_NAME: case, "case": case},
+        assessments=[*_feedback(trace_id, grade)],
     )
+
+
+def _feedback(trace_id: str, grade: Grade) -> list[Feedback]:
+    """Return a case's scores, and whether it passed. Their ids are fixed, so a repeat adds none."""
+    source = AssessmentSource("CODE", "cohortgate")
+    found = [Feedback(name, value, source=source) for name, value in grade.scores.items()]
+    if grade.faults is not None:
+        why = _shortened(" ".join(grade.faults), _LONGEST_PREVIEW)
+        found.append(Feedback("passed", not grade.faults, source=source, rationale=why or None))
+    for own in found:
+        own.trace_id, own.assessment_id = trace_id, f"a-{digest([trace_id, own.name])[:32]}"
+    return found
 
 
 def _span(trace_id: str, number: int, step: _Step) -> Span:

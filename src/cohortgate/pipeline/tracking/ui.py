@@ -14,18 +14,20 @@ import psutil
 
 from cohortgate.core.errors import InputError
 from cohortgate.pipeline.tracking.address import tracking_uri
-from cohortgate.pipeline.tracking.store import open_store
+from cohortgate.pipeline.tracking.store import VIEW, VIEW_TAG, open_store
 
 HOST = "127.0.0.1"
 _RUNS_PAGE = "/#/experiments/{}/runs?workflowType=machine_learning"
 
 
 def run_links(server: str) -> dict[str, str]:
-    """Return a link to each experiment's runs. MLflow's own first page shows none."""
+    """Return a link to each experiment's runs and their verdicts. MLflow's own first page shows none."""
     with open_store(create=False) as store:
         experiments = sorted(store.experiments(), key=lambda experiment: str(experiment.name))
     return {
-        experiment.name: server.rstrip("/") + _RUNS_PAGE.format(experiment.experiment_id)
+        experiment.name: server.rstrip("/")
+        + _RUNS_PAGE.format(experiment.experiment_id)
+        + (f"&viewStateShareKey={VIEW}" if VIEW_TAG in experiment.tags else "")
         for experiment in experiments
         if experiment.name != "Default"
     }
