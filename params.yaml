@@ -71,6 +71,9 @@ runs:
     baseline_eval: {}
     rules: default
 
+# Log each baseline to MLflow beside its candidate. See docs/tracking.md.
+log_baselines: true
+
 # The reference U-Net, with a DVC stage for each seed. See docs/training.md.
 training:
   experiment: synthetic-phantoms

@@ -11,6 +11,7 @@ from cohortgate.pipeline.tracking.store import Store
 from cohortgate.pipeline.tracking.traces import log_traces
 from cohortgate.results.result import Result
 from tests.pipeline.test_traces import event, traces_of, write
+from tests.projects import RUN
 
 pytestmark = pytest.mark.slow
 
@@ -52,3 +53,20 @@ def test_a_trace_has_its_scores_and_fails_with_its_case(project, repro, tmp_path
         assert (info.state, found["passed"].value) == (state, passed)
         assert found["dice/fg"].value == pytest.approx(dice)
     assert found["passed"].rationale == "Too short."
+
+
+def test_a_baseline_is_logged_once_beside_its_candidate(project, cli, repro):
+    repro()
+    project.write("params.yaml", {"runs": {"ours": RUN}, "log_baselines": True})
+    assert "already in MLflow" in cli("stage", "publish").out
+    project.mlflow.update_run(project.logged()[1].info.run_id, status="RUNNING")
+    for _ in range(2):
+        assert cli("stage", "publish").code == 0
+
+    candidate, baseline = project.logged()
+    assert (baseline.info.run_name, baseline.info.status) == ("v1 (baseline)", "FINISHED")
+    (dice,) = project.mlflow.get_metric_history(baseline.info.run_id, "dice/fg")
+    assert dice.value == pytest.approx(candidate.data.metrics["dice/fg.baseline"])
+    assert cli("compare", baseline.info.run_id, candidate.info.run_id).code == 1
+    assert cli("promote", baseline.info.run_id).code == 0
+    assert "data/v1" in Path("baselines.json").read_text()

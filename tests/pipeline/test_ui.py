@@ -37,6 +37,7 @@ def test_the_link_opens_on_the_runs_and_they_compare(project, cli, page):
 
         page.goto(link)
         page.get_by_role("link", name="v2", exact=True).wait_for()
+        page.get_by_text("1 of 3 checks failed: dice/fg in site = B.").wait_for()
         ids, experiment = json.dumps([run.info.run_id for run in runs]), runs[0].info.experiment_id
         page.goto(f'{link.partition("#")[0]}#/compare-runs?runs={ids}&experiments=["{experiment}"]')
         page.get_by_role("link", name="dice/fg.diff", exact=True).wait_for()

@@ -103,6 +103,14 @@ def _unless_text(name: object) -> str | None:
     return name if any(key.value == name and not str(key.tag).endswith(":str") for key in keys) else None
 
 
+def logs_baselines() -> bool:
+    """Return whether params.yaml asks for each stage's baseline as an MLflow run of its own."""
+    wanted = read_yaml(PARAMS).get("log_baselines", False)
+    if not isinstance(wanted, bool):
+        raise InputError(f"{PARAMS}: log_baselines is {wanted!r}. Set it to true or false.")
+    return wanted
+
+
 def read_run(name: str) -> RunEntry:
     runs = read_runs()
     if name not in runs:

@@ -10,11 +10,13 @@ from typing import NamedTuple
 from cohortgate.core.errors import InputError, counted
 from cohortgate.core.printable import complain
 from cohortgate.pipeline.baselines.promoted import candidates_judged
+from cohortgate.pipeline.runs.project import logs_baselines
 from cohortgate.pipeline.runs.provenance import Provenance
 from cohortgate.pipeline.runs.steps import RunFolder, reproduced_runs
 from cohortgate.pipeline.stages.training import has_training, read_recipe, seed_folders
 from cohortgate.pipeline.tracking import outbox
 from cohortgate.pipeline.tracking.address import is_own_store, is_sqlite
+from cohortgate.pipeline.tracking.baseline import log_baseline
 from cohortgate.pipeline.tracking.outbox import RunRecord, Submission
 from cohortgate.pipeline.tracking.publish import RunLogger, log_run
 from cohortgate.pipeline.tracking.store import ServerDownError, Store, check_server, explained, open_store
@@ -60,6 +62,8 @@ def publish_reproduced() -> None:
             with nullcontext() if store.finished({"key": key}) else outbox.held(own, key):
                 (sent,), run = _send(store, own), RunFolder(own.folders[0])
             del unsent[key]
+            if own.record.kind == "stage" and logs_baselines():
+                log_baseline(store, run, own.record.origin)
             state = "logged to" if sent.is_new else "already in"
             judged = f" {judged_line(_judged(store, run))}" if run.judgement else ""
             say(f"{own.record.title}: {state} MLflow as run {sent.run_id}.{judged}")

@@ -15,7 +15,7 @@ from cohortgate.core.metric import leading_metrics, overall_metrics
 from cohortgate.core.scorecard import Summary
 from cohortgate.gate.verdict import Judgement
 from cohortgate.pipeline.baselines.promoted import candidates_judged
-from cohortgate.pipeline.runs.plan import OperatedModel
+from cohortgate.pipeline.runs.plan import OperatedModel, RunConfig
 from cohortgate.pipeline.runs.steps import RunFolder
 from cohortgate.pipeline.tracking.outbox import RunRecord
 from cohortgate.pipeline.tracking.store import BUNDLE, CONFIG, Store, is_outage
@@ -93,18 +93,7 @@ def safe_name(name: str) -> str:
 def log_run(logger: RunLogger, run: RunFolder) -> str:
     store, client, config = logger.store, logger.store.client, run.plan.config
     with logger.started(config.name, config.title, _tags(run)) as run_id:
-        client.log_batch(
-            run_id,
-            metrics=[
-                Metric(safe_name(name), value, logger.time_ms, 0)
-                for name, value in _metrics(run).items()
-                if value is not None
-            ],
-            params=[
-                Param(safe_name(name), _text(value)[:_LONGEST_VALUE]) for name, value in _params(run).items()
-            ],
-        )
-        logger.log_sources(run_id, cohort_input(run.summary, config.dataset_name, config.dataset.reference))
+        log_scores(logger, run_id, config, run.summary, run.judgement)
         client.log_artifacts(run_id, str(run.bundle()), BUNDLE)
         log_traces(store, run_id, run.bundle())
         if run.judgement:
@@ -118,6 +107,25 @@ def log_run(logger: RunLogger, run: RunFolder) -> str:
             }
             client.set_tag(run_id, "candidates_judged", len(seen))
     return run_id
+
+
+def log_scores(
+    logger: RunLogger, run_id: str, config: RunConfig, summary: Summary, judgement: Judgement | None
+) -> None:
+    """Log a result's metrics, params and cohort."""
+    logger.store.client.log_batch(
+        run_id,
+        metrics=[
+            Metric(safe_name(name), value, logger.time_ms, 0)
+            for name, value in _metrics(summary, judgement).items()
+            if value is not None
+        ],
+        params=[
+            Param(safe_name(name), _text(value)[:_LONGEST_VALUE])
+            for name, value in _params(config, summary, judgement).items()
+        ],
+    )
+    logger.log_sources(run_id, cohort_input(summary, config.dataset_name, config.dataset.reference))
 
 
 def result_tags(summary: Summary) -> dict[str, str]:
@@ -138,22 +146,21 @@ def cause(judgement: Judgement) -> str:
     return sentence(judgement).removeprefix(f"{judgement.verdict.capitalize()}: ")
 
 
-def _params(run: RunFolder) -> dict[str, Any]:
+def _params(config: RunConfig, summary: Summary, judgement: Judgement | None) -> dict[str, Any]:
     """Return a run's params. The verdict and fingerprints are among them, so that MLflow compares them."""
-    config = run.plan.config
     params: dict[str, Any] = {"task": config.task, "dataset": config.dataset_name, "rules": config.rules_name}
     params |= {
         f"dataset.{key}": path for key, path in config.dataset.model_dump(exclude={"eval"}).items() if path
     }
     params |= {
         "model": config.candidate.name,
-        "baseline": run.judgement.baseline[0].name if run.judgement and run.judgement.baseline else None,
-        "verdict": run.judgement.verdict.value if run.judgement else None,
+        "baseline": judgement.baseline[0].name if judgement and judgement.baseline else None,
+        "verdict": judgement.verdict.value if judgement else None,
     }
     params |= {f"model.{key}": value for key, value in (config.candidate.call or {}).items()}
     params |= {"model.predictions": config.candidate.predictions} if config.candidate.predictions else {}
-    params |= {f"eval.{key}": value for key, value in run.summary.options.items() if value is not None}
-    return params | {f"fingerprint.{role}": value[:_SHORT_HASH] for role, value in run.summary.fingerprints}
+    params |= {f"eval.{key}": value for key, value in summary.options.items() if value is not None}
+    return params | {f"fingerprint.{role}": value[:_SHORT_HASH] for role, value in summary.fingerprints}
 
 
 def estimates(summary: Summary) -> dict[str, float | None]:
@@ -185,8 +192,7 @@ def subgroup_metrics(summary: Summary) -> dict[str, float | None]:
     return metrics
 
 
-def _metrics(run: RunFolder) -> dict[str, float | None]:
-    summary, judgement = run.summary, run.judgement
+def _metrics(summary: Summary, judgement: Judgement | None) -> dict[str, float | None]:
     headlines = [name for name, metric in summary.declarations.items() if metric.headline]
     metrics = estimates(summary) | subgroup_metrics(summary)
     for change in judgement.differences if judgement else []:
