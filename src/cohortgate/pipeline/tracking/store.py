@@ -43,12 +43,8 @@ PATIENCE_VARIABLE = "COHORTGATE_TRACKING_PATIENCE_S"
 VIEW = "verdicts"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 """An experiment's saved view. MLflow's list shows no tag unless a view asks for it."""
-_VIEW_STATE = json.dumps(
-    {
-        "selectedColumns": ["tags.`verdict`", "tags.`cause`"],
-        "columnWidths": {"tags.`verdict`": 120, "tags.`cause`": 600},
-    }
-)
+_WIDTHS = {"tags.`verdict`": 110, "tags.`cause`": 600}
+_VIEW_STATE = json.dumps({"selectedColumns": [*_WIDTHS], "columnOrder": [*_WIDTHS], "columnWidths": _WIDTHS})
 _PATIENCE_S = 10
 _LONGEST_CAUSE = 300
 
