@@ -234,9 +234,10 @@ def test_the_plots_show_the_results_own_figures(tmp_path):
     assert len(plot.points) == 2500
     assert pytest.approx((reference[7], prediction[7])) in scatter.points
     cohortgate.compare(result, result).save(tmp_path / "verdict")
-    for folder, charts in (("out", 1), ("verdict", 2)):
+    # A result draws its plot wide and for a phone, and a comparison draws one for each side.
+    for folder in ("out", "verdict"):
         page = (tmp_path / folder / "report.html").read_text()
-        assert (page.count('class="band"'), "(<b>)" in page) == (3 * charts, False)
+        assert (page.count('class="band"'), "(<b>)" in page) == (2 * 3, False)
 
 
 @pytest.mark.realdata
