@@ -61,7 +61,9 @@ def chromium():
     executable = shutil.which("chromium") or shutil.which("chromium-browser")
     if not executable:
         absent("Chromium is not on PATH")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)  # Other workers may keep both cores busy.
 
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
