@@ -15,6 +15,7 @@ from cohortgate.core.waiver import Waiver
 
 if TYPE_CHECKING:
     from cohortgate.core.panel import Panel, PanelRequest
+    from cohortgate.core.views import ShowCase, ViewRequest
     from cohortgate.execution.executor import Executor
 
 Source: TypeAlias = Path | str | pd.DataFrame
@@ -98,3 +99,5 @@ class Task(Generic[TaskOptions]):
     """The definition settings that `compare --waive` may let differ."""
     readers_in_columns: bool = False
     """Whether the panel takes a single table too, whose columns are the readers."""
+    view: "Callable[[ViewRequest[TaskOptions]], ShowCase] | None" = None
+    """Opens results for review, and returns the function that shows one of their cases."""

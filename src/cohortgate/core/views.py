@@ -1,0 +1,111 @@
+"""What a task shows of one case, as plain data. The viewer and the report draw it, and know no task."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, Literal, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cohortgate.core.figures import Excerpt
+from cohortgate.core.options import Options
+from cohortgate.core.scorecard import Scorecard
+
+TaskOptions = TypeVar("TaskOptions", bound=Options)
+REFERENCE = "reference"
+
+
+@dataclass(frozen=True, eq=False)
+class Side(Generic[TaskOptions]):
+    """One of the results on show."""
+
+    name: str
+    """`baseline` or `candidate`, `prediction` for a lone result, or a model's name in a ranking."""
+    result: Scorecard
+    options: TaskOptions
+    files: Mapping[str, bytes]
+    """The task's own files in the bundle."""
+    prediction: Path | None
+    """Where the predictions are, if that is known and they are still there."""
+
+
+@dataclass(frozen=True, eq=False)
+class ViewRequest(Generic[TaskOptions]):
+    """The results whose cases are to be shown. The last side is the one under review."""
+
+    reference: Path | None
+    """Where the reference is, if that is known and it is still there."""
+    sides: tuple[Side[TaskOptions], ...]
+    images: str | None = None
+    """Where the user says the images are: a folder, or a pattern with `{case}`."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A box in a picture or a volume, in pixels or voxels from the corner of the first one."""
+
+    side: str
+    outcome: Literal["hit", "missed", "invented", "ignored", "reference"]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    """Opposite corners: (x, y) in a film, and the array's three axes in a volume."""
+    label: str = ""
+    round: bool = False
+    """Draw the ellipse inside the box, as for a nodule with a centre and a diameter."""
+
+
+@dataclass(frozen=True, eq=False)
+class Film:
+    """A flat image, with what each side found in it."""
+
+    width: int
+    height: int
+    pixels: NDArray[np.uint8] | None = None
+    """Rows, columns and RGB. Without them the shapes are drawn on black."""
+    label: str = ""
+    shapes: tuple[Shape, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """A scan and each side's mask on one grid, whose axes run to the patient's left, back and head."""
+
+    shape: tuple[int, int, int]
+    spacing_mm: tuple[float, float, float]
+    focus: tuple[int, int, int]
+    """The voxel at which to open, such as the middle of the largest error."""
+    scan: NDArray[np.number] | None = None
+    masks: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
+    """The chosen class, by `REFERENCE` and each side's name."""
+    shapes: tuple[Shape, ...] = ()
+    oriented: bool = True
+    """Whether the files say how the patient lies. If not, no side labels are drawn."""
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One thing that the reference and the sides each say of a case, such as its volume or its label."""
+
+    label: str
+    values: Mapping[str, str]
+    """By `REFERENCE` and each side's name. One that says nothing is left out."""
+
+
+@dataclass(frozen=True, eq=False)
+class CaseView:
+    """All that is shown of one case."""
+
+    volume: Volume | None = None
+    films: tuple[Film, ...] = ()
+    facts: tuple[Fact, ...] = ()
+    texts: tuple[Excerpt, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """A sentence for each file that is missing, or has changed since it was scored."""
+
+
+ShowCase: TypeAlias = Callable[[str, str, bool], CaseView]
+"""Takes a case, the metric being looked at, and whether pixels are wanted.
+
+Without pixels it reads no image or mask, and gives the facts and texts that the bundles hold.
+"""
