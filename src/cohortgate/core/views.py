@@ -76,11 +76,16 @@ class Volume:
     focus: tuple[int, int, int]
     """The voxel at which to open, such as the middle of the largest error."""
     scan: NDArray[np.number] | None = None
+    """Grey values, or with a fourth axis, 8-bit RGB. A flat image has its columns first, and one slice."""
     masks: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
     """The chosen class, by `REFERENCE` and each side's name."""
     shapes: tuple[Shape, ...] = ()
     oriented: bool = True
     """Whether the files say how the patient lies. If not, no side labels are drawn."""
+    measured: bool = True
+    """Whether the files give the spacing. If not, the scale bar counts pixels."""
+    label: str = ""
+    """What the masks are of, such as the name of the class."""
 
 
 @dataclass(frozen=True)

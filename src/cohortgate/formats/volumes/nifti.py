@@ -22,6 +22,7 @@ from zlib_ng import gzip_ng, zlib_ng
 from cohortgate.core.errors import InputError
 from cohortgate.formats.limits import SURPLUS_BYTES
 from cohortgate.formats.storage.deflate import truncated
+from cohortgate.formats.volumes.grid import Grid
 from cohortgate.formats.volumes.label_map import LabelMap
 from cohortgate.formats.volumes.nifti_grid import channels_of, grid_of
 from cohortgate.formats.volumes.voxel_values import Cut, Rounder, whole_labels
@@ -44,19 +45,21 @@ def read_nifti(path: Path, cut: Cut | None = None) -> LabelMap:
 
 def read_nifti_channels(path: Path, cut: Cut | None = None, *, only_one: bool = False) -> list[LabelMap]:
     """Read each channel of a `.nii` or `.nii.gz` file. Its content decides which it is, not its name."""
-    try:
-        with _opened(path) as stream:
-            return _read(stream, cut, only_one)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except EOFError:
-        raise InputError(f"{path}: {truncated()}") from None
-    except (gzip_ng.BadGzipFile, zlib_ng.error) as error:  # type: ignore[misc]  # Mistyped in its stubs.
-        raise InputError(f"{path}: the compressed data is corrupt ({error}). {_COPY_AGAIN}") from None
-    except OSError as error:
-        raise InputError(
-            f"{path}: cannot be read ({error.strerror or error}). Check the path and its permissions."
-        ) from None
+    with _opened(path) as stream:
+        return _read(stream, cut, only_one)
+
+
+def read_nifti_scan(path: Path) -> tuple[NDArray[Any], Grid]:
+    """Read the grey values of a scan's first channel, on the grid that a label map with its header has."""
+    with _opened(path) as stream:
+        header = _read_header(stream)
+        grid, kind, (slope, intercept) = grid_of(header)[0], _voxel_type(header), _scaling(header)
+        is_stored = (slope, intercept) == (1, 0)
+        values, done = np.empty(math.prod(grid.shape), kind.type if is_stored else np.float32), 0
+        for slab in _slabs(stream, kind, values.size):
+            values[done : done + slab.size] = _scaled(slope, intercept, slab)
+            done += slab.size
+    return values.reshape(grid.shape, order="F"), grid
 
 
 def write_nifti(path: Path, labels: NDArray[Any], affine: NDArray[np.float64]) -> None:
@@ -71,12 +74,24 @@ def write_nifti(path: Path, labels: NDArray[Any], affine: NDArray[np.float64]) -
 
 @contextmanager
 def _opened(path: Path) -> Iterator[BufferedIOBase]:
-    with path.open("rb") as file:
-        if file.peek(2).startswith(_GZIP_MAGIC):
-            with gzip_ng.GzipNGFile(fileobj=file) as inflated:
-                yield inflated
-        else:
-            yield file
+    """Yield the inflated content, and name the file in any fault that is met while reading it."""
+    try:
+        with path.open("rb") as file:
+            if file.peek(2).startswith(_GZIP_MAGIC):
+                with gzip_ng.GzipNGFile(fileobj=file) as inflated:
+                    yield inflated
+            else:
+                yield file
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except EOFError:
+        raise InputError(f"{path}: {truncated()}") from None
+    except (gzip_ng.BadGzipFile, zlib_ng.error) as error:  # type: ignore[misc]  # Mistyped in its stubs.
+        raise InputError(f"{path}: the compressed data is corrupt ({error}). {_COPY_AGAIN}") from None
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be read ({error.strerror or error}). Check the path and its permissions."
+        ) from None
 
 
 def _read(stream: BufferedIOBase, cut: Cut | None, only_one: bool) -> list[LabelMap]:

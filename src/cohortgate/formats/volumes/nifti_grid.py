@@ -14,6 +14,8 @@ from cohortgate.formats.compiled import Floats
 from cohortgate.formats.limits import VOXELS
 from cohortgate.formats.volumes.grid import TOLERANCE_VOXELS, Grid
 
+NO_ORIENTATION = "has neither an sform nor a qform; it is taken to be RAS, with its first voxel at the origin."
+
 _MM_PER_UNIT = {0: 1.0, 1: 1000.0, 2: 1.0, 3: 0.001}  # Undeclared, metre, millimetre, micron.
 _SPACING_ROUNDING = 1e-4
 # A single-precision quaternion near a half turn fixes the axes only to about a milliradian.
@@ -36,9 +38,7 @@ def grid_of(header: Nifti1Header) -> tuple[Grid, tuple[str, ...]]:
         source, affine = "qform", _qform(header, pixdim)
     else:
         source, affine = "pixdim", np.diag([*pixdim, 1])
-        notes.append(
-            "has neither an sform nor a qform; it is taken to be RAS, with its first voxel at the origin."
-        )
+        notes.append(NO_ORIENTATION)
 
     axes = affine[:3, :ndim]
     if not np.isfinite(affine).all() or not _lengths(axes).all():

@@ -101,7 +101,7 @@ class Scorer:
         return self.compare(*self._read(case), is_predicted=bool(case.prediction))
 
     def compare(self, reference: CaseSide, prediction: CaseSide, *, is_predicted: bool = True) -> PairScore:
-        aligned = self._prepared(reference, prediction)
+        aligned = self.prepared(reference, prediction)
         own, others = self._tolerances
         pooled = self.options.hd95 == "pooled"
         classes = score_classes(
@@ -117,8 +117,8 @@ class Scorer:
             classes=classes,
             reference_grid=reference.segments.grid,
             prediction_grid=prediction.segments.grid if is_predicted else None,
-            reference_hash=self._hash(reference),
-            prediction_hash=self._hash(prediction),
+            reference_hash=self.hash_of(reference),
+            prediction_hash=self.hash_of(prediction),
             notes=(
                 *self._notes(reference, prediction),
                 *aligned.notes,
@@ -127,12 +127,11 @@ class Scorer:
             lesions={label: self._lesions(aligned, label) for label in classes} if has_lesions else {},
             corrections=(*reference.segments.corrections, *prediction.segments.corrections),
             swatches=(reference.segments.swatches, prediction.segments.swatches),
-            has_spacing=self._has_spacing(reference),
+            has_spacing=self.has_spacing(reference),
         )
 
     def aligned(self, case: CaseFiles) -> Aligned:
-        """Return both sides on one grid, as they are scored."""
-        return self._prepared(*self._read(case))
+        return self.prepared(*self._read(case))
 
     @property
     def settings(self) -> str:
@@ -200,7 +199,8 @@ class Scorer:
             raise InputError("\n  ".join([str(error), *faults])) from None
         return reference, self.read_prediction(case, reference)
 
-    def _prepared(self, reference: CaseSide, prediction: CaseSide) -> Aligned:
+    def prepared(self, reference: CaseSide, prediction: CaseSide) -> Aligned:
+        """Return both sides on one grid, as they are scored."""
         options = self.options
         turn = Reorientation.of_names(options.prediction_axes) if options.prediction_axes else None
         aligned = align(reference, prediction, resample=options.resample is not None, turn=turn)
@@ -224,14 +224,14 @@ class Scorer:
         )
         return match_lesions(expected, predicted, self.options.lesion_iou, self.options.lesion_connectivity)
 
-    def _hash(self, side: CaseSide) -> str:
+    def hash_of(self, side: CaseSide) -> str:
         """Hash one side. Structures count by name, since their labels may depend on the other cases."""
         if not self.fingerprint:
             return ""
         is_named = any(name for _, name in side.segments.parts)
         return stored_hash(side.segments) if is_named else layers_hash(side.layers)
 
-    def _has_spacing(self, reference: CaseSide) -> bool:
+    def has_spacing(self, reference: CaseSide) -> bool:
         own = reference.segments
         return own.placed or self.options.pixel_mm is not None or set(own.grid.spacing_mm) != {1}
 
@@ -249,7 +249,7 @@ class Scorer:
                 "The reference is a volume of one slice, so all of a mask is surface. Pass planar=true to "
                 "measure between outlines, as in a picture."
             )
-        if not (self._has_spacing(reference) or reference.segments.columns_first):
+        if not (self.has_spacing(reference) or reference.segments.columns_first):
             kind = reference.path.suffix[1:].upper()
             notes.append(
                 f"The reference is a {kind}, so distances are in pixels. Pass pixel_mm for millimetres."

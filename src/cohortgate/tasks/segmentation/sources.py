@@ -20,10 +20,10 @@ from cohortgate.formats.case_files import (
     expanded,
     find_case_files,
     is_one_case,
-    match_pattern,
     passed_over,
 )
 from cohortgate.formats.volumes.mask_files import OTHER_PICTURES, PICTURE_SUFFIXES
+from cohortgate.formats.volumes.scans import scans_by_case
 from cohortgate.formats.volumes.segment_files import (
     SUFFIXES,
     VOLUME_SUFFIXES,
@@ -139,36 +139,13 @@ def prediction_files(
 
 def find_scans(options: SegmentationOptions, lone: Sequence[str]) -> Scans:
     archive = expanded(options.images) if options.images and PLACEHOLDER not in options.images else None
-    return Scans(_images(options, lone), archive)
+    return Scans(scans_by_case(options.images, options, lone) if options.images else {}, archive)
 
 
 def _slices(folder: Path, options: SegmentationOptions) -> Files:
     found = find_slices(folder) if folder.is_dir() else {}
     stacks = ([CaseFile(path, slice=z) for z, path in own.items()] for own in found.values())
     return dict(zip(spell_patients(found, options), stacks, strict=True))
-
-
-def _images(options: SegmentationOptions, lone: Sequence[str]) -> dict[str, Path]:
-    """Return the path of each case's scan. A `lone` case, given as one file, has the whole path."""
-    if options.images is None:
-        return {}
-    path = expanded(options.images)
-    if PLACEHOLDER in str(path):
-        found = {case: own[0].path for case, own in match_pattern(path)}
-    elif path.is_dir():
-        found = {entry.name: entry for entry in path.iterdir()}
-        for name, entry in sorted(found.items(), reverse=True):
-            suffixes = (*SUFFIXES, *PICTURE_SUFFIXES)
-            stem = next((name[: -len(suffix)] for suffix in suffixes if name.lower().endswith(suffix)), name)
-            found |= dict.fromkeys([stem, stem.removesuffix("_0000")], entry)  # nnU-Net numbers its channels.
-    else:
-        found = {}
-    if not found and not path.is_file():
-        raise InputError(
-            f"images={options.images} holds no scan. Give a folder, or a pattern with {PLACEHOLDER}."
-        )
-    found = dict(zip(spell_patients(found, options), found.values(), strict=True))
-    return dict.fromkeys(lone, path) | found
 
 
 def named_side(source: str, found: Iterable[Files], cases: Collection[str], executor: Executor) -> NamedSide:
