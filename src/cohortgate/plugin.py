@@ -24,6 +24,7 @@ from cohortgate.core.ids import unique_ids
 from cohortgate.core.metric import Metric
 from cohortgate.core.options import Options, Role
 from cohortgate.core.task import Measurement, Request, Task
+from cohortgate.core.views import REFERENCE, CaseView, Fact, Film, Shape, ShowCase, Side, ViewRequest, Volume
 from cohortgate.execution.case_cache import CacheRecipe, CaseInputs
 from cohortgate.execution.executor import Executor
 from cohortgate.formats.case_files import CaseFile, find_case_files
@@ -42,12 +43,57 @@ if TYPE_CHECKING:
     from cohortgate.formats.volumes.label_map import LabelMap
 
 __all__ = [
-    "ByCase", "CacheRecipe", "CaseFile", "CaseInputs", "Casebook", "Cohort", "Entry", "Estimator",
-    "Excerpt", "Executor", "FunctionOfCases", "FunctionOfRatios", "Gallery", "Grid", "HeatMap",
-    "InputError", "LabelMap", "Level", "LinePlot", "MarkedCell", "MarkedPoint", "Measurement", "Metric",
-    "Options", "PairedValues", "Picture", "Request", "Role", "Sample", "Scatter", "Series", "Task",
-    "check_task", "digest", "find_case_files", "on_grid", "read_label_map", "read_rgb", "read_structures",
-    "read_table", "render", "unique_ids",
+    "REFERENCE",
+    "ByCase",
+    "CacheRecipe",
+    "CaseFile",
+    "CaseInputs",
+    "CaseView",
+    "Casebook",
+    "Cohort",
+    "Entry",
+    "Estimator",
+    "Excerpt",
+    "Executor",
+    "Fact",
+    "Film",
+    "FunctionOfCases",
+    "FunctionOfRatios",
+    "Gallery",
+    "Grid",
+    "HeatMap",
+    "InputError",
+    "LabelMap",
+    "Level",
+    "LinePlot",
+    "MarkedCell",
+    "MarkedPoint",
+    "Measurement",
+    "Metric",
+    "Options",
+    "PairedValues",
+    "Picture",
+    "Request",
+    "Role",
+    "Sample",
+    "Scatter",
+    "Series",
+    "Shape",
+    "ShowCase",
+    "Side",
+    "Task",
+    "ViewRequest",
+    "Volume",
+    "check_task",
+    "digest",
+    "find_case_files",
+    "on_grid",
+    "read_label_map",
+    "read_rgb",
+    "read_structures",
+    "read_table",
+    "render",
+    "unique_ids",
 ]  # fmt: skip
 _READERS = {
     "read_rgb": "images.photos",

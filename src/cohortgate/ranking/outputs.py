@@ -10,6 +10,7 @@ from cohortgate.ranking.page import ranking_report
 from cohortgate.ranking.standings import Standings
 from cohortgate.report.html import REPORT_FILE
 from cohortgate.report.html.page import is_own_page
+from cohortgate.results.locations import LOCATIONS_FILE, bundles_file, has_own_locations
 
 RANKING_FILE, DETAILS_FILE = "ranking.json", "details.json"
 _TABLES = {
@@ -26,6 +27,7 @@ class Leaderboard(Standings):
         """Write the folder in one step. An earlier ranking there is replaced, and other files are kept."""
         check_ranking_folder(Path(folder))
         contents = {name: write(self) for name, (write, _) in _TABLES.items()} | {
+            **bundles_file(Path(folder), self.results),
             REPORT_FILE: ranking_report(self),
             DETAILS_FILE: json_text(self.details.model_dump(mode="json")).encode(),
             RANKING_FILE: json_text(self.summary.model_dump(mode="json")).encode(),
@@ -45,6 +47,7 @@ def _written(folder: Path, _: Collection[str]) -> list[str] | None:
 
     known = {name: opens_with(folder / name, opening) for name, (_, opening) in _TABLES.items()} | {
         REPORT_FILE: has_page,
+        LOCATIONS_FILE: has_own_locations(folder),
         DETAILS_FILE: is_ours(DETAILS_FILE, "resamples", "contests"),
         RANKING_FILE: is_ours(RANKING_FILE, "method", "contests", "overall"),
     }

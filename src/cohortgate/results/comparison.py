@@ -19,6 +19,7 @@ from cohortgate.gate.rules import Rules, RulesSource, read_rules
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report.html import REPORT_FILE, comparison_report, goal_report
 from cohortgate.report.html.page import is_own_page
+from cohortgate.results.locations import LOCATIONS_FILE, bundles_file, has_own_locations
 from cohortgate.results.registry import load_task
 from cohortgate.results.result import Result
 from cohortgate.results.seeds import seed_notes
@@ -67,6 +68,7 @@ class Comparison(ComparisonData):
         check_comparison_folder(Path(folder), of_goals=not self.arms.baseline)
         contents = {
             **self._reports(),
+            **bundles_file(Path(folder), {"baseline": self.results[0], "candidate": self.results[1]}),
             VERDICT_FILE: json_text(self.judgement.model_dump(mode="json")).encode(),
         }
         with replace_folder(Path(folder), COMPARISON) as draft:
@@ -147,6 +149,7 @@ def _written(folder: Path, _: Collection[str]) -> list[str] | None:
         VERDICT_FILE: document(folder / VERDICT_FILE, "schema_version", "rules_hash", "checks", "candidate")
         or (has_page and is_damaged(folder / VERDICT_FILE)),
         REPORT_FILE: has_page,
+        LOCATIONS_FILE: has_own_locations(folder),
         _CHANGES_FILE: opens_with(
             folder / _CHANGES_FILE, "case,patient,change,metric,baseline,candidate,difference\n"
         ),

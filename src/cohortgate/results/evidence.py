@@ -18,6 +18,7 @@ from cohortgate.gate.comparable import Named
 from cohortgate.gate.verdict import METHOD, Judgement
 from cohortgate.report.wording import sentence, side_names
 from cohortgate.results.comparison import VERDICT_FILE, Comparison, read_judgement
+from cohortgate.results.locations import LOCATIONS_FILE
 from cohortgate.results.recomputation import compared_again, differences, method_remark, with_ties_in_order
 from cohortgate.results.result import Result
 from cohortgate.results.stored import read_stored
@@ -201,7 +202,9 @@ def _contents(exhibit: Exhibit, recorded: Judgement, comparison: Comparison) -> 
                     )
                 result.save(root / place)
         files = {
-            own.relative_to(root).as_posix(): own.read_bytes() for own in root.rglob("*") if own.is_file()
+            own.relative_to(root).as_posix(): own.read_bytes()
+            for own in root.rglob("*")
+            if own.is_file() and own.name != LOCATIONS_FILE  # Paths mean nothing where an archive is read.
         }
     return files | {
         **{name: read_bytes(path) for name, path in exhibit.more.items()},

@@ -1,7 +1,7 @@
 """A result, and the bundle that keeps it on disk."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -20,6 +20,14 @@ from cohortgate.formats.tables import csv_bytes
 from cohortgate.report.case_sheet import case_sheet
 from cohortgate.report.html import REPORT_FILE, result_report
 from cohortgate.report.html.page import is_own_page
+from cohortgate.results.locations import (
+    LOCATIONS_FILE,
+    Locations,
+    follow,
+    has_own_locations,
+    inputs_file,
+    read_locations,
+)
 from cohortgate.results.stored import read_stored
 
 RESULT_FILE, FIGURES_FILE = "result.json", "figures.json"
@@ -40,6 +48,7 @@ class Result(Scorecard):
     files: Mapping[str, bytes]
     """What the task adds to the bundle, by name."""
     figures: tuple[Figure, ...] = ()
+    locations: Locations = field(default_factory=Locations, kw_only=True)
 
     def save(self, folder: Path | str, *, name: str | None = None) -> None:
         """Write the bundle in one step. An earlier bundle there is replaced, and other files are kept.
@@ -53,6 +62,7 @@ class Result(Scorecard):
             if self.rankings is not None:
                 self.rankings.to_parquet(draft / "rankings.parquet")
             contents = {
+                **inputs_file(Path(folder), self.locations),
                 **self.files,
                 _CASES_FILE: csv_bytes(case_sheet(self)),
                 REPORT_FILE: result_report(self, self.figures, name),
@@ -63,6 +73,7 @@ class Result(Scorecard):
                 contents[FIGURES_FILE] = json_text(stored.model_dump(mode="json")).encode()
             for name, content in contents.items():
                 (draft / name).write_bytes(content)
+        self.locations.bundle = Path(folder).resolve()
 
     @classmethod
     def load(cls, folder: Path | str) -> "Result":
@@ -87,7 +98,10 @@ class Result(Scorecard):
         figures = _read_figures(path / FIGURES_FILE, summary)
         ranks = "rankings" in summary.tables
         rankings = categorised(_read_table(path, "rankings", summary), cases) if ranks else None
-        return cls(summary, categorised(observations, cases), cases, files, figures, rankings=rankings)
+        stored = read_locations(path)
+        locations = Locations(follow(path, stored.reference), follow(path, stored.prediction), path.resolve())
+        observations = categorised(observations, cases)
+        return cls(summary, observations, cases, files, figures, rankings=rankings, locations=locations)
 
 
 def _written(folder: Path, new: Collection[str]) -> list[str] | None:
@@ -97,11 +111,13 @@ def _written(folder: Path, new: Collection[str]) -> list[str] | None:
             *(f"{table}.parquet" for table in summary.get("tables") or ()),
         ]
     elif is_damaged(folder / RESULT_FILE) and is_own_page(folder / REPORT_FILE, ".* result<"):
-        names = [*new, "rankings.parquet"]  # Its list of files is lost, and scoring again is the remedy.
+        # Its list of files is lost, and scoring again is the remedy.
+        names = [*new, "rankings.parquet"]
     else:
         return None
     known = {
         RESULT_FILE: True,
+        LOCATIONS_FILE: LOCATIONS_FILE in names or has_own_locations(folder),
         REPORT_FILE: is_own_page(folder / REPORT_FILE),
         _CASES_FILE: opens_with(folder / _CASES_FILE, "case,patient,status[,\n]"),
         FIGURES_FILE: opens_with(folder / FIGURES_FILE, r'\{\s*"schema_version": \d+,\s*"fingerprints"'),

@@ -32,6 +32,7 @@ from cohortgate.formats.tables import column_key
 from cohortgate.formats.tables.cohort_table import read_cohort
 from cohortgate.formats.tables.headings import named_columns
 from cohortgate.results.faults import check_measurement
+from cohortgate.results.locations import Locations, located
 from cohortgate.results.registry import NAMES, load_task
 from cohortgate.results.result import Result
 from cohortgate.stats.estimates import estimate_result
@@ -96,7 +97,8 @@ def score_task(
     options: Mapping[str, Any],
     executor: Executor,
 ) -> Result:
-    return summarise(task, *measure_task(task, reference, prediction, cohort, options, executor))
+    result = summarise(task, *measure_task(task, reference, prediction, cohort, options, executor))
+    return replace(result, locations=Locations(located(reference), located(prediction)))
 
 
 def measure_task(

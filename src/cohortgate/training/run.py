@@ -69,6 +69,7 @@ def train_seed(
         }
         predict(dataset=dataset, out=predictions, **(loaded | inference))
         result = score("segmentation", corpus.references, predictions, cohort, split="test", labels=labels)
+        result.locations.prediction = None  # They are in a scratch folder.
         result.save(draft)
 
         for path in work.iterdir():

@@ -95,6 +95,14 @@ def replace_folder(folder: Path, kind: Output | None = None) -> Iterator[Path]:
             _swap_in(draft, target)
 
 
+def destination(path: Path) -> Path:
+    """Return where a path in a draft of `replace_folder` will be after the swap. Others stay as they are."""
+    for parent in path.parents:
+        if parent.name == _DRAFT and parent.parent.match(f".*.{_MACHINE}-*.tmp"):
+            return destination(parent.parents[1] / path.relative_to(parent))
+    return path
+
+
 @contextmanager
 def steady(folder: Path) -> Iterator[None]:
     """Keep writers from replacing a folder while the block reads it."""

@@ -159,9 +159,9 @@ def compare_run(plan: Plan, run: RunFolder, executor: Executor) -> Comparison | 
         if isinstance(outcome, str):
             write_file(draft / _NO_VERDICT, outcome)
         else:
-            outcome.save(draft)
             if plan.config.baseline == PROMOTED and isinstance(promoted := outcome.results[0][0], Result):
-                promoted.save(draft / "baseline")
+                promoted.save(draft / "baseline")  # First, so that the verdict leads to this copy.
+            outcome.save(draft)
         write_plan(plan, draft)
     return outcome
 
