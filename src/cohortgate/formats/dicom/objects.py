@@ -24,6 +24,13 @@ def structures_in(path: Path) -> list[Structure]:
         return _structures(dataset)
 
 
+def drawn_on(path: Path, find: FindSeries) -> ImageSeries | None:
+    """Return the image series that a SEG or RTSTRUCT names by its id."""
+    with opened(path, stop_before_pixels=True) as dataset:
+        named = _series_id(dataset)
+    return find(named, "") if named else None
+
+
 def read_object(
     path: Path,
     find: FindSeries,

@@ -14,7 +14,9 @@ from cohortgate.formats.compiled import Floats
 from cohortgate.formats.limits import VOXELS
 from cohortgate.formats.volumes.grid import TOLERANCE_VOXELS, Grid
 
-NO_ORIENTATION = "has neither an sform nor a qform; it is taken to be RAS, with its first voxel at the origin."
+NO_ORIENTATION = (
+    "has neither an sform nor a qform; it is taken to be RAS, with its first voxel at the origin."
+)
 
 _MM_PER_UNIT = {0: 1.0, 1: 1000.0, 2: 1.0, 3: 0.001}  # Undeclared, metre, millimetre, micron.
 _SPACING_ROUNDING = 1e-4

@@ -13,7 +13,7 @@ from cohortgate.core.errors import InputError
 from cohortgate.core.ids import spell_patients
 from cohortgate.core.options import Options
 from cohortgate.formats.case_files import PLACEHOLDER, expanded, match_pattern
-from cohortgate.formats.dicom.series import SeriesFinder
+from cohortgate.formats.dicom.series import ImageSeries, SeriesFinder
 from cohortgate.formats.images.photos import opened
 from cohortgate.formats.volumes import itk, nifti, tiff
 from cohortgate.formats.volumes.grid import Grid, Reorientation
@@ -81,12 +81,18 @@ def read_scan(path: Path, finder: SeriesFinder | None = None) -> Scan:
             raise InputError(
                 f"{path} does not hold one scan for each case to draw. Give images='scans/{PLACEHOLDER}'."
             )
-        return Scan(*itk.read_scan(series.distinct().stacked()[1]))
+        return read_series(series)
     if name.endswith((".nii.gz", ".nii")):
         return Scan(*nifti.read_nifti_scan(path))
     if name.endswith(PICTURE_SUFFIXES) and (picture := _picture(path)):
         return picture
     return Scan(*itk.read_scan([path]), placed=not name.endswith(tiff.SUFFIXES))
+
+
+def read_series(series: ImageSeries) -> Scan:
+    """Read a DICOM series, on the grid that objects drawn on it are given."""
+    grid, files = series.distinct().stacked()
+    return Scan(itk.read_scan(files)[0], grid)
 
 
 def _picture(path: Path) -> Scan | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cohortgate.core.errors import InputError, about, listing
 from cohortgate.formats.case_files import CaseFile
-from cohortgate.formats.dicom.series import SeriesFinder
+from cohortgate.formats.dicom.series import ImageSeries, SeriesFinder
 from cohortgate.formats.volumes import itk
 from cohortgate.formats.volumes.grid import Grid
 from cohortgate.formats.volumes.label_map import LabelMap
@@ -138,10 +138,22 @@ def _read(path: Path, reading: ReadSettings) -> Segments:
     if _is_dicom(path):
         from cohortgate.formats.dicom.objects import read_object
 
-        folder = next(own for own in (reading.images, reading.archive, path.parent) if own and own.is_dir())
-        find, lent = partial(reading.finder.find, folder), partial(_lent_grid, reading)
+        find, lent = partial(reading.finder.find, _series_folder(path, reading)), partial(_lent_grid, reading)
         return read_object(path, find, lent, reading.cut, reading.selection, reading.pixel_mm)
     return read_mask(path, reading.cut, reading.colours, reading.pixel_mm)
+
+
+def series_of(path: Path, reading: ReadSettings) -> ImageSeries | None:
+    """Return the series that a DICOM object was drawn on, where it is at hand. Other files have none."""
+    if not _is_dicom(path):
+        return None
+    from cohortgate.formats.dicom.objects import drawn_on
+
+    return drawn_on(path, partial(reading.finder.find, _series_folder(path, reading)))
+
+
+def _series_folder(path: Path, reading: ReadSettings) -> Path:
+    return next(own for own in (reading.images, reading.archive, path.parent) if own and own.is_dir())
 
 
 def _is_dicom(path: Path) -> bool:

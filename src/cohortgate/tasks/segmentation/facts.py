@@ -46,7 +46,11 @@ class Bundle:
             return None
         row = self._size_table.iloc[at]
         suffix = next((own for own in _UNITS if row.get(f"reference_{own}")), "voxels")
-        return float(row[f"reference_{suffix}"]), float(row[f"prediction_{suffix}"]), _UNITS.get(suffix, suffix)
+        return (
+            float(row[f"reference_{suffix}"]),
+            float(row[f"prediction_{suffix}"]),
+            _UNITS.get(suffix, suffix),
+        )
 
     def values(self, case: str, family: str) -> dict[str, float]:
         """Return each class's value of a metric, such as `dice`, where the case has one."""

@@ -1,27 +1,20 @@
 """Pictures of the worst cases: both sides' outlines on the slice where they differ most."""
 
 import base64
-import io
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.figures import Gallery, Picture
-from cohortgate.formats.volumes.grid import Grid, Reorientation
-from cohortgate.formats.volumes.itk import read_scan
+from cohortgate.core.views import REFERENCE
 from cohortgate.formats.volumes.layers import union_of
-from cohortgate.formats.volumes.mask_files import PICTURE_SUFFIXES
+from cohortgate.formats.volumes.scans import read_scan
 from cohortgate.tasks.segmentation.case import CaseFiles
 from cohortgate.tasks.segmentation.pair import PairScore, Scorer
 
-_SIDE = 256
-_REFERENCE, _PREDICTION, _BOTH = (0, 190, 255), (255, 150, 0), (255, 255, 255)
-_AS_RADIOLOGISTS_LOOK = Grid.of_lps((2, 2, 2), np.eye(4))
+_SIDE, _PIXELS = "prediction", 256
 
 
 def worst_cases(
@@ -47,82 +40,27 @@ def worst_cases(
 
 
 def _draw_case(scorer: Scorer, case: CaseFiles, label: int) -> tuple[bytes, str]:
+    from cohortgate.report.drawing import draw_slice
+    from cohortgate.tasks.segmentation.display import displayed
+
     if scorer.options.images and case.images is None:
         raise InputError(
             f"images={scorer.options.images} has no scan named for the case of {case.reference[0].path}. "
             "Give a pattern such as 'scans/{case}'."
         )
-    aligned = scorer.aligned(case)
-    grid, labels = aligned.grid, scorer.regions.get(label, [label])
-    change = Reorientation() if grid.planar else grid.reorientation_to(_AS_RADIOLOGISTS_LOOK)
-    masks = [
-        union_of(side, labels).reoriented(change).voxels() > 0
-        for side in (aligned.reference, aligned.prediction)
-    ]
-    shown, index = grid.reoriented(change), int((masks[0] ^ masks[1]).sum(axis=(0, 1)).argmax())
-    planes = [mask[:, :, index] for mask in masks]
+    reference = scorer.read_reference(case)
+    aligned = scorer.prepared(reference, scorer.read_prediction(case, reference))
+    labels = scorer.regions.get(label, [label])
+    masks = {REFERENCE: union_of(aligned.reference, labels), _SIDE: union_of(aligned.prediction, labels)}
+    scan = read_scan(case.images, scorer.finder) if case.images else None
+    volume, shown = displayed(masks, reference.segments, scan, case.images)
 
-    # A square view, in mm, with a third of the structure's size to spare on each side.
-    at, steps = np.argwhere(planes[0] | planes[1]), np.array(shown.spacing_mm[:2])
-    side_mm = max(float(((np.ptp(at, axis=0) + 1) * steps).max()) * 5 / 3, 16 * steps.max())
-    offsets = ((np.arange(_SIDE) + 0.5) / _SIDE - 0.5) * side_mm
-    x, y = ((at.min(axis=0) + at.max(axis=0))[axis] / 2 + offsets / steps[axis] for axis in (0, 1))
-    points = np.stack(
-        [*np.meshgrid(x, y, indexing="ij"), np.full((_SIDE, _SIDE), index), np.ones((_SIDE, _SIDE))]
-    )
-    inside = [_sampled(plane, points[:2], smooth=False) > 0 for plane in planes]
-    if case.images is None:
-        grey = inside[0] * 40.0 + inside[1] * 40.0
-    else:
-        grey = _scan(scorer, case.images, shown, points)
-
-    pixels = np.repeat(grey[..., None], 3, axis=2).astype(np.uint8)
-    expected, predicted = map(_outline, inside)
-    pixels[expected], pixels[predicted], pixels[expected & predicted] = _REFERENCE, _PREDICTION, _BOTH
-    picture = io.BytesIO()
-    is_rows_first = grid.planar and _is_picture(case.reference[0].path)
-    Image.fromarray(pixels if is_rows_first else pixels.swapaxes(0, 1)).save(picture, "PNG")
-    stored = shown.shape[2] - 1 - index if change.flips[2] else index
-    return picture.getvalue(), "" if grid.planar else f", slice {'ijk'[change.axes[2]]} = {stored}"
-
-
-def _scan(scorer: Scorer, path: Path, grid: Grid, points: NDArray[np.float64]) -> NDArray[Any]:
-    """Sample the scan at these voxel positions of `grid`, and spread the middle 98% over 0 to 255."""
-    files: Sequence[Path] = [path]
-    if path.is_dir():
-        if (series := scorer.finder.find(path)) is None:
-            raise InputError(
-                f"{path} does not hold one scan for each case to draw. Give images='scans/{{case}}'."
-            )
-        files = series.stacked()[1]
-    values, own = read_scan(files)
-    if _is_picture(path) and not grid.planar:
-        raise InputError(f"{path} has no position to draw a volume on. Leave out images= for outlines alone.")
-    if _is_picture(path):
-        view = _sampled(values[:, :, 0].T, points[:2])
-    else:
-        to_scan = np.linalg.solve(own.affine, grid.affine)[:3]
-        view = _sampled(values, np.einsum("ij,j...", to_scan, points).transpose(2, 0, 1))
-    if np.isnan(view).all():
-        raise InputError(f"{path} does not cover its case's labels. Give the scan that they were drawn on.")
-    low, high = np.nanpercentile(view, [1, 99])
-    return np.where(np.isnan(view), 0, np.clip((view - low) / ((high - low) or 1), 0, 1) * 255)
-
-
-def _sampled(values: NDArray[Any], points: NDArray[np.float64], smooth: bool = True) -> NDArray[np.float64]:
-    """Return the values at the points, with NaN outside the array."""
-    from scipy import ndimage
-
-    found = ndimage.map_coordinates(values, points, np.float64, order=1 if smooth else 0, mode="nearest")
-    ends = np.array(values.shape)[:, None, None] - 0.5
-    return np.where(((points >= -0.5) & (points <= ends)).all(axis=0), found, np.nan)
-
-
-def _outline(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    from scipy import ndimage
-
-    return mask & ~ndimage.binary_erosion(mask, iterations=2)
-
-
-def _is_picture(path: Path) -> bool:
-    return path.suffix.lower() in PICTURE_SUFFIXES
+    wrong = volume.masks[REFERENCE] ^ volume.masks[_SIDE]
+    index = int(wrong.sum(axis=(0, 1)).argmax())
+    x, y = np.argwhere(wrong[:, :, index])[0].tolist()
+    png = draw_slice(replace(volume, focus=(x, y, index)), _SIDE, axis=2, pixels=_PIXELS)
+    if shown.planar:
+        return png, ""
+    axis = aligned.grid.reorientation_to(shown).axes[2]
+    stored = np.linalg.solve(aligned.grid.affine, np.array(shown.affine) @ (x, y, index, 1))[axis]
+    return png, f", slice {'ijk'[axis]} = {round(stored)}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from cohortgate.core.task import Measurement, Request, Task
+from cohortgate.core.views import ShowCase, ViewRequest
 from cohortgate.execution.case_cache import CacheRecipe
 from cohortgate.formats.volumes.mask_files import PALETTE_CORRECTION
 from cohortgate.tasks.segmentation import overlays, palettes, plausibility
@@ -55,6 +56,12 @@ def _model_in(files: Mapping[str, bytes]) -> str | None:
     return f"recipe {summary['config_hash']}" if "config_hash" in summary else None
 
 
+def _view(request: ViewRequest[SegmentationOptions]) -> ShowCase:
+    from cohortgate.tasks.segmentation.view import Viewer
+
+    return Viewer(request).show
+
+
 TASK = Task(
     name="segmentation",
     version=1,
@@ -62,4 +69,5 @@ TASK = Task(
     measure=measure,
     panel=SegmentationPanel,
     model_in=_model_in,
+    view=_view,
 )
