@@ -18,6 +18,7 @@ from cohortgate.core.figures import (
     Picture,
     Scatter,
     Series,
+    Table,
 )
 from cohortgate.core.hashing import digest
 from cohortgate.core.ids import unique_ids
@@ -43,20 +44,16 @@ if TYPE_CHECKING:
     from cohortgate.formats.volumes.label_map import LabelMap
 
 __all__ = [
-    "REFERENCE",
     "ByCase",
     "CacheRecipe",
     "CaseFile",
     "CaseInputs",
-    "CaseView",
     "Casebook",
     "Cohort",
     "Entry",
     "Estimator",
     "Excerpt",
     "Executor",
-    "Fact",
-    "Film",
     "FunctionOfCases",
     "FunctionOfRatios",
     "Gallery",
@@ -78,12 +75,8 @@ __all__ = [
     "Sample",
     "Scatter",
     "Series",
-    "Shape",
-    "ShowCase",
-    "Side",
+    "Table",
     "Task",
-    "ViewRequest",
-    "Volume",
     "check_task",
     "digest",
     "find_case_files",

@@ -148,4 +148,23 @@ class Casebook(_Titled):
     entries: tuple[Entry, ...]
 
 
-Figure: TypeAlias = Annotated[LinePlot | Scatter | HeatMap | Gallery | Casebook, Field(discriminator="kind")]
+class Table(_Titled):
+    """A few rows, such as the largest missed objects. A longer list belongs in a file of the bundle."""
+
+    kind: Literal["table"] = "table"
+    x_label: str = ""
+    y_label: str = ""
+    headings: Annotated[tuple[str, ...], Field(min_length=1)]
+    rows: tuple[tuple[str | float | None, ...], ...]
+    """A cell for each heading, with the texts before the numbers. None is undefined."""
+
+    @model_validator(mode="after")
+    def _drawable(self) -> Self:
+        if any(len(row) != len(self.headings) for row in self.rows):
+            raise ValueError(f"the headings ask for rows of {len(self.headings)} cells")
+        return self
+
+
+Figure: TypeAlias = Annotated[
+    LinePlot | Scatter | HeatMap | Gallery | Casebook | Table, Field(discriminator="kind")
+]

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from cohortgate.core.figures import Entry, Picture
 from cohortgate.report.html.scale import Tick
+from cohortgate.report.html.tables import HtmlTable
 from cohortgate.stats.sums import Floats
 
 HALF, PHONE, FULL = 310, 350, 630
@@ -116,6 +117,8 @@ class Plate(NamedTuple):
     charts: Sequence[Chart]
     pictures: Sequence[Picture] = ()
     entries: Sequence[Entry] = ()
+    tables: Sequence[tuple[str, HtmlTable]] = ()
+    """Each with the name of its side, if there are several."""
 
 
 def marker_key(text: str, style: str, marker: str) -> LegendEntry:

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from cohortgate.core.figures import Casebook, Figure, Gallery, HeatMap, LinePlot, Scatter
+from cohortgate.core.figures import Casebook, Figure, Gallery, HeatMap, LinePlot, Scatter, Table
 from cohortgate.report.html.chart import Plate
 from cohortgate.report.html.heat_map import heat_charts
 from cohortgate.report.html.line_plot import line_charts
 from cohortgate.report.html.scatter import scatter_charts
+from cohortgate.report.html.tables import Cell, HtmlTable
 
 
 def figure_plates(sides: Mapping[str, Sequence[Figure]]) -> list[Plate]:
@@ -37,10 +38,27 @@ def _plate(sides: Mapping[str, Figure], lacking: Sequence[str]) -> Plate:
         if isinstance(figure, Casebook)
         for entry in figure.entries
     ]
+    tables = [
+        (side.capitalize(), _table(figure, side))
+        for side, figure in reversed(list(sides.items()))
+        if isinstance(figure, Table) and figure.rows
+    ]
     captions = list({figure.caption for figure in sides.values()})
     if len(captions) > 1:
         captions = [
             f"{side.capitalize()}: {figure.caption}" for side, figure in sides.items() if figure.caption
         ]
     remarks = [*captions, left_out, *(f"The {side} has no such figure." for side in lacking)]
-    return Plate(next(iter(sides.values())).title, " ".join(filter(None, remarks)), charts, pictures, entries)
+    title = next(iter(sides.values())).title
+    return Plate(title, " ".join(filter(None, remarks)), charts, pictures, entries, tables)
+
+
+def _table(table: Table, side: str) -> HtmlTable:
+    rows = [
+        [Cell(f"{own:g}", own) if isinstance(own, float) else Cell(own or "") for own in row]
+        for row in table.rows
+    ]
+    texts = max(at + 1 if isinstance(own, str) else 1 for row in table.rows for at, own in enumerate(row))
+    return HtmlTable(
+        "-".join(f"{side} {table.title}".lower().split()), table.headings, rows, texts, long=True
+    )
