@@ -105,6 +105,18 @@ def compare(
             help="Accept a difference that the task allows, such as vlm's judge, with a caveat.",
         ),
     ] = None,
+    pictures: Annotated[
+        int,
+        typer.Option(
+            metavar="N", min=0, help="Draw the N most broken cases in the report, with their pixels."
+        ),
+    ] = 0,
+    images: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATTERN", help="The images for --pictures: a folder, or a pattern with {case}."
+        ),
+    ] = None,
 ) -> None:
     """Judge a candidate against a baseline. The exit code is the verdict."""
     from cohortgate import api
@@ -112,15 +124,20 @@ def compare(
     from cohortgate.report.terminal import print_judgement, say
     from cohortgate.results.comparison import check_comparison_folder
 
+    if pictures and not out:
+        raise InputError("--pictures draws in the report. Add --out DIR.")
+    if images and not pictures:
+        raise InputError("--images is only for the report's pictures. Add --pictures N.")
     if out:
         check_comparison_folder(out)
     try:
         comparison = api.compare(bundles(baseline), bundles(candidate), rules, on=on, waive=waive)
     except WaivableError as error:
         command = ["compare", baseline, candidate, *flag_words({"out": out})]
-        raise InputError(error.offering(command, flag_words({"rules": rules, "on": on}))) from None
+        flags = {"rules": rules, "on": on, "pictures": pictures, "images": images}
+        raise InputError(error.offering(command, flag_words(flags))) from None
     if out:
-        comparison.save(out)
+        comparison.save(out, pictures=pictures, images=images)
     print_judgement(comparison.judgement)
     if out:
         say(f"Wrote {out}")

@@ -49,6 +49,11 @@ def expanded(source: Path | str) -> Path:
     return Path(os.path.expanduser(source))  # noqa: PTH111 (Path's method raises on an unknown user)
 
 
+def root_of(path: Path) -> Path:
+    """Return the folder under which a pattern's files lie. Any other path is its own root."""
+    return root_of(path.parent) if _is_pattern(path) else path
+
+
 def is_one_case(source: Path | str) -> bool:
     """Return whether this is a file, or a pattern with no `{case}`."""
     path = expanded(source)

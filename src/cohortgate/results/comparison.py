@@ -18,6 +18,7 @@ from cohortgate.gate.judge import ComparisonData, judge
 from cohortgate.gate.rules import Rules, RulesSource, read_rules
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report.html import REPORT_FILE, comparison_report, goal_report
+from cohortgate.report.html.chart import Plate
 from cohortgate.report.html.page import is_own_page
 from cohortgate.results.locations import LOCATIONS_FILE, bundles_file, has_own_locations
 from cohortgate.results.registry import load_task
@@ -26,6 +27,7 @@ from cohortgate.results.seeds import seed_notes
 from cohortgate.results.stored import read_stored
 
 VERDICT_FILE = "verdict.json"
+MOST_PICTURES = 50
 _CHANGES_FILE = "cases.csv"
 
 Bundle: TypeAlias = Scorecard | Named | Path | str
@@ -63,11 +65,17 @@ class Comparison(ComparisonData):
         results = [named.card for named in baseline], [named.card for named in candidate]
         return cls(ruling.judgement, ruling.arms, ruling.changes, results)
 
-    def save(self, folder: Path | str) -> None:
-        """Write the comparison in one step. An earlier one there is replaced, and other files are kept."""
+    def save(self, folder: Path | str, *, pictures: int = 0, images: Path | str | None = None) -> None:
+        """Write the comparison in one step. An earlier one there is replaced, and other files are kept.
+
+        `pictures` draws that many of the most broken cases in the report, which then holds their pixels.
+        `images` says where their images are: a folder, or a pattern with `{case}`.
+        """
         check_comparison_folder(Path(folder), of_goals=not self.arms.baseline)
+        if not 0 <= pictures <= MOST_PICTURES:
+            raise InputError(f"pictures is {pictures}. Give a number from 0 to {MOST_PICTURES}.")
         contents = {
-            **self._reports(),
+            **self._reports(self._pictures(pictures, images)),
             **bundles_file(Path(folder), {"baseline": self.results[0], "candidate": self.results[1]}),
             VERDICT_FILE: json_text(self.judgement.model_dump(mode="json")).encode(),
         }
@@ -75,7 +83,14 @@ class Comparison(ComparisonData):
             for name, content in contents.items():
                 (draft / name).write_bytes(content)
 
-    def _reports(self) -> dict[str, bytes]:
+    def _pictures(self, count: int, images: Path | str | None) -> list[Plate]:
+        if not count:
+            return []
+        from cohortgate.results.pictures import broken_pictures  # Only drawing needs the imaging libraries.
+
+        return broken_pictures(self.judgement, self.results, count, str(images) if images else None)
+
+    def _reports(self, pictures: Sequence[Plate]) -> dict[str, bytes]:
         drawn = [
             side[0].figures if isinstance(side[0], Result) else ()
             for side in (self.arms.baseline, self.arms.candidate)
@@ -88,7 +103,9 @@ class Comparison(ComparisonData):
             for column in ("baseline", "candidate", "difference")
         }
         return {
-            REPORT_FILE: comparison_report(self, *drawn),
+            REPORT_FILE: comparison_report(
+                self, *drawn, facts=facts_of(listed, *self.results), pictures=pictures
+            ),
             _CHANGES_FILE: csv_bytes(self.changes.assign(**figures)),
         }
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from cohortgate.core.errors import InputError
 from cohortgate.core.scorecard import Record, Scorecard
 from cohortgate.core.task import Source
+from cohortgate.formats.case_files import expanded, root_of
 from cohortgate.formats.storage.atomic import destination, json_text
 from cohortgate.formats.storage.ownership import opens_with
 from cohortgate.results.stored import read_stored
@@ -27,6 +28,7 @@ class Locations:
     prediction: Path | None = None
     bundle: Path | None = None
     """Where the result was loaded from, or last saved."""
+    images: Path | None = None
 
 
 class StoredBundle(Record):
@@ -41,29 +43,33 @@ class StoredLocations(Record):
     schema_version: int = 1
     reference: str | None = None
     prediction: str | None = None
+    images: str | None = None
     bundles: dict[str, list[StoredBundle]] = {}
     """For a verdict or a ranking: each side's or model's seeds."""
 
 
 def located(source: Source | None) -> Path | None:
-    """Return the absolute path of a source that is on disk. A link keeps its own name, and so its suffix."""
-    if not isinstance(source, str | Path) or not os.path.exists(source):  # noqa: PTH110 (it never raises)
+    """Return the absolute path of a source or pattern on disk. A link keeps its name, and so its suffix."""
+    if not isinstance(source, str | Path):
         return None
-    path = Path(source)
+    path = expanded(source)
+    if not os.path.exists(root_of(path)):  # noqa: PTH110 (it never raises)
+        return None
     return path.parent.resolve() / path.name if path.is_symlink() else path.resolve()
 
 
 def follow(folder: Path, stored: str | None) -> Path | None:
     """Return where a folder's stored path leads, if anything is there."""
-    return None if stored is None else located(folder.resolve() / stored)
+    return None if stored is None else located(os.path.normpath(folder.resolve() / stored))
 
 
 def inputs_file(folder: Path, own: Locations) -> dict[str, bytes]:
     """Return the file, by its name, that leads from a bundle to what was scored. Empty if nothing is known."""
-    reference, prediction = (_relative(path, folder) for path in (own.reference, own.prediction))
-    return (
-        _file(StoredLocations(reference=reference, prediction=prediction)) if reference or prediction else {}
+    reference, prediction, images = (
+        _relative(path, folder) for path in (own.reference, own.prediction, own.images)
     )
+    stored = StoredLocations(reference=reference, prediction=prediction, images=images)
+    return _file(stored) if reference or prediction else {}
 
 
 def bundles_file(folder: Path, results: Mapping[str, Sequence[Scorecard]]) -> dict[str, bytes]:
@@ -95,7 +101,7 @@ def _bundle(result: Scorecard) -> Path | None:
 
 
 def _relative(path: Path | None, folder: Path) -> str | None:
-    if path is None or not path.exists():  # Such as a download from MLflow, which is gone by now.
+    if path is None or not root_of(path).exists():  # Such as a download from MLflow, which is gone by now.
         return None
     try:
         return Path(os.path.relpath(destination(path), destination(folder.resolve()))).as_posix()

@@ -99,7 +99,12 @@ class Result(Scorecard):
         ranks = "rankings" in summary.tables
         rankings = categorised(_read_table(path, "rankings", summary), cases) if ranks else None
         stored = read_locations(path)
-        locations = Locations(follow(path, stored.reference), follow(path, stored.prediction), path.resolve())
+        locations = Locations(
+            follow(path, stored.reference),
+            follow(path, stored.prediction),
+            path.resolve(),
+            follow(path, stored.images),
+        )
         observations = categorised(observations, cases)
         return cls(summary, observations, cases, files, figures, rankings=rankings, locations=locations)
 

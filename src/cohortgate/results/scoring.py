@@ -98,7 +98,10 @@ def score_task(
     executor: Executor,
 ) -> Result:
     result = summarise(task, *measure_task(task, reference, prediction, cohort, options, executor))
-    return replace(result, locations=Locations(located(reference), located(prediction)))
+    return replace(
+        result,
+        locations=Locations(located(reference), located(prediction), images=located(options.get("images"))),
+    )
 
 
 def measure_task(

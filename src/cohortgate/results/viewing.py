@@ -32,6 +32,10 @@ def view_request(
         for name, own in results.items()
     )
     references = [reference, *(own.locations.reference for own in reversed(list(results.values())))]
+    remembered = next(
+        filter(None, (located(own.locations.images) for own in reversed(list(results.values())))), None
+    )
+    images = images or (str(remembered) if remembered else None)
     return ViewRequest(next(filter(None, map(located, references)), None), sides, images)
 
 

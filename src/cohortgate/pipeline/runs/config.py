@@ -147,6 +147,7 @@ def resolve(
         rules_name=None if parts.rules_name == NONE else parts.rules_name,
         rules=_rules(parts.rules_name),
         gate_on=parts.gate_on,
+        pictures=entry.pictures or None,
     )
     executor = executor_for(parts.jobs, parts.executor, case_cache=True, on_reuse=say)
     return RunConfig.model_validate_json(config.model_dump_json()), executor

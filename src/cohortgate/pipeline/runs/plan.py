@@ -12,6 +12,7 @@ from pydantic import Field
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
+from cohortgate.core.options import stored_if_set
 from cohortgate.core.scorecard import Record
 from cohortgate.core.validation import Names, Settings
 from cohortgate.models.dataset import Dataset
@@ -83,6 +84,8 @@ class RunConfig(Record):
     rules_name: str | None
     rules: dict[str, Any]
     gate_on: Literal["shared"] | None = None
+    pictures: int | None = stored_if_set()
+    """How many of the most broken cases the report draws."""
 
     @property
     def systems(self) -> dict[str, OperatedModel]:

@@ -42,6 +42,7 @@ class RunEntry(Settings):
     baseline_eval: dict[str, Any] = Field(default_factory=dict)
     rules: str | None = None
     gate_on: Literal["shared"] | None = None
+    pictures: int | None = Field(None, ge=0, le=50)
 
     @field_validator("eval", "baseline_eval", mode="before")
     @classmethod

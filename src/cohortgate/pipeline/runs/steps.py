@@ -20,6 +20,7 @@ from cohortgate.pipeline.runs.plan import PLAN_FILE, OperatedModel, Plan, RunCon
 from cohortgate.pipeline.runs.predictions import locate
 from cohortgate.pipeline.runs.project import CONF, PROMOTED, STAGE_RUNS, read_runs
 from cohortgate.results.comparison import COMPARISON, VERDICT_FILE, Comparison, check, compare, read_judgement
+from cohortgate.results.locations import located
 from cohortgate.results.result import BUNDLE, Result, read_summary
 from cohortgate.results.scoring import score_with
 from cohortgate.results.stored import read_stored
@@ -142,6 +143,7 @@ def score_run(
             )
     with replace_folder(run.bundle().parent, _RESULTS) as draft:
         for role, result in results.items():
+            result.locations.images = located(config.dataset.images) or result.locations.images
             result.save(draft / role, name=config.systems[role].name)
         write_file(draft / _SCORED, json_text(plan.for_scoring))
     return results
@@ -161,7 +163,7 @@ def compare_run(plan: Plan, run: RunFolder, executor: Executor) -> Comparison | 
         else:
             if plan.config.baseline == PROMOTED and isinstance(promoted := outcome.results[0][0], Result):
                 promoted.save(draft / "baseline")  # First, so that the verdict leads to this copy.
-            outcome.save(draft)
+            outcome.save(draft, pictures=(plan.config.pictures or 0) if outcome.results[0] else 0)
         write_plan(plan, draft)
     return outcome
 

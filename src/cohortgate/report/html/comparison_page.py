@@ -12,6 +12,7 @@ from cohortgate.gate.judge import ComparisonData
 from cohortgate.gate.verdict import CaseChange, Difference, Judgement, Verdict
 from cohortgate.report import causes, wording
 from cohortgate.report.html import tables
+from cohortgate.report.html.chart import Plate
 from cohortgate.report.html.distribution import paired
 from cohortgate.report.html.tables import Cell, HtmlTable
 from cohortgate.report.html.task_figures import figure_plates
@@ -24,7 +25,12 @@ _DIFFERENCE_HEADINGS = ["Baseline", "Candidate", "Difference", "Patients"]
 
 
 def comparison_report(
-    ruling: ComparisonData, baseline: Sequence[Figure] = (), candidate: Sequence[Figure] = ()
+    ruling: ComparisonData,
+    baseline: Sequence[Figure] = (),
+    candidate: Sequence[Figure] = (),
+    *,
+    facts: Facts | None = None,
+    pictures: Sequence[Plate] = (),
 ) -> bytes:
     """Return a comparison's page. `baseline` and `candidate` are the task's figures of each side."""
     judgement, arms = ruling.judgement, ruling.arms
@@ -38,8 +44,9 @@ def comparison_report(
         ],
         unpaired=listing(names[_MOST_PAIRED:], limit=6),
         change_limits=_change_limits(names, judgement),
-        broken=_changes("broken", judgement.broken, ruling),
-        fixed=_changes("fixed", judgement.fixed, ruling),
+        broken=_changes("broken", judgement.broken, ruling, facts or {}),
+        pictures=pictures,
+        fixed=_changes("fixed", judgement.fixed, ruling, facts or {}),
         suspect_metrics=_differences("suspect-metrics", judgement.check_reference.metrics),
         suspect_cases=_suspect_cases(ruling),
         history=_differences("history", judgement.history.since_first) if judgement.history else None,

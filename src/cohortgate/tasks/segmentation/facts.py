@@ -3,7 +3,6 @@
 import io
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
@@ -21,15 +20,11 @@ class Bundle:
 
     def __init__(self, side: Side[SegmentationOptions]) -> None:
         self.side = side
-        self.cases = side.result.case_table.set_index("case")
         families = (name.partition("/") for name in side.result.declarations)
         self.classes = [name for family, _, name in families if family == "dice" and name != "fg"]
 
-    def has(self, case: str) -> bool:
-        return case in self.cases.index
-
     def is_predicted(self, case: str) -> bool:
-        return bool(self.cases.loc[case, "status"] == "scored")
+        return self.side.case(case)["status"] == "scored"
 
     @cached_property
     def labels(self) -> dict[str, int]:
@@ -54,14 +49,16 @@ class Bundle:
 
     def values(self, case: str, family: str) -> dict[str, float]:
         """Return each class's value of a metric, such as `dice`, where the case has one."""
-        rows = self.side.result.observations.iloc[self._rows.get(case, [])]
-        sums = rows.groupby("metric", observed=True)[["numerator", "denominator"]].sum()
-        ratios = (sums["numerator"] / sums["denominator"])[sums["denominator"] > 0]
-        return {name: ratios[metric] for name in self.classes if (metric := f"{family}/{name}") in ratios}
-
-    @cached_property
-    def _rows(self) -> dict[Any, Any]:
-        return self.side.result.observations.groupby("case", observed=True).indices
+        sums = {f"{family}/{name}": [0.0, 0.0] for name in self.classes}
+        for row in self.side.observed(case):
+            if own := sums.get(row.metric):
+                own[0] += row.numerator
+                own[1] += row.denominator
+        return {
+            name: part / whole
+            for name, (part, whole) in zip(self.classes, sums.values(), strict=True)
+            if whole
+        }
 
     @cached_property
     def _size_table(self) -> pd.DataFrame:

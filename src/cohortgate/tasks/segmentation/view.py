@@ -49,7 +49,7 @@ class Viewer:
         self._scorers: dict[Bundle, tuple[Scorer, Files]] = {}
 
     def show(self, case: str, metric: str, pixels: bool) -> CaseView:
-        bundles = [own for own in self._bundles if own.has(case)]
+        bundles = [own for own in self._bundles if own.side.case(case)]
         if not bundles:
             raise InputError(f"These results have no case {case!r}. Choose one from their list.")
         name = chosen_class(bundles, case, metric)
@@ -75,7 +75,7 @@ class Viewer:
             pending = pool.submit(self._scan, case, files, warn)
             scorer = self._scorer(bundles[-1])[0]
             reference = scorer.read_reference(files)
-            if scorer.hash_of(reference) != bundles[-1].cases.loc[case, "reference_hash"]:
+            if scorer.hash_of(reference) != bundles[-1].side.case(case)["reference_hash"]:
                 warn(f"The reference, {reference.path}, {_CHANGED}.")
             labels = _labels(bundles[-1], scorer, name)
             masks = {REFERENCE: union_of(reference.layers, labels)}
@@ -107,10 +107,15 @@ class Viewer:
                 raise InputError(f"Its prediction of {case} is no longer where it was scored. Restore it.")
             files = files._replace(prediction=predictions[case])
         prediction = scorer.read_prediction(files, reference)
-        if files.prediction and scorer.hash_of(prediction) != bundle.cases.loc[case, "prediction_hash"]:
+        if files.prediction and scorer.hash_of(prediction) != side.case(case)["prediction_hash"]:
             warn(f"The {side.name}, {prediction.path}, {_CHANGED}.")
         aligned = scorer.prepared(reference, prediction)
-        return {side.name: union_of(aligned.prediction, _labels(bundle, scorer, name))}
+        labels = _labels(bundle, scorer, name)
+        # The reference comes again, since only now has it lost what is ignored.
+        return {
+            REFERENCE: union_of(aligned.reference, labels),
+            side.name: union_of(aligned.prediction, labels),
+        }
 
     def _scan(self, case: str, files: CaseFiles, warn: Callable[[str], None]) -> Scan | None:
         reading = ReadSettings(images=files.images, archive=files.archive, finder=self._finder)
@@ -154,17 +159,20 @@ class Viewer:
         """Return a side's scorer and predictions. Names and palettes are settled over all cases, as they were."""
         if bundle in self._scorers:
             return self._scorers[bundle]
-        side, cases, executor = bundle.side, list(bundle.cases.index), Executor()
+        side, cases, executor = bundle.side, bundle.side.result.case_table["case"].tolist(), Executor()
         predictions: Files = {}
         with suppress(InputError):  # Each case says that its prediction is gone.
             predictions = prediction_files(
                 side.prediction, self._references, side.options, is_lone=self._is_lone
             )
-        naming = settle_names(
-            side.options,
+        named = (
             named_side(str(self._request.reference), [self._references], cases, executor),
             named_side(str(side.prediction), [predictions], cases, executor),
         )
+        try:
+            naming = settle_names(side.options, *named)
+        except InputError:  # Labels that scoring took from the files are refused where a user's would be.
+            naming = settle_names(side.options.model_copy(update={"labels": None}), *named)
         # The stored options name the reference's structures, but not those that only the prediction has.
         extra = {name_key(name): label for name, label in bundle.labels.items() if label > 0}
         predicted = replace(naming.prediction, names=extra | dict(naming.prediction.names))
