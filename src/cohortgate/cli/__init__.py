@@ -21,6 +21,7 @@ from cohortgate.cli import (
     rank,
     report,
     results,
+    review,
     stages,
     vlm,
 )
@@ -40,6 +41,7 @@ app = typer.Typer(
 app.command()(results.score)
 app.command()(results.compare)
 app.command(cls=rank.ManyNames)(rank.rank)
+app.command()(review.review)
 app.command()(init.init)
 app.command(hidden=True)(init.demo)
 app.command(context_settings={"ignore_unknown_options": True})(project.run)

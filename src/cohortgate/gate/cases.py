@@ -34,18 +34,21 @@ def change_limits(checks: Sequence[Check], arms: Arms) -> dict[str, float]:
     """Return, for each metric, how far a case must move to count as broken or fixed."""
     limits = {}
     for name in judged_metrics(checks, arms):
-        metric = arms.declarations[name]
-        lowest, highest = metric.range
-        if stated := [check.broken_by for check in checks if check.metric == name and check.broken_by]:
-            limits[name] = min(stated)
-        elif metric.proportion:
-            limits[name] = 0.0
-        elif lowest is not None and highest is not None:
-            limits[name] = _NOTABLE_SHARE_OF_RANGE * (highest - lowest)
-        else:
-            lower, upper = _quartiles(arms.case_values(name).baseline)
-            limits[name] = float(f"{np.nan_to_num(upper - lower):.2g}")
+        stated = [check.broken_by for check in checks if check.metric == name and check.broken_by]
+        limits[name] = min(stated) if stated else usual_limit(name, arms)
     return limits
+
+
+def usual_limit(name: str, arms: Arms) -> float:
+    """Return how far a case must move to count as broken or fixed, where no rule says."""
+    metric = arms.declarations[name]
+    lowest, highest = metric.range
+    if metric.proportion:
+        return 0.0
+    if lowest is not None and highest is not None:
+        return _NOTABLE_SHARE_OF_RANGE * (highest - lowest)
+    lower, upper = _quartiles(arms.case_values(name).baseline)
+    return float(f"{np.nan_to_num(upper - lower):.2g}")
 
 
 def changed_cases(limits: dict[str, float], arms: Arms) -> pd.DataFrame:

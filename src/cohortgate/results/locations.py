@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import Field
+
 from cohortgate.core.errors import InputError
 from cohortgate.core.scorecard import Record, Scorecard
 from cohortgate.core.task import Source
@@ -18,6 +20,8 @@ from cohortgate.formats.storage.ownership import opens_with
 from cohortgate.results.stored import read_stored
 
 LOCATIONS_FILE = "locations.json"
+MARKS_SUFFIX = ".marks.csv"
+"""Of the file beside a folder that holds a reviewer's marks."""
 
 
 @dataclass
@@ -43,8 +47,7 @@ class StoredLocations(Record):
     schema_version: int = 1
     reference: str | None = None
     prediction: str | None = None
-    images: str | None = None
-    bundles: dict[str, list[StoredBundle]] = {}
+    bundles: dict[str, list[StoredBundle]] = Field(default_factory=dict)
     """For a verdict or a ranking: each side's or model's seeds."""
 
 
@@ -64,9 +67,10 @@ def follow(folder: Path, stored: str | None) -> Path | None:
 
 
 def inputs_file(folder: Path, own: Locations) -> dict[str, bytes]:
-    """Return the file, by its name, that leads from a bundle to what was scored. Empty if nothing is known."""
-    reference, prediction, images = (
-        _relative(path, folder) for path in (own.reference, own.prediction, own.images)
+    """Return the file, by its name, that leads from a bundle to what was scored."""
+    reference, prediction = (_relative(path, folder) for path in (own.reference, own.prediction))
+    return (
+        _file(StoredLocations(reference=reference, prediction=prediction)) if reference or prediction else {}
     )
     stored = StoredLocations(reference=reference, prediction=prediction, images=images)
     return _file(stored) if reference or prediction else {}

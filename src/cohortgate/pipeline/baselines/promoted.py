@@ -19,6 +19,7 @@ from cohortgate.pipeline.runs.plan import RunConfig
 from cohortgate.pipeline.runs.project import BASELINES
 from cohortgate.pipeline.tracking.store import Store, open_store
 from cohortgate.results.comparison import Comparison
+from cohortgate.results.locations import located
 from cohortgate.results.result import Result
 from cohortgate.results.scoring import score_with
 
@@ -39,6 +40,11 @@ def against_promoted(
     with open_store() as store:
         baseline, first = (promoted_result(store, found, candidate.card) for found in (promotion, oldest))
         judged = candidates_judged(store, summary, config.dataset_name) | {summary.fingerprints.prediction}
+
+    if isinstance(baseline.card, Result) and baseline.card is not candidate.card:
+        # The bundle's own paths start from where it was scored, and not from where MLflow put it.
+        baseline.card.locations.reference = located(config.dataset.reference)
+        baseline.card.locations.prediction = located(saved.path) if (saved := promotion.predictions) else None
 
     notes, removed = [], {}
     if promotion.cohort != summary.fingerprints.cohort:
