@@ -116,7 +116,12 @@ def test_an_output_of_another_kind_is_refused(run, refused):
 def test_a_released_bundle_is_replaced_whole(run, bundle):
     shutil.copytree(RELEASED / bundle, "m")
     run(SCORE)
-    assert {path.name for path in tree("m")} == {*WRITTEN[SCORE], "cohort.parquet", "observations.parquet"}
+    assert {path.name for path in tree("m")} == {
+        *WRITTEN[SCORE],
+        "cohort.parquet",
+        "locations.json",
+        "observations.parquet",
+    }
 
 
 def test_a_released_comparison_is_replaced_and_a_damaged_one_too(run):

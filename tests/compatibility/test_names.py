@@ -15,6 +15,7 @@ RELEASED = {
     "NothingScoredError rank Leaderboard",
     "plugin": "Cohort InputError Measurement Metric Options Request Role Task digest read_table unique_ids "
     "check_task Estimator FunctionOfCases FunctionOfRatios Sample "
+    "CaseView Fact Film Shape Side ViewRequest Volume "
     "ByCase Executor CacheRecipe CaseInputs CaseFile find_case_files "
     "Grid LabelMap on_grid read_label_map read_structures read_rgb render "
     "Casebook Entry Excerpt Gallery HeatMap LinePlot MarkedCell MarkedPoint Picture Series",

@@ -19,6 +19,7 @@ from cohortgate.formats.tables.headings import named_columns
 from cohortgate.formats.tables.reading import read_appended_table
 from cohortgate.gate.comparable import Named
 from cohortgate.results.mending import mend_options
+from cohortgate.results.locations import MARKS_SUFFIX
 from cohortgate.results.registry import load_task
 from cohortgate.results.result import RESULT_FILE, Result
 from cohortgate.results.scoring import measure_task, parse_options, summarise
@@ -186,7 +187,11 @@ def _seeds_in(folder: Path, cohort: Path | None) -> list[Path]:
 
 def _entries(folder: Path, cohort: Path | None) -> list[Path]:
     # Hidden folders include the drafts of bundles that are being written.
-    shown = (own for own in folder.iterdir() if not own.name.startswith("."))
+    shown = (
+        own
+        for own in folder.iterdir()
+        if not own.name.startswith(".") and not own.name.endswith(MARKS_SUFFIX)
+    )
     kept = (own for own in shown if not (cohort and own.resolve() == cohort.resolve()))
     return sorted(
         (own for own in kept if not (own / "ranking.json").is_file()), key=lambda own: natural(own.name)

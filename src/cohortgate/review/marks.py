@@ -36,7 +36,7 @@ class Mark(NamedTuple):
 
 
 def marks_path(folder: Path) -> Path:
-    """Return a path beside the folder or, where DVC would delete or hash that, under the project's `reviews/`."""
+    """Return a path beside the folder or, where DVC would delete or hash that, in `reviews/`."""
     folder = folder.resolve()
     for project in (above for above in folder.parents if (above / "dvc.yaml").is_file()):
         if any(folder.parent.is_relative_to((project / own).resolve()) for own in _dvc_folders(project)):

@@ -17,6 +17,7 @@ from starlette.staticfiles import StaticFiles
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.views import Volume
+from cohortgate.review import volumes
 from cohortgate.review.answers import Address, Document, Review
 from cohortgate.review.guard import HOST, Guard
 from cohortgate.review.viewer import film_png, view_document
@@ -66,6 +67,7 @@ def application(review: Review, token: str) -> Starlette:
         Route("/api/view", as_json(lambda address: view_document(review.view(address)))),
         Route("/api/film/{number:int}", film),
         Route("/api/mark", mark, methods=["PUT"]),
+        *volumes.routes(volume_of),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return Starlette(

@@ -4,6 +4,7 @@ import { ask, go, link, note, only, PICTURE, state, under } from "./address.js";
 import { chip, choice, h, named, onKeys, show } from "./dom.js";
 import { mountFilms } from "./film.js";
 import { marking, saved } from "./marks.js";
+import { mountVolume } from "./volume.js";
 
 // Someone who holds a key down to pass over cases should not make the server read each one's scan.
 const SETTLE_MS = 60;
@@ -75,8 +76,6 @@ export async function showCase(main, outline, signal) {
   const picture = () => stage.appendChild(h("div", { class: "picture" }));
   if (view.films.length) mountFilms(picture(), view.films, sides, under(PICTURE), keep("films"), signal);
   if (view.volume) {
-    const { mountVolume } = await import("./volume.js");
-    if (signal.aborted) return;
     signal.addEventListener("abort", mountVolume(picture(), subject, under(PICTURE), keep("volume")));
   }
 }

@@ -9,9 +9,9 @@ const OTHERS = ["#f5ec5a", "#ffffff", "#d98cc0", "#2fd0a0"];
 const ZOOM_STEP = 1.25;
 const WHEEL_NOTCH = 40;
 
-export function mountVolume(element, { case: id, metric }, state, onState) {
+export function mountVolume(element, subject, state, onState) {
   const stop = new AbortController();
-  const query = new URLSearchParams({ case: id, metric });
+  const query = new URLSearchParams(subject);
   const status = make("p", { className: "volume-status", role: "status" }, "Reading the volume…");
   const root = make("div", { className: "volume" }, status);
   element.replaceChildren(root);
@@ -156,7 +156,7 @@ class Viewer {
       "=": () => this.zoom(ZOOM_STEP),
       "-": () => this.zoom(1 / ZOOM_STEP),
       r: () => this.toggle(named("reference")),
-      b: () => this.toggle(named("baseline")),
+      b: () => this.toggle(sides.slice(0, -1).find((side) => side.name !== "reference")),
       c: () => this.toggle(sides.at(-1)),
       w: () => this.change({ window: windows[(windows.indexOf(window) + 1) % windows.length] }),
     }[event.key];
