@@ -18,8 +18,8 @@ from cohortgate.formats.tables import Table
 from cohortgate.formats.tables.headings import named_columns
 from cohortgate.formats.tables.reading import read_appended_table
 from cohortgate.gate.comparable import Named
-from cohortgate.results.mending import mend_options
 from cohortgate.results.locations import MARKS_SUFFIX
+from cohortgate.results.mending import mend_options
 from cohortgate.results.registry import load_task
 from cohortgate.results.result import RESULT_FILE, Result
 from cohortgate.results.scoring import measure_task, parse_options, summarise

@@ -13,7 +13,7 @@ from cohortgate.core.errors import InputError
 from cohortgate.core.metric import case_metrics, leading_metrics, overall_metrics
 from cohortgate.core.observations import Slice, axes_of, subgroup_column
 from cohortgate.core.views import CaseView
-from cohortgate.gate.verdict import Verdict
+from cohortgate.report.causes import blocking
 from cohortgate.report.digits import figure
 from cohortgate.report.wording import sentence, side_names
 from cohortgate.review import plots
@@ -35,6 +35,7 @@ class Review:
     def __init__(self, study: Study, marks: Path) -> None:
         self.study, self._viewer = study, Viewer(study)
         self._checks = study.judgement.checks if study.judgement else []
+        self._blocking = blocking(study.judgement) if study.judgement else []
         self._of_sides, self._forest = lru_cache(4)(self._open), lru_cache(64)(self._draw_forest)
         self._estimating = threading.Lock()
         self.marks = MarksFile(marks, self._cases({}).ids.tolist())
@@ -46,21 +47,16 @@ class Review:
         for axis, level in cases.arms.slices:
             subgroups.setdefault(str(axis), []).append(str(level))
         judgement, result = study.judgement, next(iter(cases.sides.values()))[0]
-        blocking = [own for own in self._checks if own.verdict is not Verdict.PASS and own.metric]
-        blocking.sort(key=lambda own: own.verdict is not Verdict.FAIL)
         return {
             "name": study.folder.resolve().name,
             "task": result.task,
             "title": side_names(judgement) if judgement else None,
             "verdict": judgement and judgement.verdict,
             "sentence": judgement and sentence(judgement),
-            "blocking": list(
-                {
-                    own.subject: own.model_dump(include={"metric", "axis", "level", "verdict"})
-                    | {"subject": own.subject}
-                    for own in reversed(blocking)
-                }.values()
-            )[::-1],
+            "blocking": [
+                own.model_dump(include={"metric", "axis", "level", "verdict"}) | {"subject": subject}
+                for subject, own in {own.subject: own for own in self._blocking if own.metric}.items()
+            ],
             "models": study.ranking
             and [own.model_dump() for own in study.ranking.overall if own.name in study.results],
             "chosen": list(cases.sides),
@@ -149,7 +145,7 @@ class Review:
         self.marks.set(case, model, **cells, **({"seen": _seen(cases, case)} if is_renewed else {}))
 
     def _cases(self, address: Address) -> Cases:
-        """Return the study's sides. In a ranking they are two of the models: the last two chosen."""
+        """Return the study's sides. In a ranking they are the two models that the address names."""
         names = list(self.study.results)
         if self.study.ranking:
             model = address.get("model") or names[0]
@@ -171,8 +167,7 @@ class Review:
 
     def _first_metric(self, cases: Cases) -> str:
         """Return the metric of the worst check, the first contest or the first headline."""
-        order = [Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS]
-        checked = [own.metric for own in sorted(self._checks, key=lambda own: order.index(own.verdict))]
+        checked = [own.metric for own in (*self._blocking, *self._checks)]
         contests, declared = (
             self.study.ranking.contests if self.study.ranking else (),
             cases.arms.declarations,

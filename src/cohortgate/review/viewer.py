@@ -87,7 +87,9 @@ def view_document(view: CaseView) -> dict[str, Any]:
             }
             for film in view.films
         ],
-        "facts": [{"label": fact.label, "values": dict(fact.values)} for fact in view.facts],
+        "facts": [
+            {"label": fact.label, "values": dict(fact.values), "aside": fact.aside} for fact in view.facts
+        ],
         "texts": [text.model_dump() for text in view.texts],
         "warnings": view.warnings,
     }

@@ -18,6 +18,8 @@ async function draw() {
   const sides = JSON.stringify([model, against]);
   document.getElementById("fault").hidden = true;
   main.ariaBusy = "true";
+  // A case that is being left takes no more marks. Each view lifts this when it has drawn itself.
+  main.inert = main.className === "case";
   if (!outlines.has(sides)) outlines.set(sides, await ask("outline", { signal }));
   const outline = outlines.get(sides);
   document.title = [id, outline.name, "cohortgate review"].filter(Boolean).join(" · ");

@@ -24,7 +24,7 @@ export async function showCase(main, outline, signal) {
   const metrics = Object.keys(outline.metrics).map((name) => [name, name]);
   const place = found.position ? `${found.position.toLocaleString("en")} of ${found.total.toLocaleString("en")}` : "Not in the list";
   const about = { ...(found.patient !== found.case && { patient: found.patient }), ...found.subgroups };
-  main.className = "case";
+  Object.assign(main, { className: "case", inert: false });
   show(
     main,
     h(
@@ -44,10 +44,10 @@ export async function showCase(main, outline, signal) {
     h(
       "aside",
       null,
-      warnings,
       marking(found, outline, signal),
+      warnings,
       facts,
-      h("section", null, h("h3", null, "Scores"), values(found.values, outline.sides)),
+      h("section", null, h("h3", null, "Scores"), values(found.values, outline)),
       texts,
       h("dl", null, Object.entries(about).map(([key, text]) => [h("dt", null, named(key)), h("dd", null, named(text))])),
     ),
@@ -60,7 +60,7 @@ export async function showCase(main, outline, signal) {
   });
   const sides = ["reference", ...outline.sides];
   const told = view.texts.map(({ label, text, code }) => [h("h3", null, label), h(code ? "pre" : "p", { dir: "auto" }, text)]);
-  const tabled = view.facts.length > 0 && [h("h3", null, "Findings"), factTable(view.facts, sides)];
+  const tabled = view.facts.length > 0 && [h("h3", null, "What each says"), factTable(view.facts, sides)];
   show(warnings, view.warnings.map((text) => h("p", { class: "warning" }, text)));
   if (!view.volume && !view.films.length) {
     const words = tabled || told.length ? [tabled, told] : h("p", { class: "empty" }, "There is no picture of this case.");
@@ -98,15 +98,20 @@ function grid(headings, rows) {
   return h("div", { class: "scroll" }, h("table", { class: "grid" }, h("thead", null, head), h("tbody", null, body)));
 }
 
-function values(rows, sides) {
+function values(rows, { sides, metrics }) {
   const keys = sides.length > 1 ? ["baseline", "candidate", "difference"] : ["candidate"];
   const cell = (row) => (key) => h("td", { class: "number", "data-kind": key === "difference" && row.change }, row[key]);
   const headings = [...sides, "change"].slice(0, keys.length).map(named);
-  return grid(headings, rows.map((row) => [row.metric, ...keys.map(cell(row))]));
+  const label = ({ metric }) => (metrics[metric].unit ? `${metric} (${metrics[metric].unit})` : metric);
+  const isOneSided = rows.some((row) => row.change && [row.baseline, row.candidate].includes("–"));
+  return [
+    grid(headings, rows.map((row) => [label(row), ...keys.map(cell(row))])),
+    isOneSided && h("small", { class: "quiet" }, "A side with no value had nothing to get wrong, and counts as perfect."),
+  ];
 }
 
 function factTable(facts, sides) {
-  const telling = sides.filter((side) => facts.some((fact) => side in fact.values));
-  const cells = (fact) => telling.map((side) => h("td", { dir: "auto" }, fact.values[side]));
-  return grid(telling.map(named), facts.map((fact) => [fact.label, ...cells(fact)]));
+  const telling = sides.filter((side) => facts.some((fact) => Object.hasOwn(fact.values, side)));
+  const cells = (fact) => telling.map((side) => h("td", { dir: "auto", class: fact.aside && "quiet" }, fact.values[side]));
+  return grid(telling.map(named), facts.toSorted((one, other) => one.aside - other.aside).map((fact) => [fact.label, ...cells(fact)]));
 }

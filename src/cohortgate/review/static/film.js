@@ -103,7 +103,7 @@ function outline({ low, high, round, outcome, label }, role, pixel) {
   const [x, y] = [low[0] - gap, low[1] - gap];
   const [width, height] = [high[0] + gap - x, high[1] + gap - y];
   const marks = { class: "shape", "data-role": role, "data-outcome": outcome };
-  const lift = { reference: y - 12 * pixel, baseline: y + height + 15 * pixel, candidate: y + height + 29 * pixel };
+  const lift = { reference: y - 12 * pixel, baseline: y + height + 21 * pixel, candidate: y + height + 35 * pixel };
   const text = [outcome !== "reference" && outcome, label].filter(Boolean).join(" ");
   return [
     round

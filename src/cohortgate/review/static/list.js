@@ -6,7 +6,7 @@ import { saved } from "./marks.js";
 import { forest, scatter } from "./plots.js";
 
 const CHANGES = ["broken", "worse", "unchanged", "better", "fixed"];
-const SHOWN_CHECKS = 8;
+const SHOWN_CHECKS = 3;
 const AFRESH = { page: null, cell: null };
 const same = (values) => values.map((value) => [value, value]);
 
@@ -19,7 +19,7 @@ export async function showList(main, outline, signal) {
   for (const plot of plots) show(plot, [...(document.getElementById(plot.id)?.children ?? [])]);
   const focused = document.activeElement.getAttribute("aria-label");
   const scrolled = main.querySelector(".plots")?.scrollTop ?? 0;
-  main.className = "overview";
+  Object.assign(main, { className: "overview", inert: false });
   show(
     main,
     h("aside", { class: "plots" }, verdict(outline), models(outline), plots),

@@ -51,7 +51,7 @@ export function forest(rows, metric, { sides, metrics }) {
     ];
   });
   const axis = ticks(low, high, 3).map((own) => svg("text", { x: x(own), y: 15 }, brief(own)));
-  const what = isPaired ? `${sides[1]} minus ${sides[0]}` : "The value";
+  const what = isPaired ? `The value of ${sides[1]} minus ${sides[0]}` : "The value";
   return [
     h("h2", null, named(metric), " by subgroup"),
     h("p", { class: "quiet" }, `${what}, with its 95% interval and patients. ${BETTER[metrics[metric].direction]}`),

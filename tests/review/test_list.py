@@ -1,0 +1,100 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import cohortgate
+from cohortgate import InputError
+from tests.review.scenes import CASES, MARKUP, NEW, WORST_FIRST, listed, opened, score
+
+
+@pytest.fixture
+def review(tables):
+    return opened("verdict")
+
+
+def test_the_worst_come_first_whichever_way_is_better(review):
+    assert listed(review, metric="dice") == WORST_FIRST
+    assert listed(review, metric="error") == WORST_FIRST[::-1]
+    assert listed(opened("old"), metric="dice") == CASES[::-1]
+    assert listed(review, sort="case", search="C") == ["c2", "c5", "c6", "c10"]
+    assert listed(review, sort="baseline", reverse="1") == CASES
+
+
+def test_filters_combine(review):
+    changes = ("broken", "worse", "unchanged", "better", "fixed")
+    assert [listed(review, metric="dice", change=own) for own in changes] == [
+        ["007", MARKUP],
+        ["007", MARKUP, "c2"],
+        ["c10"],
+        ["c5", "c6"],
+        ["c6"],
+    ]
+    assert listed(review, metric="dice", change="worse", **{"in.site": "B"}) == [MARKUP, "c2"]
+
+
+def test_a_subgroup_of_items_counts_only_those_items():
+    Path("reference.csv").write_text("image,x1,y1,x2,y2\na,0,0,5,5\na,100,100,400,400\nb,100,100,400,400\n")
+    Path("found.csv").write_text("image,x1,y1,x2,y2,score\na,100,100,400,400,1\nb,100,100,400,400,1\n")
+    formats = {"reference_format": "xyxy", "prediction_format": "xyxy"}
+    cohortgate.score("boxes", "reference.csv", "found.csv", **formats).save("result")
+    review = opened("result")
+    ((axis, levels),) = review.outline({})["subgroups"].items()
+
+    def rates(**address):
+        return {
+            row["case"]: row["candidate"] for row in review.page({"metric": "miss_rate", **address})["rows"]
+        }
+
+    assert rates() == {"a": "0.500", "b": "0.000"}
+    found = [own for level in levels if (own := rates(**{f"in.{axis}": level}))]
+    assert sorted(found, key=len) == [{"a": "1.000"}, {"a": "0.000", "b": "0.000"}]
+
+
+def test_pages_hold_each_case_once(review, monkeypatch):
+    monkeypatch.setattr("cohortgate.review.answers.PAGE_ROWS", 4)
+    assert [listed(review, page=own) for own in ("1", "2", "9")] == [WORST_FIRST[:4], *[WORST_FIRST[4:]] * 2]
+    assert review.case({"case": "c5"})["page"] == 2
+
+
+def test_the_forest_has_the_verdicts_own_intervals():
+    cases = pd.DataFrame({"case": range(40), "site": ["A", "B"] * 20})
+    for name, power in (("old", 1), ("new", 2)):
+        scores = pd.DataFrame({"case": range(40), "dice": (cases["case"] / 40) ** power})
+        cohortgate.score("table", cases, scores).save(name)
+    comparison = cohortgate.compare("old", "new")
+    comparison.save("verdict")
+    rows = opened("verdict").forest({})["rows"]
+    assert [(row["level"], row["low"], row["high"], row["verdict"]) for row in rows] == [
+        (own.level, own.low, own.high, "fail") for own in comparison.checks if own.rule == "watch"
+    ]
+
+
+@pytest.mark.parametrize("folder", ["verdict", "new"])
+def test_each_point_leads_to_its_own_cases(tables, folder):
+    review = opened(folder)
+    points = review.scatter({})["points"]
+    found = [listed(review, cell=str(point["cell"])) for point in points]
+    assert [len(own) for own in found] == [point["count"] for point in points]
+    assert {case: point["y"] for point, own in zip(points, found, strict=True) for case in own} == dict(
+        zip(CASES, NEW, strict=True)
+    )
+
+
+def test_a_comparison_on_shared_cases_lists_those(tables):
+    score("new", NEW[:5], CASES[:5])
+    cohortgate.compare("old", "new", on="shared").save("verdict")
+    assert listed(opened("verdict")) == WORST_FIRST[:5]
+
+
+def test_a_case_keeps_its_place_among_the_unmarked_when_it_is_marked(review):
+    review.mark({"case": MARKUP}, {"mark": "unclear"})
+    review.mark({"case": "c2"}, {"mark": "unclear"})
+    found = review.case({"case": "c2", "mark": "none"})
+    assert (found["previous"], found["next"]) == ("007", "c10")
+
+
+@pytest.mark.parametrize("address", [{"metric": "x"}, {"in.site": "Z"}, {"sort": "x"}, {"cell": "x"}])
+def test_an_address_of_another_study_is_refused(review, address):
+    with pytest.raises(InputError):
+        review.page(address)
