@@ -41,7 +41,7 @@ export function mountVolume(element, subject, state, onState) {
 
 class Viewer {
   constructor(root, volume, state, onState, load, signal) {
-    Object.assign(this, { volume, onState, signal });
+    Object.assign(this, { volume, onState });
     this.view = viewOf(volume, state);
     this.readout = make("span", { className: "volume-readout" });
     this.planes = volume.planes.map((plane) => this.addPlane(plane, load));
@@ -190,9 +190,7 @@ class Viewer {
     Object.assign(this.view, changes);
     Object.assign(this.view, within(this.volume, this.view));
     this.frame ??= requestAnimationFrame(() => this.refresh());
-    // Browsers limit how often an address may change.
-    clearTimeout(this.saving);
-    this.saving = setTimeout(() => this.signal.aborted || this.onState(stateOf(this.volume, this.view)), 150);
+    this.onState(stateOf(this.volume, this.view));
   }
 
   refresh() {
