@@ -47,3 +47,10 @@ def voxels_of(label_map):
     """The 3D array that a `LabelMap` stands for."""
     lengths = np.diff(label_map.starts, append=np.prod(label_map.grid.shape))
     return label_map.labels.repeat(lengths).reshape(label_map.grid.shape, order="F")
+
+
+def write_in_orientation(path, lps, stored="LPS"):
+    """Store an array in LPS, with voxels of 1x2x3 mm, so that its axes run as `stored` says."""
+    turn = nib.orientations.ornt_transform(*map(nib.orientations.axcodes2ornt, ("LPS", stored)))
+    image = nib.Nifti1Image(lps, np.diag([-1.0, -2, 3, 1])).as_reoriented(turn)
+    return write_label_map(path, image.dataobj, affine=image.affine)

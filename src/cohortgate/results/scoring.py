@@ -98,9 +98,9 @@ def score_task(
     executor: Executor,
 ) -> Result:
     result = summarise(task, *measure_task(task, reference, prediction, cohort, options, executor))
+    images = options.get("images") if "images" in task.options.UNHASHED else None  # Or it lists the cases.
     return replace(
-        result,
-        locations=Locations(located(reference), located(prediction), images=located(options.get("images"))),
+        result, locations=Locations(located(reference), located(prediction), images=located(images))
     )
 
 

@@ -1,7 +1,8 @@
 """Turn one case's masks and its scan into the `Volume` that the viewer and the report draw."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -22,40 +23,76 @@ from cohortgate.formats.volumes.segments import Segments
 _SWAPPED = Reorientation((1, 0, 2))
 
 
-def displayed(
-    masks: Mapping[str, LabelMap], reference: Segments, scan: Scan | None, scan_path: Path | None
-) -> tuple[Volume, Grid]:
-    """Return the volume, focused on its middle, and its grid. A scan that does not fit is an `InputError`."""
-    grids = list(dict.fromkeys(own.grid for own in masks.values()))
-    grid = (joint_grid(grids) if len(grids) > 1 else None) or grids[0]
-    is_flat = grid.planar or not reference.placed
-    if scan and scan.placed and not is_flat and _is_part(grid, scan.grid):
-        grid = scan.grid.reoriented(scan.grid.reorientation_to(grid))  # Show what lies around a crop.
+@dataclass(frozen=True, eq=False)
+class Display:
+    """A case's volume, and the grid on which it lies."""
 
-    by_pixel = bool(scan and not (scan.placed and reference.placed))
-    is_rows_first = grid.planar and not reference.columns_first and (by_pixel or not reference.placed)
-    change = _SWAPPED if is_rows_first else Reorientation() if is_flat else to_lps(grid)
-    shown, values = grid.reoriented(change), None
-    if scan and by_pixel:
-        values = _by_pixel(scan, shown, is_flat, scan_path)
-    elif scan:
-        values = _by_position(scan, shown, scan_path)
-    nx, ny, nz = shown.shape
-    volume = Volume(
-        shown.shape,
-        shown.spacing_mm,
-        (nx // 2, ny // 2, nz // 2),
-        values,
-        {name: turned(_dense(_on(grid, own)), change) for name, own in masks.items()},
-        oriented=not is_flat and NO_ORIENTATION not in reference.notes,
-    )
-    return volume, shown
+    volume: Volume
+    grid: Grid
+    reference: Segments
 
+    @classmethod
+    def of(cls, masks: Mapping[str, LabelMap], reference: Segments) -> "Display":
+        """Lay out masks in LPS or, where they have no place in a patient, as a picture of them would be."""
+        grids = list(dict.fromkeys(own.grid for own in masks.values()))
+        grid = (joint_grid(grids) if len(grids) > 1 else None) or grids[0]
+        is_oriented = reference.placed and not grid.planar and NO_ORIENTATION not in reference.notes
+        dense = {name: _dense(_on(grid, own)) for name, own in masks.items()}
+        nx, ny, nz = grid.shape
+        volume = Volume(
+            grid.shape, grid.spacing_mm, (nx // 2, ny // 2, nz // 2), masks=dense, oriented=is_oriented
+        )
+        stored = cls(volume, grid, reference)
+        if grid.planar:
+            return stored if reference.placed or reference.columns_first else stored._turned(_SWAPPED)
+        return stored._turned(to_lps(grid)) if reference.placed else stored
 
-def _is_part(grid: Grid, whole: Grid) -> bool:
-    start = lattice_offset(grid, whole)
-    shape = grid.reoriented(grid.reorientation_to(whole)).shape
-    return start is not None and bool((start >= 0).all() and (start + shape <= whole.shape).all())
+    def with_scan(self, scan: Scan, path: Path | None) -> "Display":
+        """Put a scan behind the masks. One that does not fit them is an `InputError`, which names `path`."""
+        own, is_flat = self, self.grid.planar or not self.reference.placed
+        if scan.placed and self.reference.placed:
+            own = (
+                self
+                if is_flat
+                else self._grown_to(scan.grid.reoriented(scan.grid.reorientation_to(self.grid)))
+            )
+            values = _by_position(scan, own.grid, path)
+        elif not is_flat:
+            raise InputError(
+                f"{path} has no position to draw a volume on. Leave out images= for outlines alone."
+            )
+        else:
+            if self.reference.placed and not self.reference.columns_first:  # As beside a PNG mask.
+                own = self._turned(_SWAPPED)
+            values = _by_pixel(scan, own.grid, path)
+        return replace(own, volume=replace(own.volume, scan=values))
+
+    def _turned(self, change: Reorientation) -> "Display":
+        grid, volume = self.grid.reoriented(change), self.volume
+        return self._moved(grid, {name: turned(mask, change) for name, mask in volume.masks.items()})
+
+    def _grown_to(self, whole: Grid) -> "Display":
+        """Return cropped masks on the grid of their scan, so that what lies around them is shown too."""
+        if self.grid.shape == whole.shape or (start := lattice_offset(self.grid, whole)) is None:
+            return self
+        room = np.column_stack([start, whole.shape - start - self.grid.shape])
+        if (room < 0).any():
+            return self
+        return self._moved(whole, {name: np.pad(mask, room) for name, mask in self.volume.masks.items()})
+
+    def _moved(self, grid: Grid, masks: Mapping[str, NDArray[np.bool_]]) -> "Display":
+        focus = self.focus_on(grid)
+        volume = replace(self.volume, shape=grid.shape, spacing_mm=grid.spacing_mm, focus=focus, masks=masks)
+        return replace(self, volume=volume, grid=grid)
+
+    def focus_on(self, grid: Grid) -> tuple[int, int, int]:
+        """Return the voxel of another grid at which the focus lies."""
+        place = np.array(self.grid.affine) @ (*self.volume.focus, 1)
+        x, y, z, _ = map(round, np.linalg.solve(grid.affine, place).tolist())
+        return x, y, z
+
+    def focused(self, focus: tuple[int, int, int]) -> "Display":
+        return replace(self, volume=replace(self.volume, focus=focus))
 
 
 def _on(grid: Grid, mask: LabelMap) -> LabelMap:
@@ -67,18 +104,15 @@ def _on(grid: Grid, mask: LabelMap) -> LabelMap:
 
 
 def _dense(mask: LabelMap) -> NDArray[np.bool_]:
-    """Return a mask's voxels. Only the slices that it reaches are written, so the rest take no memory."""
-    voxels, (nx, ny, _) = np.zeros(mask.grid.shape, np.bool_, order="F"), mask.grid.shape
-    if (runs := np.flatnonzero(mask.labels)).size:
-        first, last = mask.starts[runs[0]] // (nx * ny), (mask.stops[runs[-1]] - 1) // (nx * ny)
-        voxels[:, :, first : last + 1] = mask.voxels(first, last + 1).view(np.bool_)
-    return voxels
+    """Return a mask's voxels. Only its runs are written, so most of the volume takes no memory."""
+    voxels, inside = np.zeros(math.prod(mask.grid.shape), np.bool_), mask.labels > 0
+    for start, stop in zip(mask.starts[inside].tolist(), mask.stops[inside].tolist(), strict=True):
+        voxels[start:stop] = True
+    return voxels.reshape(mask.grid.shape, order="F")
 
 
-def _by_pixel(scan: Scan, grid: Grid, is_flat: bool, path: Path | None) -> NDArray[Any]:
+def _by_pixel(scan: Scan, grid: Grid, path: Path | None) -> NDArray[Any]:
     """Return an image that is matched to its masks by its size alone, and scaled to them if need be."""
-    if not is_flat:
-        raise InputError(f"{path} has no position to draw a volume on. Leave out images= for outlines alone.")
     own, wanted = np.array(scan.grid.shape), np.array(grid.shape)
     if (own == wanted).all():
         return scan.values

@@ -41,7 +41,7 @@ def worst_cases(
 
 def _draw_case(scorer: Scorer, case: CaseFiles, label: int) -> tuple[bytes, str]:
     from cohortgate.report.drawing import draw_slice
-    from cohortgate.tasks.segmentation.display import displayed
+    from cohortgate.tasks.segmentation.display import Display
 
     if scorer.options.images and case.images is None:
         raise InputError(
@@ -52,15 +52,14 @@ def _draw_case(scorer: Scorer, case: CaseFiles, label: int) -> tuple[bytes, str]
     aligned = scorer.prepared(reference, scorer.read_prediction(case, reference))
     labels = scorer.regions.get(label, [label])
     masks = {REFERENCE: union_of(aligned.reference, labels), _SIDE: union_of(aligned.prediction, labels)}
-    scan = read_scan(case.images, scorer.finder) if case.images else None
-    volume, shown = displayed(masks, reference.segments, scan, case.images)
-
-    wrong = volume.masks[REFERENCE] ^ volume.masks[_SIDE]
+    shown = Display.of(masks, reference.segments)
+    wrong = shown.volume.masks[REFERENCE] ^ shown.volume.masks[_SIDE]
     index = int(wrong.sum(axis=(0, 1)).argmax())
     x, y = np.argwhere(wrong[:, :, index])[0].tolist()
-    png = draw_slice(replace(volume, focus=(x, y, index)), _SIDE, axis=2, pixels=_PIXELS)
-    if shown.planar:
-        return png, ""
-    axis = aligned.grid.reorientation_to(shown).axes[2]
-    stored = np.linalg.solve(aligned.grid.affine, np.array(shown.affine) @ (x, y, index, 1))[axis]
-    return png, f", slice {'ijk'[axis]} = {round(stored)}"
+    shown = shown.focused((x, y, index))
+    if case.images:
+        shown = shown.with_scan(read_scan(case.images, scorer.finder), case.images)
+    volume = replace(shown.volume, measured=scorer.has_spacing(reference))
+    axis = aligned.grid.reorientation_to(shown.grid).axes[2]
+    place = "" if aligned.grid.planar else f", slice {'ijk'[axis]} = {shown.focus_on(aligned.grid)[axis]}"
+    return draw_slice(volume, _SIDE, axis=2, pixels=_PIXELS), place

@@ -18,7 +18,7 @@ from cohortgate.formats.volumes.segment_files import ReadSettings, series_of
 from cohortgate.tasks.segmentation import palettes
 from cohortgate.tasks.segmentation.alignment import CaseSide
 from cohortgate.tasks.segmentation.case import CaseFiles, HashingFinder
-from cohortgate.tasks.segmentation.display import displayed
+from cohortgate.tasks.segmentation.display import Display
 from cohortgate.tasks.segmentation.facts import Bundle, chosen_class, size_facts
 from cohortgate.tasks.segmentation.figures import in_words
 from cohortgate.tasks.segmentation.focus import largest_error
@@ -58,21 +58,19 @@ class Viewer:
             return CaseView(facts=facts)
         warnings: list[str] = []
         try:
-            volume = self._volume(bundles, case, name, warnings.append)
+            volume = self._volume(bundles, case, metric, name, warnings.append)
         except InputError as error:
             return CaseView(facts=facts, warnings=(*warnings, f"Nothing can be drawn. {error}"))
-        focus = largest_error(volume, by_distance=metric.partition("/")[0] in _DISTANCES)
-        volume = replace(volume, focus=focus, label=in_words(name) if name else "")
         return CaseView(volume, facts=facts, warnings=tuple(warnings))
 
     def _volume(
-        self, bundles: Sequence[Bundle], case: str, name: str | None, warn: Callable[[str], None]
+        self, bundles: Sequence[Bundle], case: str, metric: str, name: str | None, warn: Callable[[str], None]
     ) -> Volume:
         if case not in self._references:
             raise InputError(f"{self._request.reference} no longer has the reference of {case}. Restore it.")
-        files = self._scans[0].case(case, self._references[case])
-        with ThreadPoolExecutor(1) as pool:  # Inflating the scan takes about as long as all the masks.
-            pending = pool.submit(self._scan, case, files, warn)
+        files = self._scans.case(case, self._references[case])
+        with ThreadPoolExecutor(1) as pool:  # Inflating the scan takes longer than all the rest.
+            pending = pool.submit(self._scan, case, files)
             scorer = self._scorer(bundles[-1])[0]
             reference = scorer.read_reference(files)
             if scorer.hash_of(reference) != bundles[-1].side.case(case)["reference_hash"]:
@@ -84,13 +82,16 @@ class Viewer:
                     masks |= self._mask(bundle, case, name, files, reference, warn)
                 except InputError as error:
                     warn(f"The {bundle.side.name} is not drawn. {error}")
-            scan = pending.result()
+            shown = Display.of(masks, reference.segments)
+            shown = shown.focused(
+                largest_error(shown.volume, by_distance=metric.partition("/")[0] in _DISTANCES)
+            )
         try:
-            volume = displayed(masks, reference.segments, scan, files.images)[0]
+            if scan := pending.result():
+                shown = shown.with_scan(scan, files.images)
         except InputError as error:
-            volume = displayed(masks, reference.segments, None, None)[0]
             warn(f"The scan is not drawn. {error}")
-        return replace(volume, measured=scorer.has_spacing(reference))
+        return replace(shown.volume, measured=scorer.has_spacing(reference), label=in_words(name or ""))
 
     def _mask(
         self,
@@ -117,39 +118,35 @@ class Viewer:
             side.name: union_of(aligned.prediction, labels),
         }
 
-    def _scan(self, case: str, files: CaseFiles, warn: Callable[[str], None]) -> Scan | None:
+    def _scan(self, case: str, files: CaseFiles) -> Scan | None:
+        """Read a case's scan, or return None if none was named and its reference leads to none."""
         reading = ReadSettings(images=files.images, archive=files.archive, finder=self._finder)
-        try:
-            is_file = files.images and files.images.is_file()
-            if not is_file and (series := series_of(files.reference[0].path, reading)):
-                return read_series(series)
-            if files.images:
-                return read_scan(files.images, self._finder)
-        except InputError as error:
-            warn(f"The scan is not drawn. {error}")
-        else:
-            if self._request.images:
-                warn(
-                    self._scans[1] or f"{self._request.images} has no scan named for {case}. Check --images."
-                )
-            elif self._options.images:
-                warn(f"The scans, {self._options.images}, are not where they were. Name them with --images.")
+        if files.images and files.images.is_file():
+            return read_scan(files.images)
+        if series := series_of(files.reference[0].path, reading):
+            return read_series(series)
+        if files.images:
+            return read_scan(files.images, self._finder)
+        if self._request.images:
+            raise InputError(f"{self._request.images} has no scan named for {case}. Check --images.")
+        if self._options.images:
+            raise InputError(f"{self._options.images} is not where it was. Name the scans with --images.")
         return None
 
     @cached_property
     def _references(self) -> Files:
         if self._request.reference is None:
-            raise InputError("The reference is not where it was when it was scored. Restore it.")
+            raise InputError(
+                "The reference is not where it was when it was scored. Restore it, or give review its --reference."
+            )
         return case_files(self._request.reference, "reference", self._options)
 
     @cached_property
-    def _scans(self) -> tuple[Scans, str]:
-        """The scans, and why there are none if they were named in vain."""
+    def _scans(self) -> Scans:
         options = self._options.model_copy(update={"images": self._request.images})
-        try:
-            return find_scans(options, list(self._references) if self._is_lone else []), ""
-        except InputError as error:
-            return Scans({}, None), f"The scan is not drawn. {error}"
+        with suppress(InputError):  # Each case says that it has no scan.
+            return find_scans(options, list(self._references) if self._is_lone else [])
+        return Scans({}, None)
 
     @property
     def _is_lone(self) -> bool:
@@ -179,7 +176,7 @@ class Viewer:
         scorer = Scorer(naming.options, naming.reference, predicted, self._finder, namesakes=naming.namesakes)
         if PALETTE_CORRECTION in (side.result.summary.corrections or ()):
             work = {
-                case: self._scans[0].case(case, self._references[case], predictions.get(case))
+                case: self._scans.case(case, self._references[case], predictions.get(case))
                 for case in cases
                 if case in self._references
             }
