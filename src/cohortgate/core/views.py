@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, Literal, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,37 @@ class Side(Generic[TaskOptions]):
     """The task's own files in the bundle."""
     prediction: Path | None
     """Where the predictions are, if that is known and they are still there."""
+
+    def case(self, case: str) -> dict[str, str]:
+        """Return a case's `status`, hashes and subgroups, or nothing if this result lacks it."""
+        if case not in self._cases:
+            return {}
+        row = self._cases.get_loc(case)
+        return {name: column[row] for name, column in self._case_columns.items()}
+
+    def observed(self, case: str) -> list[Observed]:
+        """Return a case's observations, without those that count only in the task's own subgroups."""
+        columns = self._observation_columns
+        cases = columns["case"]  # They are in order.
+        if case not in cases.categories:
+            return []
+        code = cases.codes.dtype.type(cases.categories.get_loc(case))
+        rows = np.arange(cases.codes.searchsorted(code), cases.codes.searchsorted(code, "right"))
+        rows = rows[~np.asarray(columns[SUBGROUP_ONLY][rows])] if SUBGROUP_ONLY in columns else rows
+        return list(map(Observed, *(columns[name][rows].tolist() for name in Observed._fields)))
+
+    # Taking rows of a DataFrame is several times as slow, and a report asks for hundreds of cases.
+    @cached_property
+    def _observation_columns(self) -> dict[str, Any]:
+        return {str(name): column.array for name, column in self.result.observations.items()}
+
+    @cached_property
+    def _case_columns(self) -> dict[str, Any]:
+        return {str(name): column.array for name, column in self.result.case_table.items()}
+
+    @cached_property
+    def _cases(self) -> "pd.Index[str]":
+        return pd.Index(self.result.case_table["case"])
 
 
 @dataclass(frozen=True, eq=False)
