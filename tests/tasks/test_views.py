@@ -59,6 +59,7 @@ def test_a_finding_shows_the_label_and_both_scores(low, high, threshold):
         "baseline": f"positive ({high})",
         "candidate": f"negative ({low})",
     }
+    assert [(fact.label, fact.aside) for fact in view.facts] == [("mass", False), ("air", True)]
 
 
 def test_one_class_among_several_is_one_fact():

@@ -58,7 +58,8 @@ class Side(Generic[TaskOptions]):
 
     @cached_property
     def _cases(self) -> "pd.Index[str]":
-        return pd.Index(self.result.case_table["case"])
+        cases: pd.Index[str] = pd.Index(self.result.case_table["case"])
+        return cases
 
 
 @dataclass(frozen=True, eq=False)

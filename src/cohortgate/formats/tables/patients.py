@@ -1,6 +1,6 @@
 """Find the column that names the patients. Without it, intervals are too narrow."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,28 @@ from cohortgate.core.ids import is_like_patient, is_surely_patient, unnamed_pati
 from cohortgate.formats.tables.table import Table
 
 _NO_VALUE = frozenset({"NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "None"})
+
+
+class PatientField(NamedTuple):
+    """A column or key that seems to name each case's patient."""
+
+    heading: str
+    pairs: Collection[tuple[str, str]]
+    """Each case with its value, unless that is blank."""
+
+    @classmethod
+    def of(cls, heading: str, cases: Iterable[str], values: Iterable[str]) -> "PatientField":
+        return cls(heading, {pair for pair in zip(cases, values, strict=True) if pair[1]})
+
+    @property
+    def joins_cases(self) -> bool:
+        return len({patient for _, patient in self.pairs}) < len(self.pairs)
+
+
+def patients_in_table(table: Table, cases: Collection[str]) -> tuple[PatientField, ...]:
+    """Return the columns that seem to name the patient. `cases` has each row's case."""
+    columns = filter(is_like_patient, table.columns)
+    return tuple(PatientField.of(table.heading(column), cases, table.text(column)) for column in columns)
 
 
 class Remarks(NamedTuple):
@@ -62,5 +84,4 @@ def overlooked_patients(table: Table, cases: Sequence[str] | np.ndarray, cohort:
 
 def _joins(table: Table, column: str, cases: Sequence[str] | np.ndarray) -> bool:
     """Return whether two cases have one value in the column."""
-    pairs = {(text, case) for text, case in zip(table.text(column), cases, strict=True) if text}
-    return len(pairs) > len(dict(pairs))
+    return PatientField.of(column, cases, table.text(column)).joins_cases

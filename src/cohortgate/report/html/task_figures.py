@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cohortgate.core.figures import Casebook, Figure, Gallery, HeatMap, LinePlot, Scatter, Table
+from cohortgate.report.digits import UNDEFINED
 from cohortgate.report.html.chart import Plate
 from cohortgate.report.html.heat_map import heat_charts
 from cohortgate.report.html.line_plot import line_charts
@@ -54,11 +55,14 @@ def _plate(sides: Mapping[str, Figure], lacking: Sequence[str]) -> Plate:
 
 
 def _table(table: Table, side: str) -> HtmlTable:
-    rows = [
-        [Cell(f"{own:g}", own) if isinstance(own, float) else Cell(own or "") for own in row]
-        for row in table.rows
-    ]
+    rows = [list(map(_cell, row)) for row in table.rows]
     texts = max(at + 1 if isinstance(own, str) else 1 for row in table.rows for at, own in enumerate(row))
     return HtmlTable(
         "-".join(f"{side} {table.title}".lower().split()), table.headings, rows, texts, long=True
     )
+
+
+def _cell(value: str | float | None) -> Cell:
+    if value is None:
+        return Cell(UNDEFINED)
+    return Cell(value) if isinstance(value, str) else Cell(f"{value:.12g}", value)

@@ -11,12 +11,12 @@ from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.ids import near_misses, spell_patients, unique_ids
 from cohortgate.formats.images.photos import image_files, upright_size
 from cohortgate.formats.tables import MissingColumnsError
+from cohortgate.formats.tables.patients import PatientField, patients_in_table
 from cohortgate.formats.text import plain_suffix, read_text
 from cohortgate.tasks.boxes.names import FileNames, without_suffix
 from cohortgate.tasks.boxes.options import BoxOptions
-from cohortgate.tasks.boxes.patients import patients_in_table
 from cohortgate.tasks.boxes.sources import coco
-from cohortgate.tasks.boxes.sources.records import SIZE, PatientField, Reference, image_table
+from cohortgate.tasks.boxes.sources.records import SIZE, Reference, image_table
 from cohortgate.tasks.boxes.sources.tables import images_in, read_by_image
 
 _HEADING = re.compile(

@@ -8,10 +8,10 @@ import numpy as np
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.ids import near_misses, spell_ids, unique_ids
 from cohortgate.formats.tables import Table, read_table
+from cohortgate.formats.tables.patients import patients_in_table
 from cohortgate.formats.text import read_bytes, read_text
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.boxes.options import BoxOptions
-from cohortgate.tasks.boxes.patients import patients_in_table
 from cohortgate.tasks.boxes.sources.attributes import FLAGS, kinds_in, subgroups_in
 from cohortgate.tasks.boxes.sources.records import BOX, SIZE, Reference, box_table, texts
 from cohortgate.tasks.boxes.sources.tables import images_in

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from cohortgate.core.errors import InputError
+from cohortgate.formats.tables.patients import PatientField
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.boxes.kernel import IGNORED
 from cohortgate.tasks.boxes.options import BoxOptions, Layout
@@ -22,14 +23,6 @@ Where: TypeAlias = Callable[[int], str]
 
 _LARGEST = 1e12
 _SURELY_PIXELS = 2.0
-
-
-class PatientField(NamedTuple):
-    """A column or key that seems to name each image's patient."""
-
-    heading: str
-    pairs: Collection[tuple[str, str]]
-    """Each image with a value that is not blank."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,9 +19,9 @@ from cohortgate.formats.tables import (
     one_system,
     read_table,
 )
+from cohortgate.formats.tables.patients import patients_in_table
 from cohortgate.formats.tables.table import missing_columns
 from cohortgate.tasks.boxes.options import BoxOptions, Layout
-from cohortgate.tasks.boxes.patients import patients_in_table
 from cohortgate.tasks.boxes.sources.attributes import FLAGS, kinds_in, subgroups_in
 from cohortgate.tasks.boxes.sources.records import (
     CENTRE,
