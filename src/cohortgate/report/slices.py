@@ -37,7 +37,7 @@ _NEAR_MM = 20
 
 def cut(values: NDArray[Any], axis: int, index: int) -> NDArray[Any]:
     """Return one slice, by the rows and columns of its picture."""
-    rows = np.moveaxis(values, axis, 0)[index].swapaxes(0, 1)
+    rows: NDArray[Any] = np.moveaxis(values, axis, 0)[index].swapaxes(0, 1)
     return rows[::-1] if PLANES[axis].upward else rows
 
 

@@ -55,7 +55,7 @@ def turned(values: NDArray[Any], change: Reorientation) -> NDArray[Any]:
 
 
 def scans_by_case(images: str, options: Options, lone: Sequence[str] = ()) -> dict[str, Path]:
-    """Return each case's scan in a folder or a pattern. A `lone` case, given as one file, has the whole path."""
+    """Return each case's scan in a folder or a pattern. A `lone` case has the whole path."""
     path = expanded(images)
     if PLACEHOLDER in str(path):
         found = {case: own[0].path for case, own in match_pattern(path)}

@@ -137,7 +137,7 @@ class Viewer:
     def _references(self) -> Files:
         if self._request.reference is None:
             raise InputError(
-                "The reference is not where it was when it was scored. Restore it, or give review its --reference."
+                "The reference is not where it was scored. Restore it, or give review its --reference."
             )
         return case_files(self._request.reference, "reference", self._options)
 
@@ -153,7 +153,7 @@ class Viewer:
         return is_one_case(str(self._request.reference))
 
     def _scorer(self, bundle: Bundle) -> tuple[Scorer, Files]:
-        """Return a side's scorer and predictions. Names and palettes are settled over all cases, as they were."""
+        """Return a side's scorer and predictions. Names and palettes are settled over all cases."""
         if bundle in self._scorers:
             return self._scorers[bundle]
         side, cases, executor = bundle.side, bundle.side.result.case_table["case"].tolist(), Executor()
