@@ -153,7 +153,7 @@ export class Plane {
         Object.assign(pen, { lineWidth: 2, lineCap: "butt", strokeStyle: colour }).stroke();
         pen.setLineDash([]);
         const words = outcome === "reference" ? label : `${outcome} ${label}`;
-        write(pen, words, x + w + 5, Math.min(y, y + h) + order * 15, "left", colour);
+        write(pen, words, x + w + 5, y + h / 2 + (order - 1) * 15, "left", colour);
       }
     });
   }
