@@ -17,7 +17,7 @@ def test_the_worst_come_first_whichever_way_is_better(review):
     assert listed(review, metric="dice") == WORST_FIRST
     assert listed(review, metric="error") == WORST_FIRST[::-1]
     assert listed(opened("old"), metric="dice") == CASES[::-1]
-    assert listed(review, sort="case", search="C") == ["c2", "c5", "c6", "c10"]
+    assert listed(review, sort="case", search="C") == [MARKUP, "c2", "c5", "c6", "c10"]
     assert listed(review, sort="baseline", reverse="1") == CASES
 
 
@@ -34,7 +34,9 @@ def test_filters_combine(review):
 
 
 def test_a_subgroup_of_items_counts_only_those_items():
-    Path("reference.csv").write_text("image,x1,y1,x2,y2\na,0,0,5,5\na,100,100,400,400\nb,100,100,400,400\n")
+    Path("reference.csv").write_text(
+        "image,width,height,x1,y1,x2,y2\na,500,500,0,0,5,5\na,500,500,100,100,400,400\nb,500,500,100,100,400,400\n"
+    )
     Path("found.csv").write_text("image,x1,y1,x2,y2,score\na,100,100,400,400,1\nb,100,100,400,400,1\n")
     formats = {"reference_format": "xyxy", "prediction_format": "xyxy"}
     cohortgate.score("boxes", "reference.csv", "found.csv", **formats).save("result")

@@ -39,7 +39,9 @@ export function choice(label, options, value, onchange) {
 /** Call the handler of each key that is pressed outside a field, until the signal aborts. */
 export function onKeys(handlers, signal) {
   const listener = (event) => {
-    const isTaken = event.target.closest("input, textarea, select, dialog");
+    const isTaken =
+      event.target.closest("textarea, select, [type=search], dialog[open]") ||
+      (event.target.type === "range" && event.key.startsWith("Arrow"));
     if (isTaken || event.ctrlKey || event.metaKey || event.altKey || !handlers[event.key]) return;
     event.preventDefault();
     handlers[event.key]();
