@@ -98,6 +98,8 @@ def test_the_bundle_is_the_same_bytes_however_the_input_is_kept(study, tmp_path,
     second = cohortgate.score("segmentation", "train/{case}/GT.nii", "pred", "cohort.csv", jobs=3, **options)
     second.save(tmp_path / "second")
 
+    for name in ("first", "second"):
+        (tmp_path / name / "locations.json").unlink()  # Its one job is to say where the input is kept.
     assert contents(tmp_path / "second") == contents(tmp_path / "first")
     assert str(tmp_path) not in (tmp_path / "first/result.json").read_text()
 

@@ -41,7 +41,7 @@ def test_a_subgroup_of_items_counts_only_those_items():
     formats = {"reference_format": "xyxy", "prediction_format": "xyxy"}
     cohortgate.score("boxes", "reference.csv", "found.csv", **formats).save("result")
     review = opened("result")
-    ((axis, levels),) = review.outline({})["subgroups"].items()
+    levels = review.outline({})["subgroups"]["size"]
 
     def rates(**address):
         return {
@@ -49,7 +49,7 @@ def test_a_subgroup_of_items_counts_only_those_items():
         }
 
     assert rates() == {"a": "0.500", "b": "0.000"}
-    found = [own for level in levels if (own := rates(**{f"in.{axis}": level}))]
+    found = [own for level in levels if (own := rates(**{"in.size": level}))]
     assert sorted(found, key=len) == [{"a": "1.000"}, {"a": "0.000", "b": "0.000"}]
 
 
@@ -100,3 +100,10 @@ def test_a_case_keeps_its_place_among_the_unmarked_when_it_is_marked(review):
 def test_an_address_of_another_study_is_refused(review, address):
     with pytest.raises(InputError):
         review.page(address)
+
+
+def test_a_metric_of_many_cases_lists_the_errors_of_its_own_class():
+    labels = pd.DataFrame({"case": list("abcd"), "mass": [0, 0, 1, 1], "edema": [0, 1, 0, 1]})
+    cohortgate.score("classification", labels, labels.assign(edema=[0.1, 0.6, 0.9, 0.8])).save("result")
+    page = opened("result").page({"metric": "auroc/edema"})
+    assert (page["metric"], [row["case"] for row in page["rows"]]) == ("brier/edema", list("cbda"))

@@ -30,6 +30,14 @@ def test_a_moved_project_finds_its_bundles_and_files(monkeypatch):
     assert not view.warnings
 
 
+def test_files_that_were_named_by_a_pattern_are_found_again():
+    write_volumes()
+    cohortgate.score("segmentation", "new-files/ref/{case}.nii.gz", "new-files/pred/{case}.nii.gz").save(
+        "new"
+    )
+    assert list(opened("new").view({"case": "a"}).volume.masks) == ["reference", "prediction"]
+
+
 def test_paths_change_no_hash_and_lead_from_where_a_draft_ends_up(tables):
     with replace_folder(Path("deep/results")) as draft:
         Result.load("new").save(draft / "candidate")

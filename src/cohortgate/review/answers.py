@@ -110,6 +110,7 @@ class Review:
         names = [name for name in by_case if name.partition("/")[2] == own_class]
         names += [name for name in by_case if name in overall and declared[name].headline]
         return self._described(cases, np.array([row]), marks)[0] | {
+            "within": [str(part) for part in wanted.subgroups if part.axis not in axes_of(cases.table)],
             "position": None if at is None else at + 1,
             "page": (at or 0) // PAGE_ROWS + 1,
             "total": len(rows),

@@ -104,7 +104,14 @@ class Cases:
         if metric in by_case or not by_case:
             return metric
         leading, own_class = leading_metrics(declared), metric.partition("/")[2]
-        return max(by_case, key=lambda name: (name.partition("/")[2] == own_class, name in leading))
+        # AUROC is about scores, so an error of the score says more of it than a decision does.
+        is_auroc = (ranking := declared[metric].ranking) is not None and not ranking.columns
+
+        def fitness(name: str) -> tuple[bool, ...]:
+            is_of_class = name.partition("/")[2] == own_class
+            return is_of_class, is_auroc and not declared[name].proportion, name in leading
+
+        return max(by_case, key=fitness)
 
     def limit(self, metric: str) -> float:
         """Return how far a case must move to count as broken or fixed."""

@@ -9,7 +9,7 @@ from cohortgate.gate.verdict import METHOD, Judgement, Side
 from cohortgate.ranking.outputs import RANKING_FILE
 from cohortgate.ranking.summary import RankingSummary
 from cohortgate.results.comparison import VERDICT_FILE, read_judgement, split_seeds
-from cohortgate.results.locations import follow, read_locations
+from cohortgate.results.locations import follow, located, read_locations
 from cohortgate.results.result import RESULT_FILE, Result, read_summary
 from cohortgate.results.stored import read_stored
 
@@ -49,7 +49,7 @@ class Study:
 
 def open_study(path: Path, given: Given) -> Study:
     for own in (given.reference, given.prediction, given.baseline_prediction):
-        if own and not own.exists():
+        if own and not located(own):
             raise InputError(f"{own} does not exist. Check the path.")
     folder = _folder(path)
     if (folder / VERDICT_FILE).is_file():

@@ -47,7 +47,7 @@ export async function showCase(main, outline, signal) {
       marking(found, outline, signal),
       warnings,
       facts,
-      h("section", null, h("h3", null, "Scores"), values(found.values, outline)),
+      h("section", null, h("h3", null, ["Scores", ...found.within].join(" of the items with ")), values(found.values, outline)),
       texts,
       h("dl", null, Object.entries(about).map(([key, text]) => [h("dt", null, named(key)), h("dd", null, named(text))])),
     ),
