@@ -47,6 +47,7 @@ def review(
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise InputError("The viewer needs Starlette and uvicorn: pip install 'cohortgate[review]'.")
     import secrets
+    import threading
     import webbrowser
 
     from cohortgate.report.terminal import say
@@ -67,6 +68,7 @@ def review(
         print(f"Open {address}\nPress Ctrl+C to stop.", flush=True)
         if browser and sys.stdout.isatty() and _has_desktop():
             webbrowser.open(address)
+        threading.Thread(target=opened.read_ahead, daemon=True).start()
         server_of(application(opened, token)).run([listener])
 
 

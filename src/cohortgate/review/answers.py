@@ -134,6 +134,12 @@ class Review:
     def view(self, address: Address) -> CaseView:
         return self._viewer.view(self._cases(address), address.get("case", ""), self._filter(address).metric)
 
+    def read_ahead(self) -> None:
+        """Open the worst case before it is asked for, which also loads the task's readers."""
+        first = self.page({})
+        for row in first["rows"][:1]:
+            self.view({"case": row["case"], "metric": first["metric"]})
+
     def mark(self, address: Address, cells: Mapping[str, str]) -> None:
         """Set a case's `mark`, its `comment` or both."""
         cases, case = self._cases(address), address.get("case", "")
