@@ -68,7 +68,7 @@ class Column:
             np.minimum((values - low) / (high - low) * CELLS // 1, CELLS - 1)
             for values in (self.baseline, self.candidate)
         )
-        return np.nan_to_num(x * CELLS + y if paired else y // 2, nan=-1).astype(np.intp)
+        return np.asarray(np.nan_to_num(x * CELLS + y if paired else y // 2, nan=-1), np.intp)
 
 
 class Cases:
@@ -93,7 +93,7 @@ class Cases:
     def among(self, cases: Collection[str]) -> Indices:
         """Return the rows of those cases that are here."""
         rows = self.ids.get_indexer(pd.Index(list(cases), dtype=object))
-        return rows[rows >= 0]
+        return np.asarray(rows[rows >= 0])
 
     def listed_metric(self, metric: str) -> str:
         """Return the metric itself or, for one such as AUROC, one of its class that single cases have."""
@@ -180,6 +180,6 @@ class Cases:
         return passing
 
     @cached_property
-    def _id_ranks(self) -> Indices:
+    def _id_ranks(self) -> Floats:
         keys = [natural(case) for case in self.ids]
-        return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
+        return np.argsort(sorted(range(len(keys)), key=keys.__getitem__)).astype(np.float64)
