@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import cohortgate
-from cohortgate.ranking.exports import latex_escape
+from cohortgate.report.latex import latex_escape
 from tests.gate.scenes import scored
 from tests.ranking.test_rank import scores
 from tests.tasks.vlm.scenes import grade, write_lines

@@ -7,7 +7,7 @@ from cohortgate.agreement.tables import agreement_tables, class_tables, headline
 from cohortgate.core.scorecard import Scorecard
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report import wording
-from cohortgate.report.html.page import render
+from cohortgate.report.html.page import Page, render
 from cohortgate.report.html.tables import Cell, HtmlTable, count, makeup, settings
 
 _CAVEATS = (
@@ -24,7 +24,7 @@ _CAVEATS = (
 )
 
 
-def agreement_report(summary: AgreementSummary, readers: Scorecard, judgement: Judgement | None) -> bytes:
+def agreement_report(summary: AgreementSummary, readers: Scorecard, judgement: Judgement | None) -> Page:
     """Return the page as HTML. `readers` is their pooled result."""
     links = {"The comparison, with every check and subgroup": "comparison"} if judgement else {}
     links |= {"The readers, pooled": "reader"} | ({"The model, pooled": "model"} if judgement else {})

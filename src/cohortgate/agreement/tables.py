@@ -199,4 +199,5 @@ def _cell(figures: Mapping[str, Estimate | Gap], name: str) -> Cell:
     if isinstance(own, Estimate) and own.value and max(abs(own.low or 1), abs(own.high or 1)) < _ROUNDING:
         return number(0.0)  # The readers' biases against one another's means cancel in every case.
     interval = "" if own.low is None else wording.span(own.low, own.high, signed=signed)
-    return number(own.difference if isinstance(own, Gap) else own.value, signed=signed, detail=interval)
+    value = own.difference if isinstance(own, Gap) else own.value
+    return number(value, signed=signed, detail=interval)._replace(interval=(own.low, own.high))

@@ -16,6 +16,7 @@ from cohortgate.cli import (
     check,
     corpus,
     evaluate,
+    export,
     init,
     project,
     rank,
@@ -49,6 +50,7 @@ app.command()(check.check)
 app.command()(project.promote)
 app.command()(project.ui)
 app.command()(report.report)
+app.command()(export.export)
 app.command()(aggregate.aggregate)
 app.command()(agreement.agreement)
 app.command()(evaluate.evaluate)

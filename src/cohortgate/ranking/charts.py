@@ -6,33 +6,28 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cohortgate.ranking.summary import Pair, Place
-from cohortgate.report.html.chart import FULL, MARKERS, Chart, LegendEntry, Shape, marker_key, shortened
+from cohortgate.report.html.chart import FULL, Chart, shortened
 from cohortgate.report.html.scale import Scale, Tick
 from cohortgate.stats.sums import Floats
 
 _ROW = 20
 _LETTERS = 26
 _MOST_TICKS = 25
-_CELL = "M8 0h14v12h-14z"
-_CROSS = "m-3-3l6 6m0-6l-6 6"
 
 
 def blob_plot(order: Sequence[Place], drawn: Mapping[str, Floats]) -> Chart:
     """Draw how often each model has each rank. `drawn` has its ranks in the resamples."""
     count = len(order)
-    chart = _rows("Ranks in the resamples", "Rank", _numbered(range(1, count + 1)), order)
-    widest = min(_ROW, (chart.right - chart.left) / count) / 2 - 0.5
+    chart = _rows("Ranks in the resamples", "Rank", _numbered(range(1, count + 1)), order, count)
     for y, place in zip(_heights(order), order, strict=True):
         chart.line("reach", (np.array([place.rank_low, place.rank_high]) - 0.5) / count, [y, y])
         ranks, times = np.unique(drawn[place.name][~np.isnan(drawn[place.name])], return_counts=True)
         for rank, share in zip(ranks.tolist(), (times / times.sum()).tolist(), strict=True):
-            chart.stamp("blob", _disc(widest * math.sqrt(share)), [(rank - 0.5) / count], [y])
-    chart.stamp("actual", _CROSS, [(place.rank - 0.5) / count for place in order], _heights(order))
-    chart.legend += [
-        marker_key("share of resamples, by area", "blob", _disc(5)),
-        marker_key("rank in the cohort", "actual", _CROSS),
-        LegendEntry("range of 95%", [Shape("reach", "M2 6H26")]),
-    ]
+            chart.stamp("blob", "disc", [(rank - 0.5) / count], [y], area=share)
+    chart.stamp("actual", "cross", [(place.rank - 0.5) / count for place in order], _heights(order))
+    chart.key("share of resamples, by area", ("disc", "blob"))
+    chart.key("rank in the cohort", ("cross", "actual"))
+    chart.key("range of 95%", ("line", "reach"))
     return chart
 
 
@@ -45,20 +40,17 @@ def spread_plot(order: Sequence[Place], values: Mapping[str, Floats], label: str
     means = {name: float(defined[name].mean()) for name in boxes}
     scale = Scale.tight([*np.concatenate(list(boxes.values())).tolist(), *means.values()], steps=6)
     chart, half = _rows("Spread over cases", label, scale.labelled, order), 0.3 / len(order)
+    chart.scales = scale, None
     for y, place in zip(_heights(order), order, strict=True):
         if place.name in boxes:
             low, lower, median, upper, high = scale.share(boxes[place.name]).tolist()
             chart.line("reach", [low, high], [y, y])
-            chart.draw("quartiles", chart.box([lower, upper], [y - half, y + half]))
+            chart.box("quartiles", [lower, upper], [y - half, y + half])
             chart.line("actual", [median, median], [y - half, y + half])
-            chart.stamp("average", MARKERS["diamond"], scale.share([means[place.name]]), [y])
-    chart.legend += [
-        LegendEntry(
-            "middle half, and median", [Shape("quartiles", "M2 1h24v10h-24z"), Shape("actual", "M14 1v10")]
-        ),
-        LegendEntry("5th to 95th percentile", [Shape("reach", "M2 6H26")]),
-        marker_key("mean", "average", MARKERS["diamond"]),
-    ]
+            chart.stamp("average", "diamond", scale.share([means[place.name]]), [y])
+    chart.key("middle half, and median", ("box", "quartiles"), ("upright", "actual"))
+    chart.key("5th to 95th percentile", ("line", "reach"))
+    chart.key("mean", ("diamond", "average"))
     return chart
 
 
@@ -72,7 +64,7 @@ def pair_map(order: Sequence[Place], contests: Sequence[Sequence[Pair]]) -> Char
     ticks = [
         Tick((index + 0.5) / count, shortened(place.name, _LETTERS)) for index, place in enumerate(order)
     ]
-    chart = _rows("Pairs that differ", "", ticks, order)
+    chart = _rows("Pairs that differ", "", ticks, order, count)
     chart.slanted, chart.grid = True, False
     has_counts = len(contests) > 1
     names = {
@@ -81,20 +73,16 @@ def pair_map(order: Sequence[Place], contests: Sequence[Sequence[Pair]]) -> Char
         "even": "neither does" if has_counts else "cannot be told apart",
         "undefined": "cannot be tested",
     }
-    cells: dict[str, list[str]] = {}
     for row, column in np.argwhere(~np.eye(count, dtype=np.bool_)).tolist():
         lead = wins[row, column] - wins[column, row]
         style = "won" if lead > 0 else "lost" if lead < 0 else "even"
         style = style if tested[row, column] + tested[column, row] else "undefined"
-        cells.setdefault(style, []).append(
-            chart.box([column / count, (column + 1) / count], [1 - (row + 1) / count, 1 - row / count])
-        )
+        chart.cell(f"pair {style}", row, column, column)
         if has_counts and count <= _MOST_TICKS:
-            ink = "cell light" if style == "won" else "cell"
-            chart.write(ink, (column + 0.5) / count, 1 - (row + 0.5) / count, str(wins[row, column]))
-    for style in (style for style in names if style in cells):
-        chart.draw(f"pair {style}", "".join(cells[style]))
-        chart.legend.append(LegendEntry(names[style], [Shape(f"pair {style}", _CELL)]))
+            chart.write_cell(str(wins[row, column]), row, column, light=style == "won")
+    for style, text in names.items():
+        if any(mark.style == f"pair {style}" for mark in chart.marks):
+            chart.key(text, ("box", f"pair {style}"))
     return chart
 
 
@@ -102,26 +90,22 @@ def rank_map(title: str, order: Sequence[Place], columns: Mapping[str, Mapping[s
     """Draw each model's rank in some other orders, shaded from first to last."""
     count, width = len(order), len(columns)
     ticks = [Tick((at + 0.5) / width, shortened(name, _LETTERS)) for at, name in enumerate(columns)]
-    chart = _rows(title, "", ticks, order)
+    chart = _rows(title, "", ticks, order, width)
     chart.slanted, chart.grid = width > 4 or max(map(len, columns)) > 14, False
-    cells: dict[str, list[str]] = {}
     for column, ranks in enumerate(columns.values()):
         for row, place in enumerate(order):
             rank = ranks[place.name]
             shade = "won" if rank == 1 else f"r{min(3, 4 * (rank - 1) // count)}"
-            cells.setdefault(shade, []).append(
-                chart.box([column / width, (column + 1) / width], [1 - (row + 1) / count, 1 - row / count])
-            )
-            ink = "cell light" if rank == 1 else "cell"
-            chart.write(ink, (column + 0.5) / width, 1 - (row + 0.5) / count, str(rank))
-    for shade, boxes in sorted(cells.items()):
-        chart.draw(f"pair {shade}", "".join(boxes))
+            chart.cell(f"pair {shade}", row, column, column)
+            chart.write_cell(str(rank), row, column, light=rank == 1)
     return chart
 
 
-def _rows(title: str, x_label: str, x_ticks: Sequence[Tick], order: Sequence[Place]) -> Chart:
+def _rows(
+    title: str, x_label: str, x_ticks: Sequence[Tick], order: Sequence[Place], columns: int = 1
+) -> Chart:
     y_ticks = [Tick(y, shortened(own.name, _LETTERS)) for y, own in zip(_heights(order), order, strict=True)]
-    return Chart(title, x_label, "", x_ticks, y_ticks, FULL, _ROW * len(order))
+    return Chart(title, x_label, "", x_ticks, y_ticks, FULL, _ROW * len(order), cells=(columns, len(order)))
 
 
 def _heights(order: Sequence[Place]) -> list[float]:
@@ -131,8 +115,3 @@ def _heights(order: Sequence[Place]) -> list[float]:
 def _numbered(ranks: range) -> list[Tick]:
     every = math.ceil(len(ranks) / _MOST_TICKS)
     return [Tick((rank - 0.5) / len(ranks), str(rank)) for rank in ranks[::every]]
-
-
-def _disc(radius: float) -> str:
-    r = round(max(radius, 0.6), 1)
-    return f"m{-r:g} 0a{r:g} {r:g} 0 1 0 {2 * r:g} 0a{r:g} {r:g} 0 1 0{-2 * r:g} 0z"

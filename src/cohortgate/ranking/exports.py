@@ -1,7 +1,5 @@
 """The leaderboard as CSV, Markdown and LaTeX, and in the terminal."""
 
-import re
-import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,7 +11,9 @@ from cohortgate.formats.tables import csv_bytes
 from cohortgate.ranking import wording
 from cohortgate.ranking.gaps import RULE
 from cohortgate.ranking.standings import Standings
-from cohortgate.report.markdown import escape
+from cohortgate.report.latex import latex_escape, latex_table
+from cohortgate.report.markdown import escape, markdown_table
+from cohortgate.report.table_files import lines_bytes
 from cohortgate.report.terminal import print_table, say
 from cohortgate.report.wording import with_unit
 
@@ -24,28 +24,6 @@ CSV_COLUMNS = (
 MARKDOWN_OPENING = "<!-- A ranking by cohortgate -->"
 LATEX_OPENING = "% A ranking by cohortgate"
 _KEY = "In brackets are 95% intervals, and the range of ranks over resamples of patients. The best is bold."
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
-)
-_LATEX = {
-    # pdfLaTeX stops at these letters and signs outside mathematics. Unicode's name for one is LAMDA.
-    **{
-        unicodedata.lookup(f"GREEK SMALL LETTER {own.replace('mb', 'm')}"): f"$\\{own}$"
-        for own in _GREEK.split()
-    },
-    "\N{GREEK CAPITAL LETTER DELTA}": r"$\Delta$",
-    "\N{LESS-THAN OR EQUAL TO}": r"$\leq$",
-    "\N{GREATER-THAN OR EQUAL TO}": r"$\geq$",
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    **{sign: f"{{{sign}}}" for sign in "[]*"},  # After a line's end they would be taken as its options.
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "\N{EN DASH}": "--",
-}
 _MOST_CONTESTS, _MOST_SUBGROUPS = 12, 20
 
 
@@ -70,40 +48,29 @@ def as_csv(found: Standings) -> bytes:
 def as_markdown(found: Standings) -> bytes:
     headings, *rows = _texts(found, escape, "**{}**", "{} ({})")
     rule = ["--:", ":--", *["--:"] * (len(headings) - 2)]
-    table = [f"| {' | '.join(cells)} |" for cells in [headings, rule, *rows]]
+    table = markdown_table(headings, rows, rule)
     notes = [f"- {escape(note)}" for note in [*found.notes, RULE]]
-    return _file([MARKDOWN_OPENING, "", *table, "", f"{escape(wording.basis(found))} {_KEY}", "", *notes])
+    return lines_bytes(
+        [MARKDOWN_OPENING, "", table, "", f"{escape(wording.basis(found))} {_KEY}", "", *notes]
+    )
 
 
 def as_latex(found: Standings) -> bytes:
     """Return a table in which each interval lies under its value, since a page is narrow."""
     stacked = r"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{} \\ {{\scriptsize ({})}}\end{{tabular}}"
     headings, *rows = _texts(found, latex_escape, r"\textbf{{{}}}", stacked)
-    return _file(
+    return lines_bytes(
         [
             rf"{LATEX_OPENING}. It needs \usepackage{{booktabs,adjustbox}}.",
             *(f"% {printable(note)}" for note in [*found.notes, RULE]),
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{latex_escape(f'{wording.basis(found)} {_KEY}')}}}",
-            r"\begin{adjustbox}{max width=\linewidth}",
-            rf"\begin{{tabular}}{{rl{'r' * (len(headings) - 2)}}}",
-            r"\toprule",
-            " & ".join(headings) + r" \\",
-            r"\midrule",
-            *(" & ".join(cells) + r" \\" for cells in rows),
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{adjustbox}",
-            r"\end{table}",
+            *latex_table(
+                latex_escape(f"{wording.basis(found)} {_KEY}"),
+                "rl" + "r" * (len(headings) - 2),
+                headings,
+                rows,
+            ),
         ]
     )
-
-
-def latex_escape(text: str) -> str:
-    """Escape text so that LaTeX sets it as itself, on one line."""
-    plain = printable(" ".join(text.split()))
-    return re.sub("|".join(map(re.escape, _LATEX)), lambda sign: _LATEX[sign[0]], plain)
 
 
 def print_ranking(found: Standings) -> None:
@@ -181,7 +148,3 @@ def _texts(found: Standings, escaped: Callable[[str], str], bold: str, detailed:
 
 def _joined(entry: _Entry) -> str:
     return f"{entry.text} ({entry.detail})" if entry.detail else entry.text
-
-
-def _file(lines: list[str]) -> bytes:
-    return "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")

@@ -8,6 +8,7 @@ from cohortgate.formats.storage.ownership import Output, document, is_damaged, o
 from cohortgate.ranking import exports
 from cohortgate.ranking.page import ranking_report
 from cohortgate.ranking.standings import Standings
+from cohortgate.report.contents import CONTENTS_FILE, is_stored_contents, stored_contents
 from cohortgate.report.html import REPORT_FILE
 from cohortgate.report.html.page import is_own_page
 from cohortgate.results.locations import LOCATIONS_FILE, bundles_file, has_own_locations
@@ -26,11 +27,13 @@ class Leaderboard(Standings):
     def save(self, folder: Path | str) -> None:
         """Write the folder in one step. An earlier ranking there is replaced, and other files are kept."""
         check_ranking_folder(Path(folder))
+        page, summary = ranking_report(self), self.summary.model_dump(mode="json")
         contents = {name: write(self) for name, (write, _) in _TABLES.items()} | {
             **bundles_file(Path(folder), self.results),
-            REPORT_FILE: ranking_report(self),
+            REPORT_FILE: page,
+            CONTENTS_FILE: stored_contents(page, summary),
             DETAILS_FILE: json_text(self.details.model_dump(mode="json")).encode(),
-            RANKING_FILE: json_text(self.summary.model_dump(mode="json")).encode(),
+            RANKING_FILE: json_text(summary).encode(),
         }
         with replace_folder(Path(folder), _RANKING) as draft:
             for name, content in contents.items():
@@ -47,6 +50,7 @@ def _written(folder: Path, _: Collection[str]) -> list[str] | None:
 
     known = {name: opens_with(folder / name, opening) for name, (_, opening) in _TABLES.items()} | {
         REPORT_FILE: has_page,
+        CONTENTS_FILE: is_stored_contents(folder),
         LOCATIONS_FILE: has_own_locations(folder),
         DETAILS_FILE: is_ours(DETAILS_FILE, "resamples", "contests"),
         RANKING_FILE: is_ours(RANKING_FILE, "method", "contests", "overall"),
@@ -58,4 +62,4 @@ _RANKING = Output("a ranking", RANKING_FILE, _written)
 
 
 def check_ranking_folder(folder: Path) -> None:
-    check_replaceable(folder, _RANKING, [RANKING_FILE, DETAILS_FILE, REPORT_FILE, *_TABLES])
+    check_replaceable(folder, _RANKING, [RANKING_FILE, DETAILS_FILE, REPORT_FILE, CONTENTS_FILE, *_TABLES])

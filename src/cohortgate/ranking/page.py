@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 from cohortgate.core.errors import listing
 from cohortgate.ranking import charts, wording
 from cohortgate.ranking.exports import contest_rows
 from cohortgate.ranking.gaps import RULE
 from cohortgate.ranking.standings import Standings
-from cohortgate.ranking.summary import Place, Stability, Subgroup, winners
+from cohortgate.ranking.summary import Figure, Place, Stability, Subgroup, winners
+from cohortgate.report.contents import Section
 from cohortgate.report.html.chart import Plate
-from cohortgate.report.html.page import render
+from cohortgate.report.html.page import Page, render
 from cohortgate.report.html.tables import Cell, HtmlTable, count, coverage, makeup, metric_cell, settings
-from cohortgate.report.wording import UNDEFINED, with_unit
+from cohortgate.report.wording import UNDEFINED
 from cohortgate.stats.sums import Floats
 
 _MOST_COLUMNS = 18
@@ -28,16 +28,9 @@ _CAVEATS = (
 )
 
 
-class _Section(NamedTuple):
-    title: str
-    remark: str
-    table: HtmlTable
-    plates: Sequence[Plate]
-
-
-def ranking_report(found: Standings) -> bytes:
+def ranking_report(found: Standings) -> Page:
     """Return the page as HTML."""
-    card, has_many = found.card, len(found.contests) > 1
+    card = found.card
     seeds = [
         (name if len(own) == 1 else f"{name}, seed {number} of {len(own)}", seed)
         for name, own in found.results.items()
@@ -53,14 +46,7 @@ def ranking_report(found: Standings) -> bytes:
         resamples=f"{found.details.resamples:,}",
         notes=found.notes,
         rule=RULE,
-        overall=_overall(found) if has_many else None,
-        contests=[_contest(found, name, at) for at, name in enumerate(found.contests)],
-        winners=_winners(found) if has_many else None,
-        methods=_methods(found),
-        subgroups=[
-            _axis(found, axis, at, list(levels))
-            for at, (axis, levels) in enumerate(groupby(found.details.subgroups, lambda own: own.axis))
-        ],
+        **sections(found),
         coverage=counts._replace(headings=[*counts.headings[:4], "Missing", "Unscored"], long=len(seeds) > 8),
         makeup=makeup(card.case_table),
         caveats=_CAVEATS,
@@ -72,11 +58,23 @@ def ranking_report(found: Standings) -> bytes:
     )
 
 
-def _overall(found: Standings) -> _Section:
+def sections(found: Standings) -> dict[str, object]:
+    """Return the figures and tables. A ranking read from disk has no declarations, cases or resamples."""
+    has_many, axes = len(found.contests) > 1, groupby(found.details.subgroups, lambda own: own.axis)
+    return {
+        "overall": _overall(found) if has_many else None,
+        "winners": _winners(found) if has_many else None,
+        "contests": [_contest(found, name, at) for at, name in enumerate(found.contests)],
+        "methods": _methods(found),
+        "subgroups": [_axis(found, axis, at, list(levels)) for at, (axis, levels) in enumerate(axes)],
+    }
+
+
+def _overall(found: Standings) -> Section:
     rows = [
         _row(
             place,
-            Cell(wording.mean_rank(place), place.value),
+            Cell(wording.mean_rank(place), place.value, value=place.value),
             count(sum(place.name in wording.firsts(order) for order in found.contests.values())),
         )
         for place in found.overall
@@ -85,42 +83,46 @@ def _overall(found: Standings) -> _Section:
     pairs = [own.pairs for own in found.details.contests.values()]
     plates = [
         _rank_maps("Rank in each contest", "", found.overall, ranks),
-        _blobs(found, found.overall, found.drawn_overall, found.details.overall),
+        *_blobs(found, found.overall, found.drawn_overall, found.details.overall),
         Plate(
             "Pairs that differ",
             f"A cell counts the contests in which its row is shown to beat its column. {_PAIRS}",
             [charts.pair_map(found.overall, pairs)],
         ),
     ]
-    return _Section("Leaderboard", "", _board("overall", ["Mean rank", "Contests won"], rows), plates)
+    return Section("Leaderboard", "", _board("overall", ["Mean rank", "Contests won"], rows), plates)
 
 
-def _contest(found: Standings, name: str, at: int) -> _Section:
-    order, details, metric = found.contests[name], found.details.contests[name], found.declarations[name]
+def _contest(found: Standings, name: str, at: int) -> Section:
+    order, details, metric = found.contests[name], found.details.contests[name], found.declarations.get(name)
     texts, by_wins = wording.figure_texts(details.figures), found.method == "significance"
     rows = [
         _row(
             place,
             *[Cell(UNDEFINED) if place.value is None else count(place.value)] * by_wins,
-            Cell(texts[place.name][0], details.figures[place.name].value, texts[place.name][1]),
+            _figure(details.figures[place.name], *texts[place.name]),
             Cell(*_against_best(place, details.like_best)),
         )
         for place in order
     ]
     quantity = {"median": "Median", "mean_rank": "Mean rank in a case"}.get(found.method, "Value")
     table = _board(f"contest-{at}", [*["Rivals beaten"] * by_wins, quantity, "Against the best"], rows)
-    title = metric_cell(name, metric)
+    title = metric_cell(name, metric) if metric else Cell(name)
     remark = "; ".join(filter(None, [f"first: {listing(wording.firsts(order), limit=3)}", title.detail]))
     if at >= _MOST_DRAWN:
-        return _Section(title.text, remark, table._replace(remark=f"To draw it, pass --metric {name}."), [])
-    values = dict(zip(found.results, found.case_values[name], strict=True))
-    spread = charts.spread_plot(order, values, with_unit(name, metric))
+        return Section(title.text, remark, table._replace(remark=f"To draw it, pass --metric {name}."), [])
+    values = dict(zip(found.results, found.case_values.get(name, ()), strict=True))
+    spread = charts.spread_plot(order, values, title.text)
     plates = [
         *([Plate(spread.title, "", [spread])] if spread else []),
-        _blobs(found, order, found.drawn_ranks[name], details),
+        *_blobs(found, order, found.drawn_ranks.get(name), details),
         Plate("Pairs that differ", _PAIRS, [charts.pair_map(order, [details.pairs])]),
     ]
-    return _Section(title.text, remark, table, plates)
+    return Section(title.text, remark, table, plates)
+
+
+def _figure(figure: Figure, text: str, interval: str) -> Cell:
+    return Cell(text, figure.value, interval, value=figure.value, interval=(figure.low, figure.high))
 
 
 def _against_best(place: Place, like_best: Sequence[str]) -> tuple[str, int]:
@@ -136,11 +138,11 @@ def _winners(found: Standings) -> HtmlTable:
     for name, best, near, _ in contest_rows(found, 4):
         tau = found.details.contests[name].tau
         value, middle = wording.tau_text(tau)
-        rows.append([Cell(name), Cell(best), Cell(near), Cell(value, tau.value, middle)])
+        rows.append([Cell(name), Cell(best), Cell(near), _figure(tau, value, middle)])
     return HtmlTable("winners", ["Contest", "First", "Cannot be told from it", "Kendall's tau"], rows, 3)
 
 
-def _methods(found: Standings) -> _Section:
+def _methods(found: Standings) -> Section:
     details = found.details.contests
     methods = [m for m in wording.METHOD_NAMES if any(m in own.by_method for own in details.values())]
     rows = [
@@ -164,7 +166,7 @@ def _methods(found: Standings) -> _Section:
     ]
     remark = "; ".join(f"{method}: {wording.METHOD_NAMES[method]}" for method in methods)
     ranks = {str(method): own for method, own in found.details.overall.by_method.items()}
-    return _Section(
+    return Section(
         "The winner under each method",
         f"The methods are {remark}.",
         HtmlTable("methods", headings, rows, len(headings)),
@@ -172,16 +174,14 @@ def _methods(found: Standings) -> _Section:
     )
 
 
-def _axis(found: Standings, axis: str, at: int, levels: Sequence[Subgroup]) -> _Section:
+def _axis(found: Standings, axis: str, at: int, levels: Sequence[Subgroup]) -> Section:
     leader = found.overall[0].name
     rows = [
         [
             Cell(own.level, detail="too small to tell" * (not is_telling)),
             Cell(listing(wording.firsts(own.overall), limit=3)),
             count(own.patients),
-            Cell(wording.share(own.overall[0]), own.overall[0].first_share)
-            if is_telling
-            else Cell(UNDEFINED),
+            _share(own.overall[0]) if is_telling else Cell(UNDEFINED),
             Cell(str(place.rank), place.rank, wording.rank_range(place) * is_telling),
         ]
         for own in levels
@@ -193,7 +193,7 @@ def _axis(found: Standings, axis: str, at: int, levels: Sequence[Subgroup]) -> _
     ranks = {"(whole cohort)": _ranks(found.overall)} | {own.level: _ranks(own.overall) for own in levels}
     caption = "details.json has each contest's order in each subgroup."
     plates = [_rank_maps(f"Overall rank by {axis}", caption, found.overall, ranks)]
-    return _Section(f"By {axis}", "", HtmlTable(f"axis-{at}", headings, rows, 2), plates)
+    return Section(f"By {axis}", "", HtmlTable(f"axis-{at}", headings, rows, 2), plates)
 
 
 def _row(place: Place, *figures: Cell) -> list[Cell]:
@@ -201,20 +201,28 @@ def _row(place: Place, *figures: Cell) -> list[Cell]:
         Cell(place.name),
         count(place.rank),
         Cell(wording.rank_range(place), place.rank_low + place.rank_high),
-        Cell(wording.share(place), place.first_share),
+        _share(place),
         *figures,
     ]
+
+
+def _share(place: Place) -> Cell:
+    return Cell(wording.share(place), place.first_share, value=place.first_share)
 
 
 def _board(name: str, headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> HtmlTable:
     return HtmlTable(name, ["Model", "Rank", "Range of ranks", "First places", *headings], rows)
 
 
-def _blobs(found: Standings, order: Sequence[Place], drawn: Floats, stability: Stability) -> Plate:
+def _blobs(
+    found: Standings, order: Sequence[Place], drawn: Floats | None, stability: Stability
+) -> list[Plate]:
+    if drawn is None or not drawn.size:
+        return []
     chart = charts.blob_plot(order, dict(zip(found.results, drawn.T, strict=True)))
     tau, middle = wording.tau_text(stability.tau)
     caption = f"Kendall's tau between this order and a resample's has a median of {tau} (95%: {middle})."
-    return Plate(chart.title, caption if middle else "", [chart])
+    return [Plate(chart.title, caption if middle else "", [chart])]
 
 
 def _ranks(order: Sequence[Place]) -> dict[str, int]:

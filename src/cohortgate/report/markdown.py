@@ -37,7 +37,7 @@ def verdict_markdown(judgement: Judgement) -> str:
     return _blocks(
         f"**{escape(wording.sentence(judgement))}**",
         f"{'Compared' if judgement.baseline else 'Checked'} {escape(wording.side_names(judgement))}.",
-        _table(headings, rows),
+        markdown_table(headings, rows),
         _bullets(remarks),
     )
 
@@ -53,12 +53,17 @@ def summary_markdown(standings: Sequence[Standing]) -> str:
         )
         for standing in standings
     ]
-    overview = _table(["Run", "Verdict"], ([escape(standing.run), standing.state] for standing in standings))
+    overview = markdown_table(
+        ["Run", "Verdict"], ([escape(standing.run), standing.state] for standing in standings)
+    )
     return _blocks("## cohortgate", overview, *sections)
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [headings, ["---"] * len(headings), *rows])
+def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]], rule: Sequence[str] = ()) -> str:
+    """Return a table of texts that are escaped. `rule` has each column's alignment, such as `--:`."""
+    return "\n".join(
+        f"| {' | '.join(cells)} |" for cells in [headings, rule or ["---"] * len(headings), *rows]
+    )
 
 
 def _bullets(lines: Iterable[str]) -> str:

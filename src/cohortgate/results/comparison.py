@@ -17,9 +17,10 @@ from cohortgate.gate.comparable import Named
 from cohortgate.gate.judge import ComparisonData, judge
 from cohortgate.gate.rules import Rules, RulesSource, read_rules
 from cohortgate.gate.verdict import Judgement
+from cohortgate.report.contents import CONTENTS_FILE, is_stored_contents, stored_contents
 from cohortgate.report.html import REPORT_FILE, comparison_report, goal_report
-from cohortgate.report.html.chart import Plate
-from cohortgate.report.html.page import is_own_page
+from cohortgate.report.html.page import Page, is_own_page
+from cohortgate.results.changes import facts_of
 from cohortgate.results.locations import LOCATIONS_FILE, bundles_file, has_own_locations
 from cohortgate.results.registry import load_task
 from cohortgate.results.result import Result
@@ -97,16 +98,21 @@ class Comparison(ComparisonData):
             if side
         ]
         if not self.arms.baseline:
-            return {REPORT_FILE: goal_report(self, *drawn)}
+            return self._with_contents(goal_report(self, *drawn))
+        listed = [*self.judgement.broken, *self.judgement.fixed]
         figures = {
             column: rounded(self.changes[column].tolist())
             for column in ("baseline", "candidate", "difference")
         }
         return {
-            REPORT_FILE: comparison_report(
-                self, *drawn, facts=facts_of(listed, *self.results), pictures=pictures
-            ),
+            **self._with_contents(comparison_report(self, *drawn, facts=facts_of(listed, *self.results))),
             _CHANGES_FILE: csv_bytes(self.changes.assign(**figures)),
+        }
+
+    def _with_contents(self, page: Page) -> dict[str, bytes]:
+        return {
+            REPORT_FILE: page,
+            CONTENTS_FILE: stored_contents(page, self.judgement.model_dump(mode="json")),
         }
 
 
@@ -166,6 +172,7 @@ def _written(folder: Path, _: Collection[str]) -> list[str] | None:
         VERDICT_FILE: document(folder / VERDICT_FILE, "schema_version", "rules_hash", "checks", "candidate")
         or (has_page and is_damaged(folder / VERDICT_FILE)),
         REPORT_FILE: has_page,
+        CONTENTS_FILE: is_stored_contents(folder),
         LOCATIONS_FILE: has_own_locations(folder),
         _CHANGES_FILE: opens_with(
             folder / _CHANGES_FILE, "case,patient,change,metric,baseline,candidate,difference\n"
@@ -179,7 +186,9 @@ COMPARISON = Output("a verdict", VERDICT_FILE, _written)
 
 def check_comparison_folder(folder: Path, *, of_goals: bool = False) -> None:
     """Refuse a folder in which saving would overwrite anything but an earlier comparison."""
-    check_replaceable(folder, COMPARISON, [VERDICT_FILE, REPORT_FILE, *([] if of_goals else [_CHANGES_FILE])])
+    check_replaceable(
+        folder, COMPARISON, [VERDICT_FILE, REPORT_FILE, CONTENTS_FILE, *([] if of_goals else [_CHANGES_FILE])]
+    )
 
 
 def read_judgement(path: Path) -> Judgement:

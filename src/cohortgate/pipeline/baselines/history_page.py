@@ -7,7 +7,7 @@ from cohortgate.pipeline.baselines.history import Step, headlines_of, line_title
 from cohortgate.pipeline.baselines.promotion import Promotion
 from cohortgate.report import wording
 from cohortgate.report.html import tables
-from cohortgate.report.html.chart import FULL, MARKERS, Chart, LegendEntry, Plate, Shape
+from cohortgate.report.html.chart import FULL, Chart, Plate
 from cohortgate.report.html.page import render
 from cohortgate.report.html.scale import Scale, Tick
 from cohortgate.report.html.tables import Cell, HtmlTable
@@ -77,8 +77,8 @@ def _chart(metric: str, found: Sequence[Step]) -> Chart:
     for index, own in points.items():
         if own.low is not None and own.high is not None:
             chart.line("origin", x.share([index] * 2), y.share([own.low, own.high]))
-    chart.stamp("marker s0", MARKERS["circle"], x.share(list(values)), y.share(list(values.values())))
-    chart.legend.append(LegendEntry("Same cohort, another model", [Shape("curve s0", "M0 6h28")]))
+    chart.stamp("marker s0", "circle", x.share(list(values)), y.share(list(values.values())))
+    chart.key("Same cohort, another model", ("line", "curve s0"))
     if any(step.moved for step in found):
-        chart.legend.append(LegendEntry("The cohort or definition changed", [Shape("limit", "M14 0v12")]))
+        chart.key("The cohort or definition changed", ("upright", "limit"))
     return chart

@@ -1,32 +1,37 @@
-"""A drawing with two axes, in the terms that one SVG template writes out."""
+"""The record of a chart with two axes. `svg.py` draws it in the page, and `report/paper` for print."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cohortgate.core.figures import Entry, Picture
-from cohortgate.report.html.scale import Tick
+from cohortgate.report.html.scale import Scale, Tick
 from cohortgate.report.html.tables import HtmlTable
 from cohortgate.stats.sums import Floats
 
 HALF, PHONE, FULL = 310, 350, 630
 LETTER_WIDTH = 6.3
 """Of the charts' type, on average."""
-MARKERS = {
-    "circle": "m-3.2 0a3.2 3.2 0 1 0 6.4 0a3.2 3.2 0 1 0-6.4 0z",
-    "square": "m-3-3h6v6h-6z",
-    "triangle": "m0-4l4 7h-8z",
-    "diamond": "m0-4.2l4.2 4.2l-4.2 4.2l-4.2-4.2z",
-}
-"""Paths that start at a marker's centre."""
+Marker: TypeAlias = Literal["circle", "square", "triangle", "diamond", "cross", "dot", "ring", "disc"]
+Glyph: TypeAlias = Marker | Literal["line", "upright", "box"]
+MARKERS: tuple[Marker, ...] = ("circle", "square", "triangle", "diamond")
+"""One for each series of a chart."""
+_DECIMALS = 7
 
 
-class Shape(NamedTuple):
+class Mark(NamedTuple):
+    """A line through points, a marker at each point, or a box between each two."""
+
+    glyph: Glyph
     style: str
-    path: str
+    """Words that say what it stands for, and so how it looks."""
+    x: list[float]
+    y: list[float]
+    area: float = 1
+    """Of a disc, as a share of the largest that fits."""
 
 
 class Label(NamedTuple):
@@ -37,10 +42,9 @@ class Label(NamedTuple):
 
 
 class LegendEntry(NamedTuple):
-    """An entry of a legend. Its shapes are drawn in a box of 28 by 12."""
-
     text: str
-    shapes: Sequence[Shape]
+    samples: Sequence[tuple[Glyph, str]]
+    """Glyphs with their styles, drawn over one another."""
 
 
 @dataclass
@@ -57,7 +61,11 @@ class Chart:
     grid: bool = True
     slanted: bool = False
     """Whether the x ticks' labels are too long to lie flat."""
-    shapes: list[Shape] = field(default_factory=list)
+    scales: tuple[Scale | None, Scale | None] = (None, None)
+    """The values along each axis, where it has any."""
+    cells: tuple[int, int] = (1, 1)
+    """The columns and rows, where it is laid out as a grid."""
+    marks: list[Mark] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
     legend: list[LegendEntry] = field(default_factory=list)
     narrow: "Chart | None" = None
@@ -87,26 +95,36 @@ class Chart:
     def y(self, share: ArrayLike) -> Floats:
         return np.round(self.bottom - np.asarray(share, np.float64) * self.plot_height, 1)
 
-    def draw(self, style: str, path: str) -> None:
-        if path:
-            self.shapes.append(Shape(style, path))
-
     def line(self, style: str, x: ArrayLike, y: ArrayLike) -> None:
-        self.draw(style, "M" + "L".join(self._pairs(x, y)))
+        self.stamp(style, "line", x, y)
 
-    def stamp(self, style: str, marker: str, x: ArrayLike, y: ArrayLike) -> None:
-        self.draw(style, "".join(f"M{pair}{marker}" for pair in self._pairs(x, y)))
+    def box(self, style: str, x: ArrayLike, y: ArrayLike) -> None:
+        """Add a rectangle for each pair of left and right in `x`, and of bottom and top in `y`."""
+        self.stamp(style, "box", x, y)
 
-    def box(self, x: Sequence[float], y: Sequence[float]) -> str:
-        """Return the path of a rectangle."""
-        (left, right), (bottom, top) = self.x(x), self.y(y)
-        return f"M{left:g} {top:g}H{right:g}V{bottom:g}H{left:g}z"
+    def cell(self, style: str, row: int, first: int, last: int) -> None:
+        """Fill a row of the grid, counted from the top, from its `first` column to its `last`."""
+        columns, rows = self.cells
+        self.box(style, [first / columns, (last + 1) / columns], [1 - (row + 1) / rows, 1 - row / rows])
+
+    def stamp(self, style: str, glyph: Glyph, x: ArrayLike, y: ArrayLike, area: float = 1) -> None:
+        across, up = (np.round(np.asarray(own, np.float64), _DECIMALS).ravel().tolist() for own in (x, y))
+        alike = (own for own in self.marks if glyph == "box" and (own.glyph, own.style) == (glyph, style))
+        if earlier := next(alike, None):
+            earlier.x.extend(across)
+            earlier.y.extend(up)
+        elif across:
+            self.marks.append(Mark(glyph, style, across, up, area))
 
     def write(self, style: str, x: float, y: float, text: str) -> None:
-        self.labels.append(Label(style, float(self.x(x)), float(self.y(y)), text))
+        self.labels.append(Label(style, float(x), float(y), text))
 
-    def _pairs(self, x: ArrayLike, y: ArrayLike) -> list[str]:
-        return [f"{a:g} {b:g}" for a, b in zip(self.x(x).tolist(), self.y(y).tolist(), strict=True)]
+    def write_cell(self, text: str, row: int, column: int, *, light: bool) -> None:
+        columns, rows = self.cells
+        self.write("cell light" if light else "cell", (column + 0.5) / columns, 1 - (row + 0.5) / rows, text)
+
+    def key(self, text: str, *samples: tuple[Glyph, str]) -> None:
+        self.legend.append(LegendEntry(text, samples))
 
 
 class Plate(NamedTuple):
@@ -119,10 +137,6 @@ class Plate(NamedTuple):
     entries: Sequence[Entry] = ()
     tables: Sequence[tuple[str, HtmlTable]] = ()
     """Each with the name of its side, if there are several."""
-
-
-def marker_key(text: str, style: str, marker: str) -> LegendEntry:
-    return LegendEntry(text, [Shape(style, f"M14 6{marker}")])
 
 
 def shortened(text: str, letters: int) -> str:

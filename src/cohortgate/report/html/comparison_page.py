@@ -14,6 +14,7 @@ from cohortgate.report import causes, wording
 from cohortgate.report.html import tables
 from cohortgate.report.html.chart import Plate
 from cohortgate.report.html.distribution import paired
+from cohortgate.report.html.page import Page
 from cohortgate.report.html.tables import Cell, HtmlTable
 from cohortgate.report.html.task_figures import figure_plates
 from cohortgate.report.html.verdict_page import verdict_report
@@ -30,8 +31,7 @@ def comparison_report(
     candidate: Sequence[Figure] = (),
     *,
     facts: Facts | None = None,
-    pictures: Sequence[Plate] = (),
-) -> bytes:
+) -> Page:
     """Return a comparison's page. `baseline` and `candidate` are the task's figures of each side."""
     judgement, arms = ruling.judgement, ruling.arms
     names = _foremost(judgement)
@@ -47,9 +47,9 @@ def comparison_report(
         broken=_changes("broken", judgement.broken, ruling, facts or {}),
         pictures=pictures,
         fixed=_changes("fixed", judgement.fixed, ruling, facts or {}),
-        suspect_metrics=_differences("suspect-metrics", judgement.check_reference.metrics),
+        suspect_metrics=differences_table("suspect-metrics", judgement.check_reference.metrics),
         suspect_cases=_suspect_cases(ruling),
-        history=_differences("history", judgement.history.since_first) if judgement.history else None,
+        history=differences_table("history", judgement.history.since_first) if judgement.history else None,
         judged=wording.judged_line(judgement.history.candidates_judged) if judgement.history else "",
         history_scope=wording.since_first_scope(judgement.history) if judgement.history else "",
         cohort_lines=wording.cohort_lines(judgement),
@@ -112,7 +112,7 @@ def _difference_cells(figures: Difference) -> list[Cell]:
     ]
 
 
-def _differences(name: str, found: Sequence[Difference]) -> HtmlTable:
+def differences_table(name: str, found: Sequence[Difference]) -> HtmlTable:
     rows = [[Cell(figures.subject), *_difference_cells(figures)] for figures in found[:_MOST_ROWS]]
     remark = wording.left_out(len(found) - len(rows), "row", "verdict.json")
     return HtmlTable(name, ["Metric", *_DIFFERENCE_HEADINGS], rows, remark=remark)

@@ -10,7 +10,7 @@ from cohortgate.core.errors import counted
 from cohortgate.core.metric import Metric
 from cohortgate.gate.arms import CaseValues
 from cohortgate.report import wording
-from cohortgate.report.html.chart import Chart, LegendEntry, Plate, Shape, marker_key, shortened
+from cohortgate.report.html.chart import Chart, Marker, Plate, shortened
 from cohortgate.report.html.scale import Scale, extent, round_step
 from cohortgate.stats.sums import Floats
 
@@ -19,7 +19,7 @@ _MOST_POINTS = 2000
 """Past this, the scatter's points snap to a grid."""
 _GRID = 50
 _FEW_VALUES = 12
-_MARKERS = {"plain": "h0", "broken": "m-2.5-2.5l5 5m0-5l-5 5", "fixed": "m0-3.5l3.2 5.5h-6.4z"}
+_MARKERS: dict[str, Marker] = {"plain": "dot", "broken": "cross", "fixed": "triangle"}
 
 
 def spread(name: str, metric: Metric, values: Floats) -> Plate:
@@ -93,11 +93,11 @@ def _histogram(title: str, label: str, values: Floats, marks: Sequence[float] = 
     starts = (starts - offset) * width
     x = Scale.tight([starts[0], starts[-1] + width, low, high])
     y = Scale.over([0, int(counts.max())], steps=4, whole=True)
-    chart = Chart(title, label, "Cases", x.labelled, y.labelled)
+    chart = Chart(title, label, "Cases", x.labelled, y.labelled, scales=(x, y))
     # One collapse among thousands of cases must still show.
     heights = np.maximum(y.share(counts), 2 / chart.plot_height)
     for start, height in zip(starts, heights, strict=True):
-        chart.draw("bar", chart.box(x.share([start, start + width]).tolist(), [0, height]))
+        chart.box("bar", x.share([start, start + width]), [0, height])
     return chart, x
 
 
@@ -110,9 +110,7 @@ def _changes(name: str, metric: Metric, differences: Floats, limit: float) -> Ch
     if limit:
         for side in (-limit, limit):
             chart.line("limit", x.share([side, side]), [0, 1])
-        chart.legend.append(
-            LegendEntry(f"broken or fixed from \N{PLUS-MINUS SIGN}{limit:g}", [Shape("limit", "M0 6h28")])
-        )
+        chart.key(f"broken or fixed from \N{PLUS-MINUS SIGN}{limit:g}", ("line", "limit"))
     left, right = ("worse", "better")[:: metric.sign]
     chart.write("hint start", 0, 1.04, f"\N{LEFTWARDS ARROW} {left}")
     chart.write("hint end", 1, 1.04, f"{right} \N{RIGHTWARDS ARROW}")
@@ -126,7 +124,9 @@ def _scatter(
     scale = Scale.tight([min(baseline.min(), candidate.min()), max(baseline.max(), candidate.max())])
     of = "'s distance from zero" if metric.direction == "zero" else ""
     title = f"{name} of each case on both sides"
-    chart = Chart(title, f"Baseline{of}", f"Candidate{of}", scale.labelled, scale.labelled)
+    chart = Chart(
+        title, f"Baseline{of}", f"Candidate{of}", scale.labelled, scale.labelled, scales=(scale, scale)
+    )
     chart.line("origin", [0, 1], [0, 1])
     chart.write("hint start", 0, 1.04, f"above the line is {'better' if metric.sign > 0 else 'worse'}")
     # As complex numbers, points sort and count in one pass.
@@ -142,9 +142,7 @@ def _scatter(
             alike = places[weights == weight]
             chart.stamp(f"point {kind} w{weight}", _MARKERS[kind], alike.real, alike.imag)
         if len(places):
-            chart.legend.append(
-                marker_key(kind.replace("plain", "other"), f"point {kind} w0", _MARKERS[kind])
-            )
+            chart.key(kind.replace("plain", "other"), (_MARKERS[kind], f"point {kind} w0"))
     places, counts = np.unique(points, return_counts=True)
     if counted_out:
         for place, count in zip(places, counts, strict=True):

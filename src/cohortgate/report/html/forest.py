@@ -43,6 +43,10 @@ class ForestRow:
     """Qualifies the verdict."""
     bounds: Sequence[Bound] = ()
 
+    @property
+    def verdict(self) -> str:
+        return "too small to tell" if self.status == "untested" else self.status
+
 
 @dataclass(frozen=True)
 class Forest:
@@ -64,6 +68,10 @@ class Forest:
     @property
     def judged(self) -> bool:
         return self.limit is not None
+
+    @property
+    def bound_names(self) -> list[str]:
+        return sorted({bound.name for row in self.rows for bound in row.bounds})
 
     @property
     def zero(self) -> float | None:

@@ -12,6 +12,7 @@ from cohortgate.gate.judge import ComparisonData
 from cohortgate.report import wording
 from cohortgate.report.html import tables
 from cohortgate.report.html.distribution import spread
+from cohortgate.report.html.page import Page
 from cohortgate.report.html.tables import HtmlTable
 from cohortgate.report.html.task_figures import figure_plates
 from cohortgate.report.html.verdict_page import verdict_report
@@ -19,7 +20,7 @@ from cohortgate.report.html.verdict_page import verdict_report
 _MOST_SPREADS = 4
 
 
-def goal_report(ruling: ComparisonData, figures: Sequence[Figure] = ()) -> bytes:
+def goal_report(ruling: ComparisonData, figures: Sequence[Figure] = ()) -> Page:
     """Return the page. `figures` are the task's figures of the model's first result."""
     arms = ruling.arms
     blocking_first = sorted(ruling.checks, key=wording.urgency)

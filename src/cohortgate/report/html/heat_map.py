@@ -8,7 +8,7 @@ import numpy as np
 
 from cohortgate.core.figures import HeatMap
 from cohortgate.report import wording
-from cohortgate.report.html.chart import FULL, LETTER_WIDTH, Chart, LegendEntry, Shape, shortened
+from cohortgate.report.html.chart import FULL, LETTER_WIDTH, Chart, shortened
 from cohortgate.report.html.scale import Scale, Tick
 
 _SHADES = 10
@@ -32,7 +32,9 @@ def _chart(side: str, heat: HeatMap, scale: Scale) -> Chart:
     rows, columns = len(heat.y_ticks), len(heat.x_ticks)
     height = min(max(32 * rows, 64), 300 if rows < 40 else 520)
     y_ticks = [Tick(1 - at, label) for at, label in _ticks(heat.y_ticks, height // _LINE_HEIGHT)]
-    chart = Chart(heat.title, heat.x_label, heat.y_label, [], y_ticks, FULL, height, grid=False)
+    chart = Chart(
+        heat.title, heat.x_label, heat.y_label, [], y_ticks, FULL, height, grid=False, cells=(columns, rows)
+    )
     width = chart.right - chart.left
     flat = int(width / (LETTER_WIDTH * (max(len(_text(tick)) for tick in heat.x_ticks) + 2)))
     chart.slanted = flat < columns and any(isinstance(tick, str) for tick in heat.x_ticks)
@@ -44,37 +46,30 @@ def _chart(side: str, heat: HeatMap, scale: Scale) -> Chart:
         shortened(": ".join(filter(None, [side.capitalize(), heat.value_label])), 70),
     )
 
-    def box(row: int, first: int, last: int) -> str:
-        return chart.box([first / columns, (last + 1) / columns], [1 - (row + 1) / rows, 1 - row / rows])
-
     values = np.array(heat.values, np.float64)
     palette = np.linspace(0, _SHADES - 1, len(scale.ticks) - 1).round().astype(int)
     shades = np.where(np.isnan(values), -1, palette[np.digitize(values, scale.ticks[1:-1])]).tolist()
-    paths: dict[int, list[str]] = {}
     for row in range(rows):
         for shade, run in groupby(range(columns), shades[row].__getitem__):
             same = list(run)
-            paths.setdefault(shade, []).append(box(row, same[0], same[-1]))
-    for shade, boxes in sorted(paths.items()):
-        chart.draw(_style(shade), "".join(boxes))
+            chart.cell(_style(shade), row, same[0], same[-1])
     for shade, (low, high) in zip(palette, pairwise(scale.labelled), strict=True):
-        chart.legend.append(_key(f"{low.label} to {high.label}", shade))
-    if -1 in paths:
-        chart.legend.append(_key("undefined", -1))
+        chart.key(f"{low.label} to {high.label}", ("box", _style(shade)))
+    if np.isnan(values).any():
+        chart.key("undefined", ("box", _style(-1)))
 
     texts = [[_value(value) for value in row] for row in heat.values]
     longest = max(len(text) for row in texts for text in row)
     if height / rows >= _LINE_HEIGHT and width / columns >= LETTER_WIDTH * (longest + 1):
         for row, column in np.ndindex(rows, columns):
-            style = "cell light" if shades[row][column] >= _FIRST_DARK else "cell"
-            chart.write(style, (column + 0.5) / columns, 1 - (row + 0.5) / rows, texts[row][column])
+            chart.write_cell(texts[row][column], row, column, light=shades[row][column] >= _FIRST_DARK)
     if mark := heat.mark:
         for style in ("halo", "ring"):
-            chart.draw(style, box(mark.row, mark.column, mark.column))
+            chart.cell(style, mark.row, mark.column, mark.column)
         x, y = _text(heat.x_ticks[mark.column]), _text(heat.y_ticks[mark.row])
         place = f"{heat.x_label} {x}, {heat.y_label} {y}"
         text = f"{mark.label} ({place}): {texts[mark.row][mark.column]}"
-        chart.legend.append(LegendEntry(text, [Shape("ring", "M8 1h12v10h-12z")]))
+        chart.key(text, ("box", "ring"))
     return chart
 
 
@@ -95,7 +90,3 @@ def _value(value: float | None) -> str:
 
 def _style(shade: int) -> str:
     return "shade undefined" if shade < 0 else f"shade h{shade}"
-
-
-def _key(text: str, shade: int) -> LegendEntry:
-    return LegendEntry(text, [Shape(_style(shade), "M8 0h20v12h-20z")])

@@ -8,15 +8,13 @@ import numpy as np
 from cohortgate.core.errors import listing
 from cohortgate.core.figures import LinePlot, Series
 from cohortgate.report import wording
-from cohortgate.report.html.chart import FULL, MARKERS, PHONE, Chart, LegendEntry, Shape, marker_key
+from cohortgate.report.html.chart import FULL, MARKERS, PHONE, Chart, Marker
 from cohortgate.report.html.scale import Scale
-from cohortgate.stats.sums import Floats, Indices
 
 _MOST_SERIES = 24
 _MOST_MARKERS = 25
 _LINE_WIDTH = 0.004
 """About a pixel, as a share of an axis."""
-_RING = "m-7 0a7 7 0 1 0 14 0a7 7 0 1 0-14 0z"
 
 
 def line_charts(sides: Mapping[str, LinePlot]) -> tuple[list[Chart], str]:
@@ -29,19 +27,19 @@ def line_charts(sides: Mapping[str, LinePlot]) -> tuple[list[Chart], str]:
 
     def draw(start: int, width: int) -> Chart:
         ticks = x.labelled[:: 2 if width < FULL and len(x.ticks) > 6 else 1]
-        chart = Chart(plot.title, plot.x_label, plot.y_label, ticks, y.labelled, width, 230)
+        chart = Chart(plot.title, plot.x_label, plot.y_label, ticks, y.labelled, width, 230, scales=(x, y))
         low, high = max(x.low, y.low), min(x.high, y.high)
         if plot.diagonal and low < high:
             chart.line("origin", x.share([low, high]), y.share([low, high]))
-        for index, (name, marker) in enumerate(zip(names[start:], MARKERS.values(), strict=False)):
+        for index, (name, marker) in enumerate(zip(names[start:], MARKERS, strict=False)):
             for side, own in sides.items():
                 for series in (series for series in own.series if series.name == name):
                     _curve(chart, series, x, y, f"s{index} {side}", marker, _named(name, side))
         for side, own in sides.items():
             if mark := own.mark:
-                chart.stamp(f"ring {side}", _RING, x.share([mark.x]), y.share([mark.y]))
+                chart.stamp(f"ring {side}", "ring", x.share([mark.x]), y.share([mark.y]))
                 text = f"{_named(mark.label, side)} ({wording.figure(mark.x)}, {wording.figure(mark.y)})"
-                chart.legend.append(marker_key(text, f"ring {side}", _RING))
+                chart.key(text, ("ring", f"ring {side}"))
         return chart
 
     starts = range(0, min(len(names), _MOST_SERIES), len(MARKERS))
@@ -72,26 +70,17 @@ def _named(name: str, side: str) -> str:
     return f"{name}, {side}" if side else name
 
 
-def _curve(chart: Chart, series: Series, x: Scale, y: Scale, style: str, marker: str, name: str) -> None:
+def _curve(chart: Chart, series: Series, x: Scale, y: Scale, style: str, marker: Marker, name: str) -> None:
     points = np.array(series.points, np.float64).reshape(-1, 2)
     across, up = x.share(points[:, 0]), y.share(points[:, 1])
     defined = np.flatnonzero(~np.isnan(up))
     runs = np.split(defined, np.flatnonzero(np.diff(defined) > 1) + 1)
     for run in (run for run in runs if len(run) > 1):
-        kept = run[_visible(chart.x(across[run]), up[run])]
-        chart.line(f"curve {style}", across[kept], up[kept])
+        chart.line(f"curve {style}", across[run], up[run])
     marked = defined
     if len(defined) > _MOST_MARKERS:
         alone = [run[0] for run in runs if len(run) == 1]
         marked = np.array([*defined[np.linspace(0, len(defined) - 1, 8).astype(int)], *alone], np.intp)
     chart.stamp(f"marker {style}", marker, across[marked], up[marked])
-    shapes = [Shape(f"curve {style}", "M0 6h28"), Shape(f"marker {style}", f"M14 6{marker}")]
-    chart.legend.append(LegendEntry(name if len(defined) else f"{name} (undefined)", shapes))
-
-
-def _visible(pixels: Floats, heights: Floats) -> Indices:
-    """Thin a line to the first, lowest, highest and last point in each column of pixels."""
-    starts = np.flatnonzero(np.diff(np.floor(pixels), prepend=np.nan) != 0)
-    ends = np.append(starts[1:], len(pixels))
-    by_height = np.lexsort((heights, np.repeat(starts, ends - starts)))
-    return np.unique(np.concatenate([starts, ends - 1, by_height[starts], by_height[ends - 1]]))
+    text = name if len(defined) else f"{name} (undefined)"
+    chart.key(text, ("line", f"curve {style}"), (marker, f"marker {style}"))

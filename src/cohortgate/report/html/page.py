@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -10,12 +11,21 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cohortgate.core.printable import printable
 from cohortgate.formats.storage.ownership import opens_with
+from cohortgate.report.html.svg import mark_path, sample_path
 from cohortgate.report.html.typeset import typeset
 
 
-def render(template: str, **content: object) -> bytes:
-    page = _environment().get_template(template).render(content).replace("\r\n", "\n")
-    return typeset(printable(page, keep="\n\t")).encode(errors="backslashreplace")
+class Page(bytes):
+    """A page's HTML, with the records that were drawn in it."""
+
+    content: Mapping[str, object]
+
+
+def render(template: str, **content: object) -> Page:
+    text = _environment().get_template(template).render(content).replace("\r\n", "\n")
+    page = Page(typeset(printable(text, keep="\n\t")).encode(errors="backslashreplace"))
+    page.content = content
+    return page
 
 
 def is_own_page(path: Path, title: str = "") -> bool:
@@ -37,4 +47,5 @@ def _environment() -> Environment:
     # The page's policy lets the browser run this script and no other, and fetch nothing.
     script = (files(__package__) / "templates" / "sort.js").read_text(encoding="utf-8")
     environment.globals["script_hash"] = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    environment.globals.update(mark_path=mark_path, sample_path=sample_path)
     return environment

@@ -16,7 +16,7 @@ from cohortgate.report.html import tables
 from cohortgate.report.html.caveats import result_caveats
 from cohortgate.report.html.distribution import spread
 from cohortgate.report.html.forest import MOST_ROWS, Forest, ForestRow
-from cohortgate.report.html.page import render
+from cohortgate.report.html.page import Page, render
 from cohortgate.report.html.tables import Cell, HtmlTable
 from cohortgate.report.html.task_figures import figure_plates
 from cohortgate.stats.sums import Floats
@@ -25,7 +25,7 @@ _MOST_LEADING = 6
 _WORST_CASES = 10
 
 
-def result_report(card: Scorecard, figures: Sequence[Figure] = (), name: str | None = None) -> bytes:
+def result_report(card: Scorecard, figures: Sequence[Figure] = (), name: str | None = None) -> Page:
     """Return a result's page. `name` says whose it is, where neither options nor predictions do."""
     summary, declared = card.summary, card.declarations
     leading = leading_metrics(declared) or list(declared)
@@ -75,7 +75,8 @@ def _statistic(statistic: str, summary: Summary, first: Sequence[str]) -> tuple[
         replace(forest, title=f"{statistic} {forest.title}", quantity=heading)
         for forest in _by_subgroups(own, names)
     ]
-    return statistic, _metrics(f"metrics-{statistic}", heading, own, names), forests
+    table = _metrics(f"metrics-{statistic}", heading, own, names)
+    return statistic, table._replace(title=f"The {statistic} of the cases"), forests
 
 
 def _by_subgroups(summary: Summary, names: Sequence[str]) -> list[Forest]:
@@ -149,7 +150,11 @@ def _metrics(table: str, quantity: str, summary: Summary, first: Sequence[str]) 
         [
             tables.metric_cell(name, summary.declarations[name]),
             tables.number(estimate.value, apart=(estimate.low, estimate.high)),
-            Cell(wording.span(estimate.low, estimate.high), estimate.low),
+            Cell(
+                wording.span(estimate.low, estimate.high),
+                estimate.low,
+                interval=(estimate.low, estimate.high),
+            ),
             tables.count(estimate.patients),
             tables.count(estimate.denominator),
         ]

@@ -59,6 +59,13 @@ class Scale:
             found, ends = np.log2(found), np.log2(ends)
         return np.asarray((found - ends[0]) / (ends[1] - ends[0]))
 
+    def value(self, shares: ArrayLike) -> Floats:
+        """Return the values at these shares of the axis."""
+        found = np.asarray(shares, np.float64)
+        if self.log2:
+            return np.asarray(self.low * (self.high / self.low) ** found)
+        return self.low + found * (self.high - self.low)
+
     @property
     def labelled(self) -> list[Tick]:
         """Each tick at its share of the axis."""

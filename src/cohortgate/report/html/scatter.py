@@ -7,7 +7,7 @@ import numpy as np
 
 from cohortgate.core.figures import Level, Scatter
 from cohortgate.report import wording
-from cohortgate.report.html.chart import FULL, HALF, PHONE, Chart, LegendEntry, Shape
+from cohortgate.report.html.chart import FULL, HALF, PHONE, Chart
 from cohortgate.report.html.scale import Scale
 
 _CROWDS = (60, 600)
@@ -36,19 +36,19 @@ def _charts(sides: Mapping[str, Scatter], width: int) -> list[Chart]:
         x_label = (
             f"{side.capitalize()}: {plot.x_label[:1].lower()}{plot.x_label[1:]}" if side else plot.x_label
         )
-        chart = Chart(plot.title, x_label, plot.y_label, x.labelled, y.labelled, width, 250)
+        chart = Chart(plot.title, x_label, plot.y_label, x.labelled, y.labelled, width, 250, scales=(x, y))
         if diagonal or plot.levels:
             chart.line("origin", [0, 1], [0, 1] if diagonal else y.share([0, 0]))
         for level in plot.levels:
             if level.low is not None and level.high is not None:
-                chart.draw("band", chart.box([0, 1], y.share([level.low, level.high]).tolist()))
+                chart.box("band", [0, 1], y.share([level.low, level.high]))
         points, crowd = np.array(plot.points), np.searchsorted(_CROWDS, len(plot.points))
         for layer in (points[start::_LAYERS] for start in range(_LAYERS)):
-            chart.stamp(f"dot crowd{crowd}", "h0", x.share(layer[:, 0]), y.share(layer[:, 1]))
+            chart.stamp(f"dot crowd{crowd}", "dot", x.share(layer[:, 0]), y.share(layer[:, 1]))
         for level in plot.levels:
             style = "level dashed" if level.dashed else "level"
             chart.line(style, [0, 1], y.share([level.y, level.y]))
-            chart.legend.append(LegendEntry(_described(level), [Shape(style, "M0 6h28")]))
+            chart.key(_described(level), ("line", style))
         charts.append(chart)
     return charts
 

@@ -28,6 +28,12 @@ class Cell(NamedTuple):
     key: float | None = None
     """The number by which it sorts."""
     detail: str = ""
+    changes: Sequence[tuple[str, ...]] | None = None
+    """For each thing that changed in a case: its name, and the baseline's, candidate's and reference's word."""
+    value: float | None = None
+    """The number that the text shows, unrounded."""
+    interval: Pair = (None, None)
+    """The ends of the interval that the text or the detail shows."""
 
 
 class HtmlTable(NamedTuple):
@@ -39,13 +45,16 @@ class HtmlTable(NamedTuple):
     remark: str = ""
     long: bool = False
     """Whether it scrolls on screen and is cut short in print."""
+    title: str = ""
+    """What an export calls it, where `report/contents.py` cannot tell."""
 
 
 def number(
     value: float | None, *, signed: bool = False, detail: str = "", apart: Pair = (None, None)
 ) -> Cell:
     defined = value is not None and not math.isnan(value)
-    return Cell(wording.figure(value, signed=signed, apart=apart), value if defined else None, detail)
+    key = value if defined else None
+    return Cell(wording.figure(value, signed=signed, apart=apart), key, detail, value=key)
 
 
 def sides(baseline: float | None, candidate: float | None) -> list[Cell]:
@@ -57,11 +66,11 @@ def with_interval(
     value: float | None, low: float | None, high: float | None, *, signed: bool = False
 ) -> Cell:
     interval = "" if low is None else wording.span(low, high, signed=signed)
-    return number(value, signed=signed, detail=interval, apart=(low, high))
+    return number(value, signed=signed, detail=interval, apart=(low, high))._replace(interval=(low, high))
 
 
 def count(value: float) -> Cell:
-    return Cell(f"{value:,.0f}" if float(value).is_integer() else wording.figure(value), value)
+    return Cell(f"{value:,.0f}" if float(value).is_integer() else wording.figure(value), value, value=value)
 
 
 def metric_cell(name: str, metric: Metric) -> Cell:

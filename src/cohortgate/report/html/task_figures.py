@@ -55,7 +55,10 @@ def _plate(sides: Mapping[str, Figure], lacking: Sequence[str]) -> Plate:
 
 
 def _table(table: Table, side: str) -> HtmlTable:
-    rows = [list(map(_cell, row)) for row in table.rows]
+    rows = [
+        [Cell(f"{own:g}", own, value=own) if isinstance(own, float) else Cell(own or "") for own in row]
+        for row in table.rows
+    ]
     texts = max(at + 1 if isinstance(own, str) else 1 for row in table.rows for at, own in enumerate(row))
     return HtmlTable(
         "-".join(f"{side} {table.title}".lower().split()), table.headings, rows, texts, long=True

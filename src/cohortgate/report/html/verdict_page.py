@@ -7,7 +7,7 @@ from cohortgate.report import causes, wording
 from cohortgate.report.html import tables
 from cohortgate.report.html.caveats import verdict_caveats
 from cohortgate.report.html.check_forests import check_forests, is_plotted
-from cohortgate.report.html.page import render
+from cohortgate.report.html.page import Page, render
 from cohortgate.report.html.tables import Cell, HtmlTable
 
 _MOST_REASONS = 3
@@ -15,7 +15,7 @@ _MOST_DOUBTS = 10
 _MOST_ROWS = 60
 
 
-def verdict_report(template: str, ruling: ComparisonData, **own: object) -> bytes:
+def verdict_report(template: str, ruling: ComparisonData, **own: object) -> Page:
     """Fill a template that extends verdict.html. `own` is the content of the sections that it adds."""
     judgement, arms = ruling.judgement, ruling.arms
     forests, undrawn = check_forests(judgement)
@@ -33,7 +33,7 @@ def verdict_report(template: str, ruling: ComparisonData, **own: object) -> byte
         forests=forests,
         bounds={bound.name for forest in forests for row in forest.rows for bound in row.bounds},
         undrawn=undrawn,
-        other_checks=_other_checks(judgement),
+        other_checks=other_checks(judgement),
         notes=ruling.notes,
         doubts=doubts[:_MOST_DOUBTS],
         more_doubts=wording.left_out(len(doubts) - _MOST_DOUBTS, "inconclusive check", "verdict.json"),
@@ -56,7 +56,7 @@ def _roles(judgement: Judgement) -> dict[str, Side]:
     }
 
 
-def _other_checks(judgement: Judgement) -> HtmlTable:
+def other_checks(judgement: Judgement) -> HtmlTable:
     checks = [check for check in judgement.checks if not is_plotted(check)]
     sides = ["baseline", "candidate"] if judgement.baseline else []
     rows = [

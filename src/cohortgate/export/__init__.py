@@ -1,0 +1,1 @@
+"""`cohortgate export`: a folder's figures and tables, as files for a paper."""
