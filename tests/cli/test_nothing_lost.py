@@ -17,7 +17,7 @@ AGREEMENT = "agreement findings a.csv b.csv c.csv --out m"
 QUERIES = "corpus queries reports.csv asked.csv --out m"
 WRITTEN = {
     SCORE: ["result.json", "cases.csv", "report.html"],
-    COMPARE: ["verdict.json", "cases.csv", "report.html"],
+    COMPARE: ["verdict.json", "cases.csv", "report.html", "report_contents.json"],
     CHECK: ["verdict.json", "report.html"],
     AGREEMENT: ["agreement.json", "report.html", "reader/cases.csv", "by-reader/a/reader/result.json"],
     QUERIES: ["relevance.csv", "queries.csv", "cohort.csv", "reports.csv"],

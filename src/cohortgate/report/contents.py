@@ -5,7 +5,7 @@ made again from its bundle. A verdict's or a ranking's folder lacks the cases be
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -74,13 +74,11 @@ class Contents(Record):
         found = cls()
         for name, own in content.items():
             found._gather(own, ending=_ENDINGS.get(name, ""))
-        for name, lead in _LEFT_OUT.items():
-            if text := content.get(name):
-                found.notes.append(str(text) if str(text).startswith("Not drawn") else f"{lead}: {text}.")
-        if isinstance(notes := content.get("notes"), list):
-            found.notes.extend(notes)
-        if content.get("seeds") and content.get("figures"):
-            found.notes.append("The task's own figures show the first seed only.")
+        found.notes.extend(_notes(content))
+        case_key = str(content.get("case_key", "")).replace("Under", "Beside", 1)
+        for title, table in found.tables.items():
+            if table.headings[:2] == ["Case", "Patient"]:
+                found.tables[title] = table._replace(remark=f"{case_key} {table.remark}".strip())
         return found
 
     def include(self, other: "Contents", heading: str) -> None:
@@ -134,6 +132,21 @@ def stored_contents(page: Page, document: object) -> bytes:
 
 def is_stored_contents(folder: Path) -> bool:
     return opens_with(folder / CONTENTS_FILE, r'\{\s*"schema_version":\s*\d+,\s*"drawn_for"')
+
+
+def _notes(content: Mapping[str, object]) -> Iterator[str]:
+    """Yield what the page says of all its figures, and of those that it leaves out."""
+    if basis := content.get("basis"):
+        yield str(basis)
+    if isinstance(notes := content.get("notes"), list):
+        yield from notes
+    if content.get("seeds") and content.get("figures"):
+        yield "The task's own figures show the first seed only."
+    if content.get("lost") and content.get("figures"):
+        yield "In the task's own figures, each side is drawn from its own scored cases."
+    for name, lead in _LEFT_OUT.items():
+        if text := str(content.get(name) or ""):
+            yield text if text.startswith("Not drawn") else f"{lead}: {text}."
 
 
 def _add(items: dict[str, Item], title: str, item: Item) -> None:

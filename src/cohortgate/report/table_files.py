@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import pandas as pd
 
+from cohortgate.core.errors import counted
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.report import wording
 from cohortgate.report.html.forest import Forest
@@ -35,13 +36,14 @@ def forest_table(forest: Forest) -> HtmlTable:
     rows = []
     for row in forest.rows:
         estimate, interval = forest.figures(row)
+        details = [part for part in row.detail.split(", ") if part != counted(row.patients, "patient")]
         bounds = {
             own.name: Cell(own.text, value=abs(own.value) if forest.better == "zero" else own.value)
             for own in row.bounds
         }
         rows.append(
             [
-                Cell(row.label, detail=row.detail),
+                Cell(row.label, detail=", ".join(details)),
                 count(row.patients),
                 Cell(wording.UNDEFINED)
                 if row.estimate is None

@@ -70,7 +70,7 @@ class Panel:
     def __init__(self, chart: Chart, width: float) -> None:
         self.chart, self.width = chart, width
         columns, rows = chart.cells
-        self.y_ticks = [Tick(at, plain(label)) for at, label in chart.y_ticks]
+        self.y_ticks = [Tick(at, wrapped(label, 0.4 * width)) for at, label in chart.y_ticks]
         self.left = (
             LINE * 1.3 * bool(chart.y_label) + _TICK + max(width_of(own.label) for own in self.y_ticks)
         )
@@ -80,7 +80,8 @@ class Panel:
         if chart.scales[1]:
             self.plot_height = min(0.78 * self.plot_width, 200)
         else:
-            self.plot_height = max(_ROW * len(self.y_ticks), min(rows * 16, 130) * (not chart.grid), 2 * _ROW)
+            row = max(_ROW, height_of(*(own.label for own in self.y_ticks)) + 2)
+            self.plot_height = max(row * len(self.y_ticks), min(rows * 16, 130) * (not chart.grid), 2 * _ROW)
         self.y_label = wrapped(chart.y_label, max(self.plot_height, 60) + 2 * LINE)
         extra = max(height_of(self.y_label) - LINE, 0)
         self.left, self.plot_width = self.left + extra, self.plot_width - extra

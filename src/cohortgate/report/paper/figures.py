@@ -73,6 +73,11 @@ def _plate(plate: Plate, width: float) -> tuple[str, list[Figure]]:
     figures = []
     for page in pages(rows, lambda row: max(panel.height for panel in row) + _GAP):
         sheet = Sheet(width)
+        if any("hint" in label.style for chart in charts for label in chart.labels):
+            # The axes of paired cases name the sides, and not the metric.
+            heading = wrapped(plate.title, width - 2 * MARGIN, bold=True)
+            sheet.write(MARGIN, MARGIN, heading, weight="bold")
+            sheet.bottom += height_of(heading) + MARGIN
         for row in page:
             for column, panel in enumerate(row):
                 panel.draw(sheet, MARGIN + column * (each + _GAP), sheet.bottom)

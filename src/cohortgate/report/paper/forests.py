@@ -72,6 +72,8 @@ class _Layout:
 
     def line(self, row: ForestRow) -> _Line:
         label, detail = wrapped(row.label, self.label_width, bold=True), wrapped(row.detail, self.label_width)
+        if "\n" in detail:
+            detail = "\n".join(wrapped(part, self.label_width) for part in row.detail.split(", "))
         verdict = ", ".join(filter(None, [row.verdict, row.aside])) * self.forest.judged
         verdict = wrapped(
             verdict, self.verdict_width - _GAP if self.is_wide else self.figures_width, bold=True
