@@ -17,7 +17,8 @@ from cohortgate.report.paper.looks import Look
 from cohortgate.report.paper.sheet import INK, LINE, SOFT, TYPE, Sheet, height_of, plain, width_of, wrapped
 
 _SHARES = Scale(0, 1, ())
-_ROW = 10.5
+_DENSE = 30
+"""The columns from which a grid reads as a picture, and its rows need no room between them."""
 _TICK = 4.5
 """From an axis to its ticks' labels."""
 _SAMPLE = 2.4 * TYPE
@@ -80,8 +81,8 @@ class Panel:
         if chart.scales[1]:
             self.plot_height = min(0.78 * self.plot_width, 200)
         else:
-            row = max(_ROW, height_of(*(own.label for own in self.y_ticks)) + 2)
-            self.plot_height = max(row * len(self.y_ticks), min(rows * 16, 130) * (not chart.grid), 2 * _ROW)
+            row = height_of(*(own.label for own in self.y_ticks)) + (2 if columns < _DENSE else 0)
+            self.plot_height = max(row * len(self.y_ticks), min(rows * 16, 130) * (not chart.grid), 3 * LINE)
         self.y_label = wrapped(chart.y_label, max(self.plot_height, 60) + 2 * LINE)
         extra = max(height_of(self.y_label) - LINE, 0)
         self.left, self.plot_width = self.left + extra, self.plot_width - extra

@@ -1,11 +1,12 @@
 """A figure of an exact width, laid out from the top in points, so that its type keeps its size in print."""
 
+import logging
 import textwrap
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -44,6 +45,9 @@ _SETTINGS = {
 }
 
 Row = TypeVar("Row")
+
+# A font that is tried for a rare letter often has one weight only, and matplotlib would say so each time.
+logging.getLogger("matplotlib.font_manager").addFilter(lambda record: "font weight" not in str(record.msg))
 
 
 @contextmanager
@@ -130,7 +134,8 @@ class Sheet:
         self.figure = Figure(figsize=(width / POINTS_PER_INCH, 1), dpi=POINTS_PER_INCH * 2)
         self._places: list[tuple[Axes, Sequence[float]]] = []
         down = Affine2D().scale(1 / POINTS_PER_INCH, -1 / POINTS_PER_INCH)
-        self.points = down + self.figure.dpi_scale_trans + ScaledTranslation(0, 1, self.figure.transFigure)
+        corner = ScaledTranslation(0, 1, cast(Affine2D, self.figure.transFigure))
+        self.points = down + self.figure.dpi_scale_trans + corner
 
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:
         axes = self.figure.add_axes((0, 0, 1, 1))
