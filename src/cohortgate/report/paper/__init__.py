@@ -1,7 +1,7 @@
 """A report's figures for print, drawn by matplotlib from the records that the page draws.
 
-The page keeps its own SVG, so that `score` never imports matplotlib. docs/export.md has what that would cost.
-The page's forest plots must also reflow on a phone, which a picture cannot.
+The page keeps its own SVG for two reasons. Importing matplotlib and drawing would add a fifth to a small
+`score`, as benchmarks/drawing_paths.py measures. The page's forest plots must also reflow on a phone.
 """
 
 from cohortgate.report.paper.figures import Drawing, drawings, file_bytes

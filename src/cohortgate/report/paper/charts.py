@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
@@ -42,7 +42,8 @@ class Key:
     def draw(self, sheet: Sheet, centre: float, top: float) -> None:
         if not self.entries:
             return
-        handles: list[tuple[Artist, ...]] = [
+        # matplotlib draws the artists of a tuple over one another, which its types do not know.
+        handles: list[Any] = [
             tuple(
                 Patch(**Look.of(style).patch) if glyph == "box" else Look.of(style).line(glyph)
                 for glyph, style in entry.samples
@@ -126,7 +127,7 @@ class Panel:
             backing = (
                 {"facecolor": "white", "edgecolor": "none", "pad": 0.5} if "count" in own.style else None
             )
-            place = {"transform": axes.transAxes, "ha": _side(own), "va": "center_baseline"}
+            place: dict[str, Any] = {"transform": axes.transAxes, "ha": _side(own), "va": "center_baseline"}
             axes.text(own.x, own.y, plain(own.text), color=colour, bbox=backing, **place)
         self.legend.draw(sheet, left + self.width / 2, top + self.legend_top)
 

@@ -12,7 +12,7 @@ from cohortgate.report.paper.charts import thinned
 from cohortgate.report.paper.sheet import LINE, MARGIN, SOFT, Sheet, height_of, pages, width_of, wrapped
 
 _TONES = {"pass": paper.GREEN, "fail": paper.RED, "inconclusive": paper.AMBER, "untested": SOFT}
-_BOUNDS = {
+_BOUNDS: dict[str, tuple[str, dict[str, Any]]] = {
     "guarded": ("An upright bar marks the guarded bound.", {"marker": "|", "markersize": 7}),
     "worst case": (
         "A ring marks the worst case, unless it is off the axis.",

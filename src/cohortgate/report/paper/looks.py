@@ -74,7 +74,7 @@ class Look:
     def line(self, glyph: Glyph, x: Any = (), y: Any = ()) -> Line2D:
         """Return a line through the points, or the glyph at each."""
         if glyph == "line":
-            dashes = (0, (4, 2.5)) if self.dashed else "-"
+            dashes: Any = (0, (4, 2.5)) if self.dashed else "-"
             return Line2D(x, y, color=self.colour, linewidth=self.width, linestyle=dashes)
         # A baseline's ring cannot be dashed, as it is on the page.
         is_old_ring = glyph == "ring" and self.dashed
