@@ -106,14 +106,15 @@ class Chart:
         """Fill a row of the grid, counted from the top, from its `first` column to its `last`."""
         columns, rows = self.cells
         self.box(style, [first / columns, (last + 1) / columns], [1 - (row + 1) / rows, 1 - row / rows])
+        # The cells of one style share a mark, which keeps a large grid small.
+        if earlier := next((own for own in self.marks[:-1] if own.style == style), None):
+            added = self.marks.pop()
+            earlier.x.extend(added.x)
+            earlier.y.extend(added.y)
 
     def stamp(self, style: str, glyph: Glyph, x: ArrayLike, y: ArrayLike, area: float = 1) -> None:
         across, up = (np.round(np.asarray(own, np.float64), _DECIMALS).ravel().tolist() for own in (x, y))
-        alike = (own for own in self.marks if glyph == "box" and (own.glyph, own.style) == (glyph, style))
-        if earlier := next(alike, None):
-            earlier.x.extend(across)
-            earlier.y.extend(up)
-        elif across:
+        if across:
             self.marks.append(Mark(glyph, style, across, up, area))
 
     def write(self, style: str, x: float, y: float, text: str) -> None:
