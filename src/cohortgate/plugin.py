@@ -29,6 +29,7 @@ from cohortgate.core.views import REFERENCE, CaseView, Fact, Film, Shape, ShowCa
 from cohortgate.execution.case_cache import CacheRecipe, CaseInputs
 from cohortgate.execution.executor import Executor
 from cohortgate.formats.case_files import CaseFile, find_case_files
+from cohortgate.formats.images.case_images import CaseImages
 from cohortgate.formats.tables import read_table
 from cohortgate.results.by_case import ByCase
 from cohortgate.results.paired_values import PairedValues
@@ -44,16 +45,21 @@ if TYPE_CHECKING:
     from cohortgate.formats.volumes.label_map import LabelMap
 
 __all__ = [
+    "REFERENCE",
     "ByCase",
     "CacheRecipe",
     "CaseFile",
+    "CaseImages",
     "CaseInputs",
+    "CaseView",
     "Casebook",
     "Cohort",
     "Entry",
     "Estimator",
     "Excerpt",
     "Executor",
+    "Fact",
+    "Film",
     "FunctionOfCases",
     "FunctionOfRatios",
     "Gallery",
@@ -75,8 +81,13 @@ __all__ = [
     "Sample",
     "Scatter",
     "Series",
+    "Shape",
+    "ShowCase",
+    "Side",
     "Table",
     "Task",
+    "ViewRequest",
+    "Volume",
     "check_task",
     "digest",
     "find_case_files",

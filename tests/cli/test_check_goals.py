@@ -56,7 +56,13 @@ def test_an_earlier_comparison_in_the_folder_goes_whole(cli):
     cli("compare", "good", "poor", "--out", "out")
     Path("out/own.txt").write_text("The user's own")
     cli("check", "good", "--rules", "goals.yaml", "--out", "out")
-    assert sorted(path.name for path in Path("out").iterdir()) == ["own.txt", "report.html", "report_contents.json", "verdict.json"]
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "locations.json",
+        "own.txt",
+        "report.html",
+        "report_contents.json",
+        "verdict.json",
+    ]
 
 
 def test_checks_that_differ_in_statistic_or_guard_are_different_tests(cli):

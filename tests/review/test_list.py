@@ -34,12 +34,11 @@ def test_filters_combine(review):
 
 
 def test_a_subgroup_of_items_counts_only_those_items():
-    Path("reference.csv").write_text(
-        "image,width,height,x1,y1,x2,y2\na,500,500,0,0,5,5\na,500,500,100,100,400,400\nb,500,500,100,100,400,400\n"
-    )
+    Path("reference.csv").write_text("image,x1,y1,x2,y2\na,0,0,5,5\na,100,100,400,400\nb,100,100,400,400\n")
     Path("found.csv").write_text("image,x1,y1,x2,y2,score\na,100,100,400,400,1\nb,100,100,400,400,1\n")
+    Path("images.csv").write_text("case,width,height\na,500,500\nb,500,500\n")
     formats = {"reference_format": "xyxy", "prediction_format": "xyxy"}
-    cohortgate.score("boxes", "reference.csv", "found.csv", **formats).save("result")
+    cohortgate.score("boxes", "reference.csv", "found.csv", images="images.csv", **formats).save("result")
     review = opened("result")
     levels = review.outline({})["subgroups"]["size"]
 

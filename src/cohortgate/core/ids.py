@@ -30,6 +30,14 @@ def spell_ids(ids: Iterable[str], options: Options, *, source: str) -> list[str]
     return [str(int(text)) for text in texts]
 
 
+def spelled_if_possible(name: str, options: Options) -> str:
+    """Return a name as ids are compared, or as it is if it can be no id."""
+    try:
+        return spell_ids([name], options, source="")[0]
+    except InputError:
+        return name
+
+
 def unique_ids(ids: Iterable[str], options: Options, *, source: str) -> list[str]:
     """Return ids as they are compared, and refuse any that the source gives twice."""
     cases = spell_ids(ids, options, source=source)

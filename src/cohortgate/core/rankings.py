@@ -4,6 +4,10 @@ The table has `case`, `curve`, `positives`, `score` and `outcomes`, and may have
 `aside` as observations do. A `curve` is a class. `positives` counts what there is to find. `outcomes` has
 a letter for each way of matching, such as each IoU threshold. Rows of equal score enter together.
 
+A column `positive.<axis>` has the level of what a row counts or hits, such as an object's size, and `""`
+where that is unknown. It is null on any other row, which all levels share. Only FROC is sliced by it: the
+sensitivity is that of the level's objects, and the false marks are those of the whole image.
+
 For AUROC a curve has the name of its metric, `positives` is 1 or 0, a tie counts half, and there are no
 `outcomes`.
 """
@@ -23,6 +27,10 @@ class Outcome(IntEnum):
     NEUTRAL = 0
     HIT = 1
     FALSE = 2
+
+
+def positive_column(axis: str) -> str:
+    return f"positive.{axis}"
 
 
 def spell_outcomes(outcomes: NDArray[np.int8]) -> "pd.Categorical[str]":

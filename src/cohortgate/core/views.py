@@ -2,18 +2,30 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from cohortgate.core.figures import Excerpt
+from cohortgate.core.observations import SUBGROUP_ONLY
 from cohortgate.core.options import Options
 from cohortgate.core.scorecard import Scorecard
 
 TaskOptions = TypeVar("TaskOptions", bound=Options)
 REFERENCE = "reference"
+
+
+class Observed(NamedTuple):
+    """One of a case's observations."""
+
+    item: str
+    metric: str
+    numerator: float
+    denominator: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +138,12 @@ class Fact:
 
     label: str
     values: Mapping[str, str]
-    """By `REFERENCE` and each side's name. One that says nothing is left out."""
+    """By `REFERENCE` and each side's name. One that says nothing is left out.
+
+    A comparison's report quotes them, so they hold no free text, such as a model's answer in full.
+    """
+    aside: bool = False
+    """Whether it has no bearing on the metric being looked at. The report then leaves it out."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from cohortgate.gate.verdict import Difference
 from cohortgate.stats.contrast import NOISE, Contrast
 from cohortgate.stats.estimates import estimate_metrics
 from cohortgate.stats.sums import Floats, Indices, Mask, defined_mean
-from cohortgate.stats.system import System, View
+from cohortgate.stats.system import System, View, applicable
 
 
 class Target(NamedTuple):
@@ -111,8 +111,12 @@ class Arms:
         if part.axis is None:
             return True
         if part.axis not in self._applicable:
-            self._applicable[part.axis] = {name for system in self._systems for name in system.metrics(part)}
+            self._applicable[part.axis] = applicable(self._systems, part)
         return metric in self._applicable[part.axis]
+
+    def applies_to_some(self, metric: str, part: Slice) -> bool:
+        """Return whether any one result can slice a metric by a slice's axis."""
+        return any(metric in system.metrics(part) for system in self._systems)
 
     def contrast(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Contrast:
         if (target := Target(metric, part, statistic)) not in self._contrasts:

@@ -15,9 +15,12 @@ def targets(scope: Scope, arms: Arms) -> list[Target]:
     if scope.by != ["all"]:
         for part in slices:
             if not any(arms.applies(metric, part) for metric in metrics):
-                raise InputError(
-                    f"the axis {part.axis!r} does not apply to {metrics[0]}. Remove it from `by`."
+                remedy = (
+                    " in every result. Score the older ones again."
+                    if arms.applies_to_some(metrics[0], part)
+                    else ". Remove it from `by`."
                 )
+                raise InputError(f"the axis {part.axis!r} does not apply to {metrics[0]}{remedy}")
     if scope.statistic != "mean" and (
         ranked := [name for name in metrics if not arms.declarations[name].has_case_values]
     ):

@@ -18,7 +18,7 @@ from cohortgate.gate.comparable import Named, refuse_incomparable_models
 from cohortgate.ranking.gaps import Gaps
 from cohortgate.stats.estimator import Sample
 from cohortgate.stats.sums import Floats, Mask, defined_mean
-from cohortgate.stats.system import System, View
+from cohortgate.stats.system import System, View, applicable
 
 RESAMPLES = 1000
 _BLOCK_CELLS = 2**21
@@ -76,7 +76,7 @@ class Field:
 
     def applying(self, part: Slice) -> list[str]:
         """Return the contests that a slice's axis applies to."""
-        found = {name for system in self._systems for name in system.metrics(part)}
+        found = applicable(self._systems, part)
         return [name for name in self.contests if name in found]
 
     def filled_cases(self, name: str) -> Mask:

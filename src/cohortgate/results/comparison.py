@@ -19,6 +19,7 @@ from cohortgate.gate.rules import Rules, RulesSource, read_rules
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report.contents import CONTENTS_FILE, is_stored_contents, stored_contents
 from cohortgate.report.html import REPORT_FILE, comparison_report, goal_report
+from cohortgate.report.html.chart import Plate
 from cohortgate.report.html.page import Page, is_own_page
 from cohortgate.results.changes import facts_of
 from cohortgate.results.locations import LOCATIONS_FILE, bundles_file, has_own_locations
@@ -105,7 +106,9 @@ class Comparison(ComparisonData):
             for column in ("baseline", "candidate", "difference")
         }
         return {
-            **self._with_contents(comparison_report(self, *drawn, facts=facts_of(listed, *self.results))),
+            **self._with_contents(
+                comparison_report(self, *drawn, facts=facts_of(listed, *self.results), pictures=pictures)
+            ),
             _CHANGES_FILE: csv_bytes(self.changes.assign(**figures)),
         }
 

@@ -47,6 +47,7 @@ class StoredLocations(Record):
     schema_version: int = 1
     reference: str | None = None
     prediction: str | None = None
+    images: str | None = None
     bundles: dict[str, list[StoredBundle]] = Field(default_factory=dict)
     """For a verdict or a ranking: each side's or model's seeds."""
 
@@ -68,9 +69,8 @@ def follow(folder: Path, stored: str | None) -> Path | None:
 
 def inputs_file(folder: Path, own: Locations) -> dict[str, bytes]:
     """Return the file, by its name, that leads from a bundle to what was scored."""
-    reference, prediction = (_relative(path, folder) for path in (own.reference, own.prediction))
-    return (
-        _file(StoredLocations(reference=reference, prediction=prediction)) if reference or prediction else {}
+    reference, prediction, images = (
+        _relative(path, folder) for path in (own.reference, own.prediction, own.images)
     )
     stored = StoredLocations(reference=reference, prediction=prediction, images=images)
     return _file(stored) if reference or prediction else {}

@@ -95,6 +95,9 @@ class Sample(ABC):
 class Estimator(ABC):
     """How a metric's value and its uncertainty follow from patients. By default, by the bootstrap."""
 
+    shares_false_marks = False
+    """Whether a `positive.<axis>` column of the rankings slices it. See `cohortgate.core.rankings`."""
+
     @abstractmethod
     def sample(self, view: "View", name: str, metric: Metric) -> Sample:
         """Gather one system's data for a metric."""

@@ -12,7 +12,7 @@ from scipy import linalg
 
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Slice, axes_of, subgroup_column
-from cohortgate.core.rankings import outcomes_in
+from cohortgate.core.rankings import outcomes_in, positive_column
 from cohortgate.stats.estimator import Estimator, Sample, jackknife_groups, without_each
 from cohortgate.stats.sums import Floats, Indices, Mask, ratio
 
@@ -37,6 +37,10 @@ class ScoredRows:
     def axes(self) -> list[str]:
         return [*axes_of(self._cases), *axes_of(self._rows)]
 
+    def describes_positives(self, axis: str | None) -> bool:
+        """Return whether an axis sorts what there is to find, and leaves the false marks to every level."""
+        return axis is not None and positive_column(axis) in self._rows
+
     def outcomes(self, column: int) -> NDArray[np.int8]:
         if column not in self._outcomes:
             self._outcomes[column] = outcomes_in(self._rows, column)
@@ -55,6 +59,9 @@ class ScoredRows:
         else:
             rows = rows[inside[self._case[rows]]]
             rows = rows[~self._rows[SUBGROUP_ONLY].to_numpy()[rows]] if SUBGROUP_ONLY in self._rows else rows
+        if self.describes_positives(part.axis):
+            levels = self._rows[positive_column(str(part.axis))]
+            rows = rows[((levels == part.level) | levels.isna()).to_numpy()[rows]]
         images = np.bincount(self._patient[inside], minlength=len(self._ids))
         return Curves(
             self,
@@ -73,7 +80,7 @@ class ScoredRows:
 
     def _inside(self, part: Slice) -> Mask:
         """Mark a slice's cases. An axis of the rows keeps all, as any image could have had a false mark."""
-        if part.axis is None or part.axis in axes_of(self._rows):
+        if part.axis is None or part.axis in axes_of(self._rows) or self.describes_positives(part.axis):
             return np.ones(len(self._cases), np.bool_)
         if part not in self._cases_in:
             self._cases_in[part] = (self._cases[subgroup_column(part.axis)] == part.level).to_numpy()

@@ -61,8 +61,24 @@ class System:
     def metrics(self, part: Slice) -> list[str]:
         """Return the metrics that a slice's axis applies to."""
         ranked = [name for name, metric in self.declarations.items() if metric.ranking]
-        applies = ranked and part.axis in (None, *self.scored_rows.axes)
-        return [*self.by_patient.metrics(part), *(ranked if applies else [])]
+        if ranked and part.axis not in (None, *self.scored_rows.axes):
+            applies = self.scored_rows.describes_positives(part.axis)
+            ranked = [
+                name
+                for name in ranked
+                if applies and estimator_named(self.declarations[name].estimator).shares_false_marks
+            ]
+        return [*self.by_patient.metrics(part), *ranked]
+
+
+def applicable(systems: Sequence[System], part: Slice) -> set[str]:
+    """Return the metrics in which these systems can be compared within a slice.
+
+    A ranking metric must have the axis in all, since an older result may lack a column of a newer one's.
+    """
+    each = [set(system.metrics(part)) for system in systems]
+    ranked = {name for name, metric in systems[0].declarations.items() if metric.ranking}
+    return (set.union(*each) - ranked) | set.intersection(*each)
 
 
 class View:

@@ -42,16 +42,18 @@ class Rendered:
 
 def render(path: Path, preset: str | None = None) -> Rendered:
     """Render an image as an 8-bit PNG. A preset is in Hounsfield units, so it acts only on grey DICOM."""
-    if preset is not None and preset not in PRESETS:
-        raise InputError(f"{path}: there is no window preset {preset!r}. {suggestion(preset, PRESETS)}")
-    if is_dicom(path):
-        pixels, window, aspect = displayed(path, PRESETS.get(preset or ""))
-    else:
-        (pixels, window), aspect = _read_picture(path), 1.0
+    pixels, window, aspect = eight_bit(path, preset)
     image = in_true_shape(pixels, aspect, MAX_SIDE)
     png = io.BytesIO()
     image.save(png, format="PNG", compress_level=3)
     return Rendered(png.getvalue(), window, aspect)
+
+
+def eight_bit(path: Path, preset: str | None) -> tuple[NDArray[np.uint8], str, float]:
+    """Return an image's pixels at its own size, with the `window` and `aspect` of `Rendered`."""
+    if preset is not None and preset not in PRESETS:
+        raise InputError(f"{path}: there is no window preset {preset!r}. {suggestion(preset, PRESETS)}")
+    return displayed(path, PRESETS.get(preset or "")) if is_dicom(path) else (*_read_picture(path), 1.0)
 
 
 def in_true_shape(pixels: NDArray[np.uint8], aspect: float, max_side: int) -> Image.Image:

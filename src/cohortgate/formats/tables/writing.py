@@ -36,3 +36,8 @@ def _cells(column: "pd.Series[Any]", missing: str) -> list[object]:
 def as_cell(value: object) -> str:
     text = str(value)
     return f"'{text}" if text.startswith(_FORMULA_STARTS) and not isinstance(value, Number) else text
+
+
+def from_cell(text: str) -> str:
+    """Undo `as_cell`, which puts an apostrophe before text that a spreadsheet would run."""
+    return text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text

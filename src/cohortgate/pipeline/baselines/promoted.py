@@ -19,7 +19,7 @@ from cohortgate.pipeline.runs.plan import RunConfig
 from cohortgate.pipeline.runs.project import BASELINES
 from cohortgate.pipeline.tracking.store import Store, open_store
 from cohortgate.results.comparison import Comparison
-from cohortgate.results.locations import located
+from cohortgate.results.locations import Locations, located
 from cohortgate.results.result import Result
 from cohortgate.results.scoring import score_with
 
@@ -43,8 +43,9 @@ def against_promoted(
 
     if isinstance(baseline.card, Result) and baseline.card is not candidate.card:
         # The bundle's own paths start from where it was scored, and not from where MLflow put it.
-        baseline.card.locations.reference = located(config.dataset.reference)
-        baseline.card.locations.prediction = located(saved.path) if (saved := promotion.predictions) else None
+        saved = located(promotion.predictions.path) if promotion.predictions else None
+        locations = Locations(located(config.dataset.reference), saved)
+        baseline = baseline._replace(card=replace(baseline.card, locations=locations))
 
     notes, removed = [], {}
     if promotion.cohort != summary.fingerprints.cohort:

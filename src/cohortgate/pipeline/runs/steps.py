@@ -143,7 +143,8 @@ def score_run(
             )
     with replace_folder(run.bundle().parent, _RESULTS) as draft:
         for role, result in results.items():
-            result.locations.images = located(config.dataset.images) or result.locations.images
+            if "images" in config.candidate.options:  # Other tasks' datasets may name a corpus of texts.
+                result.locations.images = result.locations.images or located(config.dataset.images)
             result.save(draft / role, name=config.systems[role].name)
         write_file(draft / _SCORED, json_text(plan.for_scoring))
     return results
@@ -161,9 +162,9 @@ def compare_run(plan: Plan, run: RunFolder, executor: Executor) -> Comparison | 
         if isinstance(outcome, str):
             write_file(draft / _NO_VERDICT, outcome)
         else:
-            if plan.config.baseline == PROMOTED and isinstance(promoted := outcome.results[0][0], Result):
-                promoted.save(draft / "baseline")  # First, so that the verdict leads to this copy.
             outcome.save(draft, pictures=(plan.config.pictures or 0) if outcome.results[0] else 0)
+            if plan.config.baseline == PROMOTED and isinstance(promoted := outcome.results[0][0], Result):
+                promoted.save(draft / "baseline")
         write_plan(plan, draft)
     return outcome
 

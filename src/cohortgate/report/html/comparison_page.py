@@ -1,12 +1,14 @@
 """The report of a comparison."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from cohortgate.core.errors import listing
 from cohortgate.core.figures import Figure
 from cohortgate.core.metric import leading_metrics
+from cohortgate.core.views import REFERENCE, Fact
 from cohortgate.gate.cases import LISTED
 from cohortgate.gate.judge import ComparisonData
 from cohortgate.gate.verdict import CaseChange, Difference, Judgement, Verdict
@@ -19,6 +21,10 @@ from cohortgate.report.html.tables import Cell, HtmlTable
 from cohortgate.report.html.task_figures import figure_plates
 from cohortgate.report.html.verdict_page import verdict_report
 
+Facts: TypeAlias = Mapping[tuple[str, str], Sequence[Fact]]
+"""What the task says of a case and a metric."""
+
+_MOST_FACTS = 3
 _MOST_PAIRED = 4
 _MOST_ROWS = 60
 _MOST_SUSPECT_METRICS = 3
@@ -31,6 +37,7 @@ def comparison_report(
     candidate: Sequence[Figure] = (),
     *,
     facts: Facts | None = None,
+    pictures: Sequence[Plate] = (),
 ) -> Page:
     """Return a comparison's page. `baseline` and `candidate` are the task's figures of each side."""
     judgement, arms = ruling.judgement, ruling.arms
@@ -83,7 +90,7 @@ def _change_limits(names: Sequence[str], judgement: Judgement) -> str:
     return "; ".join(parts[:6]) + ("; and by other amounts that verdict.json lists" if parts[6:] else "")
 
 
-def _changes(change: str, listed: Sequence[CaseChange], ruling: ComparisonData) -> HtmlTable:
+def _changes(change: str, listed: Sequence[CaseChange], ruling: ComparisonData, facts: Facts) -> HtmlTable:
     axes = _blocking_axes(ruling.judgement)
     cells = tables.case_cells(ruling.arms.case_table, {found.case for found in listed}, axes)
     rows = [
@@ -101,7 +108,22 @@ def _changes(change: str, listed: Sequence[CaseChange], ruling: ComparisonData) 
     if any(found.baseline is None or found.candidate is None for found in listed):
         remarks.append("A side with no value had nothing to get wrong, and counts as perfect.")
     headings = ["Case", "Patient", "Metric", *_DIFFERENCE_HEADINGS[:3]]
-    return HtmlTable(change, headings, rows, 3, " ".join(remarks).strip(), long=True)
+    told = [_what_changed(facts.get((found.case, found.metric), ())) for found in listed]
+    if any(told):
+        for row, lines in zip(rows, told, strict=True):
+            row.insert(3, Cell("", changes=lines))
+        headings.insert(3, "What changed")
+    return HtmlTable(change, headings, rows, 3 + any(told), " ".join(remarks).strip(), long=True)
+
+
+def _what_changed(facts: Sequence[Fact]) -> list[tuple[str, ...]]:
+    """Return the label, both sides and the reference of the first facts on which the sides differ."""
+    lines = [
+        (fact.label, *(fact.values.get(side, "") for side in ("baseline", "candidate", REFERENCE)))
+        for fact in facts
+        if not fact.aside and fact.values.get("baseline") != fact.values.get("candidate")
+    ]
+    return lines[:_MOST_FACTS]
 
 
 def _difference_cells(figures: Difference) -> list[Cell]:

@@ -29,7 +29,7 @@ class Cell(NamedTuple):
     """The number by which it sorts."""
     detail: str = ""
     changes: Sequence[tuple[str, ...]] | None = None
-    """For each thing that changed in a case: its name, and the baseline's, candidate's and reference's word."""
+    """What changed in a case: each name, with the baseline's, candidate's and reference's word."""
     value: float | None = None
     """The number that the text shows, unrounded."""
     interval: Pair = (None, None)

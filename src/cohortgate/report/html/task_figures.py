@@ -55,10 +55,7 @@ def _plate(sides: Mapping[str, Figure], lacking: Sequence[str]) -> Plate:
 
 
 def _table(table: Table, side: str) -> HtmlTable:
-    rows = [
-        [Cell(f"{own:g}", own, value=own) if isinstance(own, float) else Cell(own or "") for own in row]
-        for row in table.rows
-    ]
+    rows = [list(map(_cell, row)) for row in table.rows]
     texts = max(at + 1 if isinstance(own, str) else 1 for row in table.rows for at, own in enumerate(row))
     return HtmlTable(
         "-".join(f"{side} {table.title}".lower().split()), table.headings, rows, texts, long=True
@@ -68,4 +65,4 @@ def _table(table: Table, side: str) -> HtmlTable:
 def _cell(value: str | float | None) -> Cell:
     if value is None:
         return Cell(UNDEFINED)
-    return Cell(value) if isinstance(value, str) else Cell(f"{value:.12g}", value)
+    return Cell(value) if isinstance(value, str) else Cell(f"{value:.12g}", value, value=value)

@@ -15,6 +15,8 @@ _HIT, _FALSE = int(Outcome.HIT), int(Outcome.FALSE)
 
 
 class Froc(RankingEstimator):
+    shares_false_marks = True
+
     def sample(self, view: View, name: str, metric: Metric) -> MarkSample:
         assert metric.ranking is not None
         # One walk over the rows serves every metric's rates.

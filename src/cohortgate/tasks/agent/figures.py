@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cohortgate.core.errors import counted
 from cohortgate.core.figures import Casebook, Entry, Excerpt, HeatMap
+from cohortgate.tasks.agent.calls import ToolCall
 from cohortgate.tasks.agent.outcome import GradedCase
 from cohortgate.tasks.agent.records import TRACES_FILE
 
@@ -55,16 +56,24 @@ def failed_cases(outcomes: Sequence[GradedCase]) -> Casebook:
 
 def _entry(outcome: GradedCase) -> Entry:
     case = outcome.case
-    excerpts = [Excerpt(label="Question", text=case.question)]
-    for number, call in enumerate(outcome.trace.calls, start=1):
+    excerpts = (
+        Excerpt(label="Question", text=case.question),
+        *call_excerpts(outcome.trace.calls),
+        Excerpt(label="Answer", text=outcome.record.answer or "None."),
+    )
+    heading = f"{case.id} ({case.category}, {case.difficulty})"
+    return Entry(heading=heading, faults=tuple(outcome.faults), excerpts=excerpts)
+
+
+def call_excerpts(calls: Sequence[ToolCall]) -> list[Excerpt]:
+    excerpts = []
+    for number, call in enumerate(calls, start=1):
         result = call.error if call.result is None else call.result
         excerpts += [
             Excerpt(label=f"Call {number}", text=f"{call.tool} {_shown(call.arguments)}", code=True),
             Excerpt(label="Result" if call.ok else "Failed", text=_shown(result), code=True),
         ]
-    excerpts.append(Excerpt(label="Answer", text=outcome.record.answer or "None."))
-    heading = f"{case.id} ({case.category}, {case.difficulty})"
-    return Entry(heading=heading, faults=tuple(outcome.faults), excerpts=tuple(excerpts))
+    return excerpts
 
 
 def _shown(value: object) -> str:

@@ -13,6 +13,7 @@ from cohortgate.core.hashing import digest, rounded
 from cohortgate.core.ids import unique_ids
 from cohortgate.core.options import Options
 from cohortgate.core.task import Measurement, Request, Task
+from cohortgate.core.views import ShowCase, ViewRequest
 from cohortgate.formats.storage.atomic import json_text, jsonl_text
 from cohortgate.tasks.agent import figures, metrics
 from cohortgate.tasks.agent.calls import ToolCall
@@ -182,4 +183,10 @@ def _model_in(files: Mapping[str, bytes]) -> str | None:
     return listing(sorted(models)) or None
 
 
-TASK = Task(name="agent", version=1, options=Options, measure=measure, model_in=_model_in)
+def _view(request: ViewRequest[Options]) -> ShowCase:
+    from cohortgate.tasks.agent.view import open_view
+
+    return open_view(request)
+
+
+TASK = Task(name="agent", version=1, options=Options, measure=measure, model_in=_model_in, view=_view)

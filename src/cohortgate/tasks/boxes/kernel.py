@@ -119,14 +119,16 @@ def find(scene: Scene, threshold: float) -> tuple[Floats, NDArray[np.int8]]:
 
 
 @compiled
-def rank(scene: Scene, classes: int, froc_iou: float, cap: int) -> NDArray[np.int8]:
-    """Return each box's outcome at COCO's ten IoU thresholds, and last for FROC. Boxes are as written.
+def rank(scene: Scene, classes: int, froc_iou: float, cap: int) -> tuple[NDArray[np.int8], Ints]:
+    """Return each box's outcome at COCO's ten IoU thresholds and last for FROC, and the object that it hits.
 
+    Boxes are as written. The object is FROC's, or -1.
     AP takes the first `cap` boxes of an image and class.
     FROC takes every box, and does not hold a second box on one object against the detector.
     """
     limits, objects = np.append(COCO_IOUS, froc_iou), scene.areas.size
     outcomes = np.full((scene.scores.size, limits.size), NEUTRAL, np.int8)
+    hit = np.full(scene.scores.size, -1, np.int64)
     taken, seen = np.zeros((objects, limits.size), np.bool_), np.zeros(classes, np.int64)
     scratch, near, overlaps = np.empty((2, 16, 2)), np.empty(objects, np.int64), np.empty(objects)
     for image in range(len(scene.limits)):
@@ -148,7 +150,8 @@ def rank(scene: Scene, classes: int, froc_iou: float, cap: int) -> NDArray[np.in
                     taken[best, column], outcomes[box, column] = True, HIT
                 elif not is_neutral:
                     outcomes[box, column] = FALSE
-    return outcomes
+                hit[box] = best  # FROC's column comes last.
+    return outcomes, hit
 
 
 @compiled

@@ -48,6 +48,9 @@ def measure_boxes(study: BoxStudy, transform: str, options: BoxOptions) -> BoxMa
     found_at, outcomes = kernel.find(scene, options.threshold)
     protected, complete, found = (np.isfinite(at) for at in (protected_at, complete_at, found_at))
     hits, claims = _count(study, boxes, outcomes == HIT), _count(study, boxes, outcomes != NEUTRAL)
+    ranked, hit = kernel.rank(
+        scene, len(study.classes), options.froc_iou, options.max_detections or COCO_MOST_DETECTIONS
+    )
     return BoxMatches(
         by_object={
             "miss_rate": (~protected, SCORED),
@@ -65,10 +68,9 @@ def measure_boxes(study: BoxStudy, transform: str, options: BoxOptions) -> BoxMa
             "complete": complete,
             "found": found,
         },
-        marks=boxes,
-        outcomes=kernel.rank(
-            scene, len(study.classes), options.froc_iou, options.max_detections or COCO_MOST_DETECTIONS
-        ),
+        marks=boxes.assign(hit=hit),
+        outcomes=ranked,
+        kept=boxes.assign(outcome=outcomes, false_mask=is_false)[scene.scores >= options.threshold],
     )
 
 
@@ -79,23 +81,29 @@ def measure_centres(study: BoxStudy, transform: str, options: BoxOptions) -> Box
     centres, labels = objects[CENTRE].to_numpy(), objects["label"].to_numpy()
     radii = objects["diameter"].to_numpy() / 2
     points, scores, claimed = marks[CENTRE].to_numpy(), marks["score"].to_numpy(), marks["label"].to_numpy()
-    found_at, is_false = np.full(len(objects), -np.inf), np.ones(len(marks), np.bool_)
+    found_at, outcomes = np.full(len(objects), -np.inf), np.full(len(marks), FALSE, np.int8)
+    scored = objects["kind"].to_numpy() == SCORED
     object_starts, mark_starts = study.starts(objects), study.starts(marks)
     for image in range(len(study.images)):
         own, near = slice(*object_starts[image : image + 2]), slice(*mark_starts[image : image + 2])
         inside = cdist(centres[own], points[near], "sqeuclidean") < radii[own, None] ** 2
         inside &= labels[own, None] == claimed[near]
         found_at[own] = np.where(inside, scores[near], -np.inf).max(axis=1, initial=-np.inf)
-        is_false[near] = ~inside.any(axis=0)
-    hits = objects.assign(score=found_at)[np.isfinite(found_at) & (objects["kind"] == SCORED)]
+        outcomes[near][inside.any(axis=0)] = NEUTRAL
+        outcomes[near][inside[scored[own]].any(axis=0)] = HIT
+    is_false = outcomes == FALSE
+    hits = objects.assign(score=found_at, hit=np.arange(len(objects)))[np.isfinite(found_at) & scored]
     found = found_at >= options.threshold
     false_marks = _count(study, marks, is_false & (scores >= options.threshold))
     return BoxMatches(
         by_object={"sensitivity": (found, SCORED)},
         by_image={"false_marks_per_image": (false_marks, np.ones(len(study.images)))},
         details={"best_score": np.where(np.isfinite(found_at), found_at, np.nan), "found": found},
-        marks=pd.concat([part[["image", "label", "score"]] for part in (hits, marks[is_false])]),
+        marks=pd.concat(
+            [own[["image", "label", "score", "hit"]] for own in (hits, marks[is_false].assign(hit=-1))]
+        ),
         outcomes=np.repeat(np.array([[HIT], [FALSE]], np.int8), [len(hits), is_false.sum()], axis=0),
+        kept=marks.assign(outcome=outcomes)[scores >= options.threshold],
     )
 
 

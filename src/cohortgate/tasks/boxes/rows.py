@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.observations import SUBGROUP_ONLY, axes_of, subgroup_column
-from cohortgate.core.rankings import spell_outcomes
+from cohortgate.core.rankings import positive_column, spell_outcomes
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.boxes.kernel import DEPICTION, IGNORED, SCORED
 from cohortgate.tasks.boxes.study import BoxStudy
 from cohortgate.tasks.boxes.transforms import NONE
 
-_TRANSFORM, _CLASS = subgroup_column("transform"), subgroup_column("class")
+_TRANSFORM, _CLASS, _SIZE = map(subgroup_column, ("transform", "class", "size"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,10 @@ class BoxMatches:
     details: Mapping[str, NDArray[Any]]
     """The columns of `objects.csv`."""
     marks: pd.DataFrame
-    """The `image`, `label` and `score` of what is ranked."""
+    """The `image`, `label` and `score` of what is ranked, and the object that FROC has it `hit`, or -1."""
     outcomes: NDArray[np.int8]
+    kept: pd.DataFrame
+    """The detections at the threshold, with their `outcome` there and, for boxes, `false_mask`."""
 
 
 def observations(
@@ -80,6 +82,10 @@ def rankings(
         )
         if _CLASS in subgroups:
             rows[_CLASS] = rows["curve"].where(np.full(len(rows), transform == main))
+        if _SIZE in subgroups:
+            sizes = subgroups[_SIZE].cat.add_categories("").fillna("").array
+            own = np.concatenate([objects.index, found.marks["hit"]])
+            rows[positive_column("size")] = sizes.take(own, allow_fill=True)
         by_transform[transform] = rows
         outcomes += [np.zeros((len(objects), found.outcomes.shape[1]), np.int8), found.outcomes]
     return _joined(by_transform, main).assign(outcomes=spell_outcomes(np.vstack(outcomes)))

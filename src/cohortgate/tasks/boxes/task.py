@@ -8,6 +8,7 @@ from cohortgate.core.figures import Figure
 from cohortgate.core.observations import subgroup_column
 from cohortgate.core.ordering import natural
 from cohortgate.core.task import Measurement, Request, Task
+from cohortgate.core.views import ShowCase, ViewRequest
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.tasks.boxes import figures, kernel, metrics, rows, sources
 from cohortgate.tasks.boxes.alignment import align, with_listed_images
@@ -15,6 +16,7 @@ from cohortgate.tasks.boxes.operating_point import PADS, THRESHOLDS, GridSearch
 from cohortgate.tasks.boxes.options import BoxOptions
 from cohortgate.tasks.boxes.patients import with_patients
 from cohortgate.tasks.boxes.plausibility import doubts
+from cohortgate.tasks.boxes.shapes import Shapes
 from cohortgate.tasks.boxes.sources.records import Detections, Reference
 from cohortgate.tasks.boxes.splits import choose_cohorts
 from cohortgate.tasks.boxes.study import BoxStudy
@@ -46,6 +48,9 @@ def measure(request: Request[BoxOptions]) -> Measurement:
     matches = {transform: measure_one(study, transform, options) for transform in transforms}
     subgroups, subgroup_notes = object_subgroups(study)
     declarations, rankings = metrics.declarations(study), rows.rankings(study, subgroups, matches, main)
+    files, tables = (
+        Shapes.of(study, reference, main, matches[main]).outputs() if main in matches else ({}, [])
+    )
     return Measurement(
         options=options.resolved(split=split, transforms=None if transforms == [NONE] else transforms),
         cohort=cohort,
@@ -68,8 +73,8 @@ def measure(request: Request[BoxOptions]) -> Measurement:
             *_notes(study, transforms, options),
         ),
         corrections=tuple(dict.fromkeys([*reference.corrections, *detections.corrections])),
-        files={"objects.csv": rows.object_sheet(study, subgroups, matches, cohort), **point.files},
-        figures=(*point.figures, *figures.curves(rankings, cohort.cases, declarations)),
+        files={"objects.csv": rows.object_sheet(study, subgroups, matches, cohort), **files, **point.files},
+        figures=(*point.figures, *figures.curves(rankings, cohort.cases, declarations), *tables),
     )
 
 
@@ -160,4 +165,10 @@ def _notes(study: BoxStudy, transforms: list[str], options: BoxOptions) -> list[
     return notes
 
 
-TASK = Task(name="boxes", version=1, options=BoxOptions, measure=measure, quick=True)
+def _view(request: ViewRequest[BoxOptions]) -> ShowCase:
+    from cohortgate.tasks.boxes.view import open_view
+
+    return open_view(request)
+
+
+TASK = Task(name="boxes", version=1, options=BoxOptions, measure=measure, quick=True, view=_view)

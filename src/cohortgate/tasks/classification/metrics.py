@@ -10,6 +10,7 @@ from cohortgate.core.metric import Metric, Ranking
 from cohortgate.tasks.classification.decisions import ScoreKind
 from cohortgate.tasks.classification.study import ClassificationStudy, Mask
 
+SCORES_FILE = "scores.parquet"
 _OF_DECISIONS = {
     "sensitivity": Metric.share(headline=True),
     "specificity": Metric.share(headline=True),
@@ -69,6 +70,13 @@ def rankings(study: ClassificationStudy) -> pd.DataFrame:
             "score": ranks[labelled].astype(np.float64),
         }
     )
+
+
+def score_files(study: ClassificationStudy, score_kind: ScoreKind) -> dict[str, bytes]:
+    """Keep the scores that the observations do not imply, for the viewer. The rankings have only ranks."""
+    if score_kind is not ScoreKind.SCORES:
+        return {}
+    return {SCORES_FILE: pd.DataFrame(study.scores, study.cohort.cases, study.names).to_parquet()}
 
 
 def _fractions(

@@ -7,6 +7,7 @@ import numpy as np
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.task import Measurement, Request, Task
+from cohortgate.core.views import ShowCase, ViewRequest
 from cohortgate.formats.tables import model_of
 from cohortgate.formats.tables.label_lists import CORRECTION
 from cohortgate.formats.tables.patients import overlooked_patients
@@ -40,6 +41,7 @@ def measure(request: Request[ClassificationOptions]) -> Measurement:
     if options.target_sensitivity is not None and not sides.exclusive:
         options = options.model_copy(update={"split": _reported_split(known, request.listed, options)})
     study = ClassificationStudy.of(sides, known.select(request.listed, options), options)
+    files = metrics.score_files(study, score_kind)
 
     if sides.exclusive:
         decisions = by_highest_score(study, score_kind, options)
@@ -72,6 +74,7 @@ def measure(request: Request[ClassificationOptions]) -> Measurement:
             *_notes(study, score_kind, exclusive=sides.exclusive),
         ),
         model=model,
+        files=files,
         figures=figures(study, decisions.called, score_kind, exclusive=sides.exclusive),
     )
 
@@ -149,6 +152,12 @@ def _notes(study: ClassificationStudy, score_kind: ScoreKind, *, exclusive: bool
     return notes
 
 
+def _view(request: ViewRequest[ClassificationOptions]) -> ShowCase:
+    from cohortgate.tasks.classification.view import open_view
+
+    return open_view(request)
+
+
 TASK = Task(
     name="classification",
     version=1,
@@ -156,4 +165,5 @@ TASK = Task(
     measure=measure,
     panel=ClassificationPanel,
     quick=True,
+    view=_view,
 )

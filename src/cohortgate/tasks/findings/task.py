@@ -11,6 +11,7 @@ from cohortgate.core.errors import InputError, listing
 from cohortgate.core.hashing import digest
 from cohortgate.core.ids import unique_ids
 from cohortgate.core.task import Measurement, Request, Task
+from cohortgate.core.views import ShowCase, ViewRequest
 from cohortgate.formats.tables import column_key
 from cohortgate.formats.tables.label_table import spell_status
 from cohortgate.tasks.findings import plausibility
@@ -92,6 +93,12 @@ def _as_in_a_table(manifest: Labelled) -> Labelled:
     return replace(manifest, labels=respelled)
 
 
+def _view(request: ViewRequest[FindingsOptions]) -> ShowCase:
+    from cohortgate.tasks.findings.view import open_view
+
+    return open_view(request)
+
+
 TASK = Task(
     name="findings",
     version=1,
@@ -100,4 +107,5 @@ TASK = Task(
     linked_files=report_files,
     panel=FindingsPanel,
     quick=True,
+    view=_view,
 )

@@ -7,6 +7,7 @@ import pandas as pd
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.task import Measurement, Request, Task
+from cohortgate.core.views import ShowCase, ViewRequest
 from cohortgate.formats.tables import csv_bytes, model_of
 from cohortgate.formats.tables.patients import overlooked_patients
 from cohortgate.tasks.measurement.options import MeasurementOptions
@@ -64,6 +65,12 @@ def _values_file(study: Study) -> bytes:
     return csv_bytes(pd.concat(map(pd.DataFrame, parts)))
 
 
+def _view(request: ViewRequest[MeasurementOptions]) -> ShowCase:
+    from cohortgate.tasks.measurement.view import open_view
+
+    return open_view(request)
+
+
 TASK = Task(
     name="measurement",
     version=1,
@@ -72,4 +79,5 @@ TASK = Task(
     panel=MeasurementPanel,
     readers_in_columns=True,
     quick=True,
+    view=_view,
 )

@@ -11,6 +11,7 @@ from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
 from cohortgate.core.task import Measurement, Request, Task
+from cohortgate.core.views import ShowCase, ViewRequest
 from cohortgate.tasks.vlm import grading, metrics, notes, saved
 from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.corrections import corrections
@@ -139,4 +140,18 @@ def _model_in(files: Mapping[str, bytes]) -> str:
     return str(json.loads(files[GRADES_FILE].partition(b"\n")[0])["model"])
 
 
-TASK = Task(name="vlm", version=1, options=VlmOptions, measure=measure, model_in=_model_in, waivers=(JUDGE,))
+def _view(request: ViewRequest[VlmOptions]) -> ShowCase:
+    from cohortgate.tasks.vlm.view import open_view
+
+    return open_view(request)
+
+
+TASK = Task(
+    name="vlm",
+    version=1,
+    options=VlmOptions,
+    measure=measure,
+    model_in=_model_in,
+    waivers=(JUDGE,),
+    view=_view,
+)
