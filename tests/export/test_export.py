@@ -20,7 +20,9 @@ from cohortgate.core.figures import Gallery, Picture, Table
 from cohortgate.export.sources import read_contents
 from cohortgate.report.contents import CONTENTS_FILE, Contents
 from cohortgate.report.html import comparison_report
+from cohortgate.report.html.tables import Cell, HtmlTable
 from cohortgate.report.paper import drawings, file_bytes
+from cohortgate.report.table_files import as_latex
 from tests.report import scenes
 
 RELEASED = Path(__file__).parents[1] / "compatibility/v1"
@@ -219,3 +221,27 @@ def test_scoring_and_comparing_do_not_import_matplotlib(tmp_path):
         "cohortgate.compare(own, own).save('verdict'); assert 'matplotlib' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program, RELEASED / "measurement"], cwd=tmp_path, check=True)
+
+
+def test_a_failure_beside_a_wide_interval_is_explained(tmp_path):
+    before, after = np.full(20, 0.9), 0.89 + np.linspace(-0.002, 0.002, 20)
+    after[7] = 0
+    sides = (scenes.result({"dice": values}) for values in (before, after))
+    comparison = cohortgate.compare(*sides, {"watch": {"metric": "dice"}})
+    (check,) = comparison.checks
+    assert (check.verdict, check.low < 0 < check.high) == ("fail", True)
+    comparison.save(tmp_path / "verdict")
+    forest = read_contents(tmp_path / "verdict").figures["dice"]
+    assert check.reason in forest.subtitle
+    assert "despite the wide interval" in forest.rows[0].aside
+    assert forest.rows[0].aside in (tmp_path / "verdict/report.html").read_text()
+
+
+def test_latex_wraps_what_changed_and_sets_names_as_they_are():
+    row = [
+        Cell("a--b \N{MINUS SIGN}1 \N{GREEK CAPITAL LETTER SIGMA}"),
+        Cell("", changes=[("Size", "1", "2", "")]),
+    ]
+    text = as_latex("Broken", HtmlTable("broken", ["Case", "What changed"], [row], 2)).decode()
+    assert r"\begin{tabular}{lp{6cm}}" in text
+    assert r"a-{}-b $-$1 $\Sigma$ & Size: 1 $\rightarrow$ 2" in text

@@ -1,6 +1,7 @@
 import base64
 import io
 import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from PIL import Image
 
 import cohortgate
-from cohortgate.core.views import Film, Shape, Volume
+from cohortgate.core.views import CaseView, Fact, Film, Shape, Volume
 from cohortgate.report.drawing import draw_film, draw_slice
 from tests.tasks.segmentation.scenes import block, score
 from tests.volumes import write_in_orientation
@@ -55,6 +56,36 @@ def test_the_most_broken_case_is_drawn_only_on_request(bundles, cli):
     left, top, right, bottom = places(candidate, ORANGE)
     assert left > 448 / 2
     assert (right - left) / (bottom - top) == pytest.approx(14 / 34, abs=0.02)
+
+
+def test_an_evidence_archive_has_none_of_the_pictures(bundles, cli):
+    cli("compare", *bundles, "--out", "drawn", "--pictures", 1, "--images", "scans")
+    drawn = [base64.b64encode(png) for png in pictures_in("drawn")]
+    assert drawn[1] in Path("drawn/report_contents.json").read_bytes()
+    assert cli("report", "--evidence", "drawn", "--out", "a.zip").code == 0
+    with zipfile.ZipFile("a.zip") as archive:
+        assert "drawn/report_contents.json" in archive.namelist()
+        assert not [name for name in archive.namelist() for png in drawn if png in archive.read(name)]
+
+
+def test_a_view_that_fails_for_one_case_costs_only_its_rows(bundles, monkeypatch):
+    def show(case, metric, with_pixels):
+        return CaseView(facts=(Fact("Size", {"baseline": "small", "candidate": {"bad": "larger"}[case]}),))
+
+    monkeypatch.setattr("cohortgate.results.changes.case_viewer", lambda request: show)
+    comparison = cohortgate.compare(*bundles)
+    comparison.save("verdict")
+    page, lost = Path("verdict/report.html").read_text(), [own.case for own in comparison.judgement.broken]
+    assert f"What changed is left out of {lost.count('worst')} row" in page
+    assert page.count("larger") >= lost.count("bad") > 0
+
+
+def test_the_page_says_what_it_leaves_out_for_several_seeds(bundles):
+    write_in_orientation("new/fine.nii.gz", ORGAN + block(SIZE, (30, 31), (2, 3), (3, 4)), "RAS")
+    cohortgate.compare(bundles[0], [bundles[1], score("ref", "new")]).save("verdict", pictures=1)
+    page = Path("verdict/report.html").read_text()
+    assert "no one seed explains" in page
+    assert "the first seed of each side" in page
 
 
 def test_lost_files_are_told_in_place_of_a_picture(bundles):

@@ -61,7 +61,7 @@ def as_latex(found: Standings) -> bytes:
     headings, *rows = _texts(found, latex_escape, r"\textbf{{{}}}", stacked)
     return lines_bytes(
         [
-            rf"{LATEX_OPENING}. It needs \usepackage{{booktabs,adjustbox}}.",
+            rf"{LATEX_OPENING}. It needs \usepackage{{booktabs,graphicx}}.",
             *(f"% {printable(note)}" for note in [*found.notes, RULE]),
             *latex_table(
                 latex_escape(f"{wording.basis(found)} {_KEY}"),

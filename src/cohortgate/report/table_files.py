@@ -75,10 +75,14 @@ def as_markdown(title: str, table: HtmlTable) -> bytes:
 def as_latex(title: str, table: HtmlTable) -> bytes:
     """Return a table, which continues in more tables if it is longer than a page."""
     headings, *rows = _texts(table, latex_escape)
-    lines = [r"% It needs \usepackage{booktabs,adjustbox}."]
-    for start in range(0, len(rows), _ROWS_ON_A_PAGE):
+    lines = [r"% It needs \usepackage{booktabs,graphicx}."]
+    # Sentences on one line would shrink the whole table until it could not be read.
+    wraps = [any(cell.changes for cell in cells) for cells in zip(*table.rows, strict=True)]
+    columns = "".join("p{6cm}" if wrap else own for own, wrap in zip(_alignment(table), wraps, strict=True))
+    step = _ROWS_ON_A_PAGE // (2 if any(wraps) else 1)
+    for start in range(0, len(rows), step):
         caption = latex_escape(f"{title}, continued." if start else table_caption(title, table))
-        lines += latex_table(caption, _alignment(table), headings, rows[start : start + _ROWS_ON_A_PAGE])
+        lines += latex_table(caption, columns, headings, rows[start : start + step])
     return lines_bytes(lines)
 
 

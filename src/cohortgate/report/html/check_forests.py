@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeGuard
 
 from cohortgate.core.errors import counted
 from cohortgate.core.metric import Metric
@@ -15,6 +15,7 @@ from cohortgate.report.html.forest import MOST_ROWS, Bound, Forest, ForestRow
 
 _MOST_FORESTS = 10
 """Of single metrics by subgroup, and again of families of metrics."""
+_MOST_EXPLAINED = 3
 _URGENCY = ["fail", "inconclusive", "pass", "untested"]
 _BOUNDS = ("guarded", "worst case")
 _BETTER: dict[str, Literal["higher", "lower", "zero"]] = {
@@ -132,7 +133,7 @@ def _forest(
     change = "Change in distance from zero" if rule.from_zero else "Difference"
     return Forest(
         title=wording.with_guard(wording.with_unit(name, metric), rule),
-        subtitle=wording.demand_in_full(rule),
+        subtitle=" ".join([wording.demand_in_full(rule), *_wide_failures(shown, name)]),
         quantity=change if of_difference else "Share broken" if rule.broken_by else "Candidate",
         rows=[_row(figures, name, rule, judgement) for figures in shown],
         better=better,
@@ -159,7 +160,32 @@ def _possible(metric: Metric, rule: Check) -> tuple[float | None, float | None]:
     return (None, None) if low is None or high is None else (low - high, high - low)
 
 
+def _fails_despite_interval(figures: Difference) -> TypeGuard[Check]:
+    """Return whether the test for harm failed a check whose interval reaches the good side of its limit."""
+    if not isinstance(figures, Check) or figures.test == "never_worse":
+        return False
+    low, high = figures.low, figures.high
+    spans = low is not None and high is not None and low <= figures.limit <= high
+    return spans and figures.verdict == "fail" and bool(figures.reason)
+
+
+def _wide_failures(shown: Sequence[Difference], name: str) -> list[str]:
+    """Return a sentence for each row whose failure its interval does not explain."""
+    told = [
+        f"Why {_label(check, name)} fails: {check.reason}."
+        for check in filter(_fails_despite_interval, shown)
+    ]
+    more = wording.left_out(len(told) - _MOST_EXPLAINED, "reason", "verdict.json")
+    return [*told[:_MOST_EXPLAINED], *filter(None, [more])]
+
+
+def _label(figures: Difference, name: str) -> str:
+    return str(figures.slice) if figures.label == name else figures.subject
+
+
 def _aside(figures: Difference, judgement: Judgement) -> str:
+    if _fails_despite_interval(figures):
+        return "harm shown despite the wide interval"
     if not isinstance(figures, Check) or (figures.rule, figures.verdict) != ("watch", "pass"):
         return ""
     return "could detect nothing" if causes.is_blind(figures, judgement) else "no harm shown"
@@ -172,7 +198,7 @@ def _row(figures: Difference, name: str, rule: Check, judgement: Judgement) -> F
         else [wording.change(figures.baseline, figures.candidate)]
     )
     return ForestRow(
-        str(figures.slice) if figures.label == name else figures.subject,
+        _label(figures, name),
         ", ".join([*sides, counted(figures.patients, "patient")]),
         *_drawn(figures, rule),
         patients=figures.patients,

@@ -1,11 +1,11 @@
 """The report of a comparison."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from cohortgate.core.errors import listing
+from cohortgate.core.errors import counted, listing
 from cohortgate.core.figures import Figure
 from cohortgate.core.metric import leading_metrics
 from cohortgate.core.views import REFERENCE, Fact
@@ -21,14 +21,19 @@ from cohortgate.report.html.tables import Cell, HtmlTable
 from cohortgate.report.html.task_figures import figure_plates
 from cohortgate.report.html.verdict_page import verdict_report
 
-Facts: TypeAlias = Mapping[tuple[str, str], Sequence[Fact]]
-"""What the task says of a case and a metric."""
-
 _MOST_FACTS = 3
 _MOST_PAIRED = 4
 _MOST_ROWS = 60
 _MOST_SUSPECT_METRICS = 3
 _DIFFERENCE_HEADINGS = ["Baseline", "Candidate", "Difference", "Patients"]
+
+
+class Facts(NamedTuple):
+    """What the task says of each case and metric."""
+
+    found: Mapping[tuple[str, str], Sequence[Fact]]
+    why_not: str = ""
+    """Why a row is absent, if the task could otherwise have told."""
 
 
 def comparison_report(
@@ -51,9 +56,9 @@ def comparison_report(
         ],
         unpaired=listing(names[_MOST_PAIRED:], limit=6),
         change_limits=_change_limits(names, judgement),
-        broken=_changes("broken", judgement.broken, ruling, facts or {}),
+        broken=_changes("broken", judgement.broken, ruling, facts or Facts({})),
         pictures=pictures,
-        fixed=_changes("fixed", judgement.fixed, ruling, facts or {}),
+        fixed=_changes("fixed", judgement.fixed, ruling, facts or Facts({})),
         suspect_metrics=differences_table("suspect-metrics", judgement.check_reference.metrics),
         suspect_cases=_suspect_cases(ruling),
         history=differences_table("history", judgement.history.since_first) if judgement.history else None,
@@ -107,8 +112,11 @@ def _changes(change: str, listed: Sequence[CaseChange], ruling: ComparisonData, 
     ]
     if any(found.baseline is None or found.candidate is None for found in listed):
         remarks.append("A side with no value had nothing to get wrong, and counts as perfect.")
+    untold = sum((found.case, found.metric) not in facts.found for found in listed)
+    if untold and facts.why_not:
+        remarks.append(f"What changed is left out of {counted(untold, 'row')}: {facts.why_not}.")
     headings = ["Case", "Patient", "Metric", *_DIFFERENCE_HEADINGS[:3]]
-    told = [_what_changed(facts.get((found.case, found.metric), ())) for found in listed]
+    told = [_what_changed(facts.found.get((found.case, found.metric), ())) for found in listed]
     if any(told):
         for row, lines in zip(rows, told, strict=True):
             row.insert(3, Cell("", changes=lines))
