@@ -14,6 +14,8 @@ unexport PYTHONDONTWRITEBYTECODE
 # Score the demo's runs, and show their verdicts. dvc.lock and metrics/ stay as they are.
 demo: $(INSTALLED)
 	@.venv/bin/cohortgate demo
+	@echo "To see real DICOM images with both models' answers:  .venv/bin/cohortgate review data/runs/vlm"
+	@echo "To see the outlines behind the verdict on nodules:  .venv/bin/cohortgate review data/runs/nodules"
 	@echo "To browse these runs in MLflow:  . .venv/bin/activate && cohortgate ui"
 
 setup: $(INSTALLED)

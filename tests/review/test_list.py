@@ -71,6 +71,26 @@ def test_the_forest_has_the_verdicts_own_intervals():
     ]
 
 
+@pytest.mark.parametrize(
+    ("rule", "limits", "verdict"),
+    [
+        ({"metric": "dice", "margin": 0.1}, [-0.1], "pass"),
+        ({"metric": "error", "margin": 0.1}, [0.1], "pass"),
+        ({"metric": "dice", "at_least": 0.9}, [], "fail"),
+        ({"metric": "dice", "margin": 0.001, "statistic": "median"}, [], "fail"),
+    ],
+)
+def test_the_forest_has_every_verdict_and_only_the_limits_on_its_scale(rule, limits, verdict):
+    cases = pd.DataFrame({"case": range(400)})
+    for name, loss in (("old", 0), ("new", 0.01 + cases["case"] % 3 / 1000)):
+        values = 0.5 + cases["case"] / 4000 - loss
+        scores = cases.assign(dice=values, error=values)
+        cohortgate.score("table", cases, scores, lower_is_better=["error"]).save(name)
+    cohortgate.compare("old", "new", rules={"require": [rule]}).save("verdict")
+    (row,) = opened("verdict").forest({"metric": rule["metric"]})["rows"]
+    assert (row["limits"], row["verdict"], len(row["checks"])) == (limits, verdict, 1)
+
+
 @pytest.mark.parametrize("folder", ["verdict", "new"])
 def test_each_point_leads_to_its_own_cases(tables, folder):
     review = opened(folder)

@@ -38,6 +38,23 @@ def test_files_that_were_named_by_a_pattern_are_found_again():
     assert list(opened("new").view({"case": "a"}).volume.masks) == ["reference", "prediction"]
 
 
+def test_a_scan_that_changed_since_scoring_is_flagged_and_a_moved_one_is_not():
+    write_volumes()
+    shutil.copytree("new-files/ref", "scans")
+    cohortgate.score("segmentation", "new-files/ref", "new-files/pred", images="scans").save("new")
+    shutil.copy("new-files/pred/a.nii.gz", "scans/a.nii.gz")
+    (warning,) = opened("new").view({"case": "a"}).warnings
+    assert "a.nii.gz is not the image that was there" in warning
+    assert not opened("new").view({"case": "b"}).warnings
+    assert not opened("new", images="old-files/ref/{case}.nii.gz").view({"case": "a"}).warnings
+
+
+def test_a_ranking_of_score_tables_says_what_to_do(tables, cli):
+    cli("rank", "old.csv", "new.csv", "--out", "ranking")
+    with pytest.raises(InputError, match=r"names no bundles.*cohortgate score --out"):
+        opened("ranking")
+
+
 def test_paths_change_no_hash_and_lead_from_where_a_draft_ends_up(tables):
     with replace_folder(Path("deep/results")) as draft:
         Result.load("new").save(draft / "candidate")

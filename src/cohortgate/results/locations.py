@@ -6,7 +6,7 @@ project that is moved as a whole still finds them. They are only leads: what is 
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import Field
@@ -33,6 +33,8 @@ class Locations:
     bundle: Path | None = None
     """Where the result was loaded from, or last saved."""
     images: Path | None = None
+    scans: Mapping[str, str] = field(default_factory=dict)
+    """By case, a stamp of the scan that was there at scoring time."""
 
 
 class StoredBundle(Record):
@@ -48,6 +50,7 @@ class StoredLocations(Record):
     reference: str | None = None
     prediction: str | None = None
     images: str | None = None
+    scans: dict[str, str] = Field(default_factory=dict)
     bundles: dict[str, list[StoredBundle]] = Field(default_factory=dict)
     """For a verdict or a ranking: each side's or model's seeds."""
 
@@ -72,7 +75,7 @@ def inputs_file(folder: Path, own: Locations) -> dict[str, bytes]:
     reference, prediction, images = (
         _relative(path, folder) for path in (own.reference, own.prediction, own.images)
     )
-    stored = StoredLocations(reference=reference, prediction=prediction, images=images)
+    stored = StoredLocations(reference=reference, prediction=prediction, images=images, scans=dict(own.scans))
     return _file(stored) if reference or prediction else {}
 
 

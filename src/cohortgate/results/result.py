@@ -104,6 +104,7 @@ class Result(Scorecard):
             follow(path, stored.prediction),
             path.resolve(),
             follow(path, stored.images),
+            stored.scans,
         )
         observations = categorised(observations, cases)
         return cls(summary, observations, cases, files, figures, rankings=rankings, locations=locations)

@@ -35,6 +35,7 @@ from cohortgate.results.faults import check_measurement
 from cohortgate.results.locations import Locations, located
 from cohortgate.results.registry import NAMES, load_task
 from cohortgate.results.result import Result
+from cohortgate.results.scan_stamps import find_scans, stamps_of
 from cohortgate.stats.estimates import estimate_result
 
 
@@ -98,10 +99,18 @@ def score_task(
     executor: Executor,
 ) -> Result:
     result = summarise(task, *measure_task(task, reference, prediction, cohort, options, executor))
-    images = options.get("images") if "images" in task.options.UNHASHED else None  # Or it lists the cases.
-    return replace(
-        result, locations=Locations(located(reference), located(prediction), images=located(images))
-    )
+    result = replace(result, locations=Locations(located(reference), located(prediction)))
+    if "images" in task.options.UNHASHED:  # Otherwise that option lists the cases.
+        remember_images(result, options.get("images"), task)
+    return result
+
+
+def remember_images(result: Result, images: Source | None, task: Task[Any]) -> None:
+    """Note where a result's images are, and stamp its scans, so that a review can tell if they changed."""
+    if path := located(images):
+        options = task.options.parse(result.summary.options, source="The result's options")
+        scans = find_scans(path, result.case_table["case"].tolist(), options)
+        result.locations.images, result.locations.scans = path, stamps_of(scans)
 
 
 def measure_task(

@@ -1,13 +1,17 @@
 """Open results for their task's view of single cases."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cohortgate.core.views import ShowCase, Side, ViewRequest
+from cohortgate.core.errors import listing
+from cohortgate.core.views import CaseView, ShowCase, Side, ViewRequest
 from cohortgate.results.locations import located
 from cohortgate.results.registry import load_task
 from cohortgate.results.result import Result
+from cohortgate.results.scan_stamps import find_scans, stamps_of
 
 
 def view_request(
@@ -31,15 +35,37 @@ def view_request(
         )
         for name, own in results.items()
     )
-    references = [reference, *(own.locations.reference for own in reversed(list(results.values())))]
-    remembered = next(
-        filter(None, (located(own.locations.images) for own in reversed(list(results.values())))), None
-    )
-    images = images or (str(remembered) if remembered else None)
-    return ViewRequest(next(filter(None, map(located, references)), None), sides, images)
+    known = [own.locations for own in results.values()][::-1]
+    scans = images or _first_found(*(own.images for own in known))
+    reference = _first_found(reference, *(own.reference for own in known))
+    return ViewRequest(reference, sides, str(scans) if scans else None)
+
+
+def _first_found(*paths: Path | None) -> Path | None:
+    return next(filter(None, map(located, paths)), None)
 
 
 def case_viewer(request: ViewRequest[Any]) -> ShowCase | None:
-    """Return the function that shows a case, or None if the task has no view."""
-    view = load_task(request.sides[-1].result.task).view
-    return view(request) if view else None
+    """Return the function that shows a case and flags a changed scan, or None if the task has no view."""
+    if (open_view := load_task(request.sides[-1].result.task).view) is None:
+        return None
+    show, last = open_view(request), request.sides[-1]
+    stamps = {
+        side.name: side.result.locations.scans for side in request.sides if isinstance(side.result, Result)
+    }
+
+    @cache
+    def scans() -> dict[str, Path]:
+        return find_scans(request.images, last.result.case_table["case"].tolist(), last.options)
+
+    def show_checked(case: str, metric: str, pixels: bool) -> CaseView:
+        view = show(case, metric, pixels)
+        if not (pixels and any(case in own for own in stamps.values()) and case in scans()):
+            return view
+        now = stamps_of({case: scans()[case]}).get(case)
+        if not (sides := [name for name, own in stamps.items() if own.get(case, now) != now]):
+            return view
+        warning = f"{scans()[case]} is not the image that was there at the scoring of {listing(sides)}."
+        return replace(view, warnings=(*view.warnings, warning))
+
+    return show_checked

@@ -8,6 +8,7 @@ import numpy as np
 from cohortgate.core.observations import WHOLE, Slice
 from cohortgate.gate.verdict import Check, Verdict
 from cohortgate.report.digits import change, figure, span
+from cohortgate.report.wording import demand, is_of_difference
 from cohortgate.review.cases import CELLS, CHANGES, Cases, Filter
 
 
@@ -16,8 +17,7 @@ def forest(cases: Cases, metric: str, checks: Sequence[Check]) -> list[dict[str,
     rows = []
     for part in (WHOLE, *(part for part in cases.arms.slices if cases.arms.applies(metric, part))):
         own = [check for check in checks if (check.metric, check.slice) == (metric, part)]
-        # A verdict on the median, or on single cases, is not about the interval that is drawn.
-        drawn = [c for c in own if not c.statistic and c.rule in ("require", "watch") and not c.broken_by]
+        drawn = [check for check in own if _is_drawn(check, paired=cases.paired)]
         value, low, high, patients, sides = _estimate(cases, metric, part)
         rows.append(
             {
@@ -28,10 +28,27 @@ def forest(cases: Cases, metric: str, checks: Sequence[Check]) -> list[dict[str,
                 "patients": patients,
                 "text": figure(value, signed=cases.paired),
                 "detail": f"{sides}95% interval {span(low, high, signed=cases.paired)}",
-                "verdict": Verdict.worst(check.verdict for check in drawn) if drawn else None,
+                "verdict": Verdict.worst(check.verdict for check in own) if own else None,
+                "checks": [f"{check.subject}, {demand(check)}: {check.verdict}" for check in own],
+                "limits": sorted(
+                    {check.limit for check in drawn}
+                    | {-check.limit for check in drawn if check.good_side == "within"}
+                ),
             }
         )
     return rows
+
+
+def _is_drawn(check: Check, *, paired: bool) -> bool:
+    """Return whether a check's limit is on the plot's scale. One on the median or on cases is not."""
+    if (
+        check.rule not in ("require", "watch")
+        or check.statistic
+        or check.from_zero
+        or check.test == "broken_by"
+    ):
+        return False
+    return is_of_difference(check) == paired
 
 
 def _estimate(cases: Cases, metric: str, part: Slice) -> tuple[Any, Any, Any, int, str]:

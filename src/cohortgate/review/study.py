@@ -94,15 +94,10 @@ def _of_verdict(folder: Path, given: Given) -> Study:
     notes = []
     if judgement.method != METHOD:
         notes.append("An earlier statistical method gave this verdict. The intervals here are today's.")
-    if any(own.digest != side.result for role in results for own, side in _paired(results, judgement, role)):
+    judged = [side.result for side in (*judgement.baseline, *judgement.candidate)]
+    if [own.digest for seeds in results.values() for own in seeds] != judged:
         notes.append("The same files were scored again after this verdict. The values here are the new ones.")
     return Study(folder, results, given, judgement=judgement, notes=notes)
-
-
-def _paired(
-    results: Mapping[str, Sequence[Result]], judgement: Judgement, role: str
-) -> Iterator[tuple[Result, Side]]:
-    return zip(results[role], getattr(judgement, role), strict=True)
 
 
 def _leads(folder: Path, role: str, side: Side) -> Iterator[Path]:
@@ -142,5 +137,8 @@ def _of_ranking(folder: Path, given: Given) -> Study:
             lost.append(name)
     cause = f"{counted(len(lost), 'model')} had no saved bundle, or it has moved or changed: {listing(lost)}."
     if not results:
-        raise InputError(f"In {folder}, {cause} Save each with `cohortgate score --out`, and rank those.")
+        found = f"In {folder}, {cause}"
+        if not stored:
+            found = f"{folder} names no bundles, so it has no cases to show. Was it ranked from score tables?"
+        raise InputError(f"{found} Save each model with `cohortgate score --out`, and rank those folders.")
     return Study(folder, results, given, ranking=ranking, notes=[f"Left out, since {cause}"] if lost else [])

@@ -20,9 +20,9 @@ from cohortgate.pipeline.runs.plan import PLAN_FILE, OperatedModel, Plan, RunCon
 from cohortgate.pipeline.runs.predictions import locate
 from cohortgate.pipeline.runs.project import CONF, PROMOTED, STAGE_RUNS, read_runs
 from cohortgate.results.comparison import COMPARISON, VERDICT_FILE, Comparison, check, compare, read_judgement
-from cohortgate.results.locations import located
+from cohortgate.results.registry import load_task
 from cohortgate.results.result import BUNDLE, Result, read_summary
-from cohortgate.results.scoring import score_with
+from cohortgate.results.scoring import remember_images, score_with
 from cohortgate.results.stored import read_stored
 
 _SCORED, _NO_VERDICT = "inputs.json", "no-verdict.txt"
@@ -143,8 +143,8 @@ def score_run(
             )
     with replace_folder(run.bundle().parent, _RESULTS) as draft:
         for role, result in results.items():
-            if "images" in config.candidate.options:  # Other tasks' datasets may name a corpus of texts.
-                result.locations.images = result.locations.images or located(config.dataset.images)
+            if not result.locations.images and config.task != "findings":  # Its models are given reports.
+                remember_images(result, config.dataset.images, load_task(config.task))
             result.save(draft / role, name=config.systems[role].name)
         write_file(draft / _SCORED, json_text(plan.for_scoring))
     return results

@@ -20,7 +20,7 @@ function ticks(low, high, count) {
 
 export function forest(rows, metric, { sides, metrics }) {
   const isPaired = sides.length > 1;
-  const ends = rows.flatMap((row) => [row.low, row.value, row.high]).filter((own) => own != null);
+  const ends = rows.flatMap((row) => [row.low, row.value, row.high, ...row.limits]).filter((own) => own != null);
   if (isPaired || !ends.length) ends.push(0);
   const [low, high] = [Math.min(...ends), Math.max(...ends)];
   const share = low < high ? scale(low, high, 5, 95) : () => 50;
@@ -30,7 +30,7 @@ export function forest(rows, metric, { sides, metrics }) {
 
   const drawn = rows.map((row, at) => {
     const subgroup = row.axis ? { [row.axis]: row.level } : {};
-    const title = `${row.detail}, ${counted(row.patients, "patient")}${row.verdict ? `: ${row.verdict}` : ""}`;
+    const title = [`${row.detail}, ${counted(row.patients, "patient")}`, ...row.checks].join("\n");
     return [
       row.axis && row.axis !== rows[at - 1].axis && h("h3", null, named(row.axis)),
       link(
@@ -42,6 +42,7 @@ export function forest(rows, metric, { sides, metrics }) {
           "svg",
           null,
           rule != null && svg("line", { class: "rule", x1: x(rule), x2: x(rule), y1: 0, y2: "100%" }),
+          row.limits.map((own) => svg("line", { class: "limit", x1: x(own), x2: x(own), y1: 0, y2: "100%" })),
           row.low != null && row.high != null && svg("line", { x1: x(row.low), x2: x(row.high), y1: "50%", y2: "50%" }),
           row.value != null && svg("circle", { cx: x(row.value), cy: "50%", r: 3.5 }),
         ),
@@ -51,10 +52,14 @@ export function forest(rows, metric, { sides, metrics }) {
     ];
   });
   const axis = ticks(low, high, 3).map((own) => svg("text", { x: x(own), y: 15 }, brief(own)));
+  const key = [
+    rows.some((row) => row.limits.length) && ` A dashed line is the rule's ${isPaired ? "margin" : "goal"}.`,
+    rows.some((row) => row.verdict) && " A row's worst check is ✓ pass, ? inconclusive or ✕ fail. Point at it for its rules.",
+  ];
   const what = isPaired ? `The value of ${sides[1]} minus ${sides[0]}` : "The value";
   return [
     h("h2", null, named(metric), " by subgroup"),
-    h("p", { class: "quiet" }, `${what}, with its 95% interval and patients. ${BETTER[metrics[metric].direction]}`),
+    h("p", { class: "quiet" }, `${what}, with its 95% interval and patients. ${BETTER[metrics[metric].direction]}`, key),
     drawn,
     h("div", { class: "tree axis" }, h("span"), h("span"), svg("svg", null, axis)),
   ];
