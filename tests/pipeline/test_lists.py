@@ -53,6 +53,7 @@ def test_a_trace_has_its_scores_and_fails_with_its_case(project, repro, tmp_path
         assert (info.state, found["passed"].value) == (state, passed)
         assert found["dice/fg"].value == pytest.approx(dice)
     assert found["passed"].rationale == "Too short."
+    assert (info.request_preview, info.response_preview) == ("case-12", "[Too short.] A rod.")
 
 
 def test_a_baseline_is_logged_once_beside_its_candidate(project, cli, repro):

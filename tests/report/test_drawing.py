@@ -80,6 +80,13 @@ def test_a_view_that_fails_for_one_case_costs_only_its_rows(bundles, monkeypatch
     assert page.count("larger") >= lost.count("bad") > 0
 
 
+def test_a_mask_that_only_moved_is_said_to_have_the_same_volume(bundles):
+    for case in ("fine", "bad", "worst"):
+        write_in_orientation(f"new/{case}.nii.gz", np.roll(ORGAN, 8 * (case == "bad"), axis=0), "RAS")
+    cohortgate.compare(bundles[0], score("ref", "new")).save("verdict")
+    assert "volumes, counts or labels do not differ" in Path("verdict/report.html").read_text()
+
+
 def test_the_page_says_what_it_leaves_out_for_several_seeds(bundles):
     write_in_orientation("new/fine.nii.gz", ORGAN + block(SIZE, (30, 31), (2, 3), (3, 4)), "RAS")
     cohortgate.compare(bundles[0], [bundles[1], score("ref", "new")]).save("verdict", pictures=1)

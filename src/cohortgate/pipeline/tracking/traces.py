@@ -179,14 +179,18 @@ def _stamp_ns(event: Event) -> int | None:
 
 def _info(trace_id: str, experiment: str, run_id: str, whole: _Step, grade: Grade) -> TraceInfo:
     case = _shortened(whole.name, _LONGEST_NAME)
+    # MLflow's list shows these two texts, and by default neither tags nor assessments.
+    asked = ": ".join(map(str, filter(None, [case, whole.inputs["question"]])))
+    failure = whole.error and f"[{whole.error}]"
+    answered = " ".join(map(str, filter(None, [failure, whole.outputs["answer"]])))
     return TraceInfo(
         trace_id=trace_id,
         trace_location=TraceLocation.from_experiment_id(experiment),
         request_time=whole.start_ns // _MILLISECOND_NS,
         execution_duration=(whole.end_ns - whole.start_ns) // _MILLISECOND_NS,
         state=TraceState.ERROR if whole.error else TraceState.OK,
-        request_preview=_shortened(whole.inputs["question"] or "", _LONGEST_PREVIEW),
-        response_preview=_shortened(whole.outputs["answer"] or whole.error or "", _LONGEST_PREVIEW),
+        request_preview=_shortened(asked, _LONGEST_PREVIEW),
+        response_preview=_shortened(answered, _LONGEST_PREVIEW),
         trace_metadata={TraceMetadataKey.SOURCE_RUN: run_id, "mlflow.trace_schema.version": "3"},
         tags={TraceTagKey.TRACE_NAME: case, "case": case},
         assessments=[*_feedback(trace_id, grade)],

@@ -162,7 +162,7 @@ def _possible(metric: Metric, rule: Check) -> tuple[float | None, float | None]:
 
 def _fails_despite_interval(figures: Difference) -> TypeGuard[Check]:
     """Return whether the test for harm failed a check whose interval reaches the good side of its limit."""
-    if not isinstance(figures, Check) or figures.test == "never_worse":
+    if not isinstance(figures, Check) or figures.rule not in ("require", "watch"):
         return False
     low, high = figures.low, figures.high
     spans = low is not None and high is not None and low <= figures.limit <= high

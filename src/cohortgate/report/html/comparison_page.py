@@ -112,11 +112,13 @@ def _changes(change: str, listed: Sequence[CaseChange], ruling: ComparisonData, 
     ]
     if any(found.baseline is None or found.candidate is None for found in listed):
         remarks.append("A side with no value had nothing to get wrong, and counts as perfect.")
-    untold = sum((found.case, found.metric) not in facts.found for found in listed)
-    if untold and facts.why_not:
+    own_facts = [facts.found.get((found.case, found.metric)) for found in listed]
+    told = [_what_changed(own or ()) for own in own_facts]
+    if alike := sum(bool(own) and not lines for own, lines in zip(own_facts, told, strict=True)):
+        remarks.append(f"In {counted(alike, 'row')}, the sides' volumes, counts or labels do not differ.")
+    if facts.why_not and (untold := own_facts.count(None)):
         remarks.append(f"What changed is left out of {counted(untold, 'row')}: {facts.why_not}.")
     headings = ["Case", "Patient", "Metric", *_DIFFERENCE_HEADINGS[:3]]
-    told = [_what_changed(facts.found.get((found.case, found.metric), ())) for found in listed]
     if any(told):
         for row, lines in zip(rows, told, strict=True):
             row.insert(3, Cell("", changes=lines))
