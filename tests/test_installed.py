@@ -104,6 +104,8 @@ def test_every_task_and_command_loads_with_no_extra(machine):
         "True",
         "False",
     ]
+    static = "cohortgate/review/static"
+    assert set(os.listdir(machine.site / static)) == set(os.listdir(REPOSITORY / "src" / static))  # noqa: PTH208
     assert "needs the extra `demo`" in machine.run("$bin/cohortgate init demo --demo", 2)
 
 

@@ -122,6 +122,7 @@ def test_a_run_and_its_metrics_stand_for_its_verdict(tables):
     Path("metrics/main").mkdir(parents=True)
     Path("metrics/main/plan.json").write_text("{}")
     assert listed(opened("metrics/main")) == listed(opened("data/runs/main")) == WORST_FIRST
+    assert opened("metrics/main").outline({})["name"] == "main"
     shutil.rmtree("data")
     with pytest.raises(InputError, match="dvc pull"):
         opened("metrics/main")

@@ -162,5 +162,5 @@ def test_a_report_quotes_no_answer_of_a_vlm(tmp_path):
     old = cohortgate.score("vlm", tasks, file)
     file.write_text(file.read_text().replace("There is a pneumothorax", "A zebra"))
     page = report(old, cohortgate.score("vlm", tasks, file), tmp_path / "verdict")
-    assert "Answer: right → " in page
+    assert "Answer: correct → " in page
     assert "zebra" not in page

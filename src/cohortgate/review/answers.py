@@ -48,7 +48,7 @@ class Review:
             subgroups.setdefault(str(axis), []).append(str(level))
         judgement, result = study.judgement, next(iter(cases.sides.values()))[0]
         return {
-            "name": study.folder.resolve().name,
+            "name": study.name,
             "task": result.task,
             "title": side_names(judgement) if judgement else None,
             "verdict": judgement and judgement.verdict,

@@ -41,6 +41,12 @@ class Study:
     notes: Sequence[str] = field(default_factory=tuple)
 
     @property
+    def name(self) -> str:
+        """The folder's name or, in a project, the run's."""
+        folder = self.folder.resolve()
+        return folder.parent.name if folder.match("data/runs/*/comparison") else folder.name
+
+    @property
     def predictions(self) -> dict[str, Path]:
         """The predictions that the user gave, by side."""
         given = {"baseline": self.given.baseline_prediction, list(self.results)[-1]: self.given.prediction}

@@ -47,8 +47,8 @@ export async function showCase(main, outline, signal) {
       marking(found, outline, signal),
       warnings,
       facts,
-      h("section", null, h("h3", null, ["Scores", ...found.within].join(" of the items with ")), values(found.values, outline)),
       texts,
+      h("section", null, h("h3", null, ["Scores", ...found.within].join(" of the items with ")), values(found.values, outline)),
       h("dl", null, Object.entries(about).map(([key, text]) => [h("dt", null, named(key)), h("dd", null, named(text))])),
     ),
   );
@@ -64,7 +64,8 @@ export async function showCase(main, outline, signal) {
   show(warnings, view.warnings.map((text) => h("p", { class: "warning" }, text)));
   if (!view.volume && !view.films.length) {
     const words = tabled || told.length ? [tabled, told] : h("p", { class: "empty" }, "There is no picture of this case.");
-    show(stage, h("div", { class: "texts" }, words));
+    const hint = tabled && !view.warnings.length && h("p", { class: "empty" }, "This case has no image here. --images says where images are.");
+    show(stage, h("div", { class: "texts" }, words, hint));
     return;
   }
   show(facts, tabled);

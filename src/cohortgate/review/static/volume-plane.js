@@ -140,6 +140,7 @@ export class Plane {
   drawShapes(pen, { left, top, dx, dy }) {
     const { index } = this.slice;
     const sides = this.view.sides.filter((side) => side.shown);
+    const labels = [];
     sides.forEach(({ name, colour }, order) => {
       for (const { side, low, high, round, outcome, label } of this.volume.shapes) {
         if (side !== name || low[this.axis] >= index + 1 || high[this.axis] <= index) continue;
@@ -153,7 +154,11 @@ export class Plane {
         Object.assign(pen, { lineWidth: 2, lineCap: "butt", strokeStyle: colour }).stroke();
         pen.setLineDash([]);
         const words = outcome === "reference" ? label : `${outcome} ${label}`;
-        write(pen, words, x + w + 5, y + h / 2 + (order - 1) * 15, "left", colour);
+        // A label moves down until it covers no other, since "ignored" must not hide "missed".
+        const own = { from: x + w + 5, to: x + w + 5 + pen.measureText(words).width, y: y + h / 2 - 15 };
+        while (labels.some((other) => other.from < own.to && own.from < other.to && Math.abs(other.y - own.y) < 14)) own.y += 5;
+        if (words) labels.push(own);
+        write(pen, words, own.from, own.y, "left", colour);
       }
     });
   }

@@ -64,7 +64,8 @@ def _outcome(grades: Sequence[Grade]) -> str:
 def _word(grade: Grade) -> str:
     if grade.status != "graded":
         return grade.status
-    return "right" if grade.passed else _FAILURES.get(grade.failure_class or "", "wrong")
+    # Beside an image, "right" would be read as the patient's side.
+    return "correct" if grade.passed else _FAILURES.get(grade.failure_class or "", "wrong")
 
 
 def _told(answers: Sequence[Transcript], grades: Sequence[Grade]) -> Iterator[tuple[str, str]]:
