@@ -42,17 +42,24 @@ class LinePlot(_Titled):
     diagonal: bool = False
     """Draw y = x, as for ROC and calibration."""
     mark: MarkedPoint | None = None
+    """One point that is ringed, and described in the legend."""
+    marks: tuple[MarkedPoint, ...] = Field((), exclude_if=lambda marks: not marks)
+    """Points with a short label beside each, such as readers on a ROC curve."""
+
+    @property
+    def _marked(self) -> list[MarkedPoint]:
+        return [*self.marks, *([self.mark] if self.mark else [])]
 
     @property
     def xs(self) -> list[float]:
         """Every x that the axis must hold."""
-        marked = [self.mark.x] if self.mark else []
+        marked = [mark.x for mark in self._marked]
         return [*(x for series in self.series for x, _ in series.points), *marked, *(self.x_range or ())]
 
     @property
     def ys(self) -> list[float]:
         defined = [y for series in self.series for _, y in series.points if y is not None]
-        return [*defined, *([self.mark.y] if self.mark else []), *(self.y_range or ())]
+        return [*defined, *(mark.y for mark in self._marked), *(self.y_range or ())]
 
     @model_validator(mode="after")
     def _drawable(self) -> Self:

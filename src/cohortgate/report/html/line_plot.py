@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from cohortgate.core.errors import listing
-from cohortgate.core.figures import LinePlot, Series
+from cohortgate.core.figures import LinePlot, MarkedPoint, Series
 from cohortgate.report import wording
-from cohortgate.report.html.chart import FULL, MARKERS, PHONE, Chart, Marker
+from cohortgate.report.html.chart import FULL, LETTER_WIDTH, MARKERS, PHONE, Chart, Marker, shortened
 from cohortgate.report.html.scale import Scale
 
 _MOST_SERIES = 24
 _MOST_MARKERS = 25
+_LABEL_HEIGHT = 13
 _LINE_WIDTH = 0.004
 """About a pixel, as a share of an axis."""
 
@@ -40,12 +41,33 @@ def line_charts(sides: Mapping[str, LinePlot]) -> tuple[list[Chart], str]:
                 chart.stamp(f"ring {side}", "ring", x.share([mark.x]), y.share([mark.y]))
                 text = f"{_named(mark.label, side)} ({wording.figure(mark.x)}, {wording.figure(mark.y)})"
                 chart.key(text, ("ring", f"ring {side}"))
+        _labelled(chart, list(dict.fromkeys(mark for own in plots for mark in own.marks)), x, y)
         return chart
 
     starts = range(0, min(len(names), _MOST_SERIES), len(MARKERS))
     charts = [replace(draw(start, FULL), narrow=draw(start, PHONE)) for start in starts]
     left_out = wording.left_out(len(names) - _MOST_SERIES, "curve", "figures.json")
     return charts, " ".join(filter(None, [*_hidden(plots, x, y), left_out]))
+
+
+def _labelled(chart: Chart, marks: Sequence[MarkedPoint], x: Scale, y: Scale) -> None:
+    """Draw points with their labels. A label that would cover another moves down, on a thin line."""
+    width, row = chart.right - chart.left, _LABEL_HEIGHT / chart.plot_height
+    taken: list[tuple[float, float, float]] = []
+    for mark in sorted(marks, key=lambda mark: -mark.y):
+        across, up, text = float(x.share(mark.x)), float(y.share(mark.y)), shortened(mark.label, 20)
+        length, gap = LETTER_WIDTH * len(text) / width, 12 / width
+        way = 1 if across + gap + length <= 1 else -1
+        start = across + way * gap
+        left, right = sorted([start, start + way * length])
+        near = [at for low, high, at in taken if low < right and left < high]
+        places = [up + step * row for step in (*range(-1, -20, -1), *range(20))]
+        free = (at for at in places if row / 2 < at < 1 and all(abs(at - own) > row * 0.99 for own in near))
+        height = next(free, up)
+        taken.append((left, right, height))
+        chart.line("origin", [across, start - way * 2 / width], [up, height])
+        chart.stamp("marker named", "diamond", [across], [up])
+        chart.write("count start" if way > 0 else "count end", start, height, text)
 
 
 def _hidden(plots: Sequence[LinePlot], x: Scale, y: Scale) -> list[str]:
