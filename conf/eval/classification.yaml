@@ -21,3 +21,5 @@ model: null
 # In no fingerprint
 columns: null
 statistics: null
+calibration: null
+net_benefit: null

@@ -1,8 +1,8 @@
 """A task's own figures, as plain data. The report draws them, and knows nothing of what they mean."""
 
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, model_validator
 
 
 class _Part(BaseModel):
@@ -17,17 +17,63 @@ class _Titled(_Part):
     y_label: str
 
 
-class Series(_Part):
-    """Points joined in the order given. A y of None is undefined, and breaks the line."""
-
-    name: str
-    points: tuple[tuple[float, float | None], ...]
+def _if_set(default: object) -> Any:
+    """Declare a field that is not stored at its default, so that a figure without it keeps its bytes."""
+    return Field(default, exclude_if=lambda value: value == default)
 
 
 class MarkedPoint(_Part):
     x: float
     y: float
     label: str
+
+
+class Histogram(_Part):
+    """Counts between edges along x, drawn under a curve: one set upwards, and optionally one downwards."""
+
+    edges: Annotated[tuple[float, ...], Field(min_length=2)]
+    above: tuple[NonNegativeFloat, ...]
+    below: tuple[NonNegativeFloat, ...] = ()
+
+    @model_validator(mode="after")
+    def _drawable(self) -> Self:
+        if {len(self.above), len(self.below or self.above)} != {len(self.edges) - 1}:
+            raise ValueError(f"the edges ask for {len(self.edges) - 1} counts")
+        return self
+
+
+class Series(_Part):
+    """Points joined in the order given. A y of None is undefined, and breaks the line."""
+
+    name: str
+    points: tuple[tuple[float, float | None], ...]
+    band: tuple[tuple[float, float, float], ...] = _if_set(())
+    """A shaded range, as x, low and high."""
+    mark: MarkedPoint | None = _if_set(None)
+    """A ringed point, such as the operating point."""
+    summary: str = _if_set("")
+    """A few words for the legend, such as the area."""
+    guide: "Series | None" = _if_set(None)
+    """A grey line to judge it by, such as chance."""
+    histogram: Histogram | None = _if_set(None)
+
+    @property
+    def xs(self) -> list[float]:
+        """Every x that the axis must hold."""
+        return [
+            *(point[0] for point in (*self.points, *self.band)),
+            *([self.mark.x] if self.mark else ()),
+            *(self.guide.xs if self.guide else ()),
+            *(self.histogram.edges if self.histogram else ()),
+        ]
+
+    @property
+    def ys(self) -> list[float]:
+        return [
+            *(y for point in (*self.points, *self.band) for y in point[1:] if y is not None),
+            *([self.mark.y] if self.mark else ()),
+            *(self.guide.ys if self.guide else ()),
+        ]
 
 
 class LinePlot(_Titled):
@@ -43,8 +89,12 @@ class LinePlot(_Titled):
     """Draw y = x, as for ROC and calibration."""
     mark: MarkedPoint | None = None
     """One point that is ringed, and described in the legend."""
-    marks: tuple[MarkedPoint, ...] = Field((), exclude_if=lambda marks: not marks)
+    marks: tuple[MarkedPoint, ...] = _if_set(())
     """Points with a short label beside each, such as readers on a ROC curve."""
+    apart: bool = _if_set(False)
+    """Give each series a small chart, with axes of its own."""
+    square_root: bool = _if_set(False)
+    """Give both axes one square-root scale from zero, which spreads out small values."""
 
     @property
     def _marked(self) -> list[MarkedPoint]:
@@ -54,17 +104,19 @@ class LinePlot(_Titled):
     def xs(self) -> list[float]:
         """Every x that the axis must hold."""
         marked = [mark.x for mark in self._marked]
-        return [*(x for series in self.series for x, _ in series.points), *marked, *(self.x_range or ())]
+        return [*(x for series in self.series for x in series.xs), *marked, *(self.x_range or ())]
 
     @property
     def ys(self) -> list[float]:
-        defined = [y for series in self.series for _, y in series.points if y is not None]
+        defined = [y for series in self.series for y in series.ys]
         return [*defined, *(mark.y for mark in self._marked), *(self.y_range or ())]
 
     @model_validator(mode="after")
     def _drawable(self) -> Self:
         if self.log2_x and (self.diagonal or min(self.xs, default=1) <= 0):
             raise ValueError("a log-2 axis holds only positive x, and no diagonal")
+        if self.square_root and (self.log2_x or min(self.xs + self.ys, default=0) < 0):
+            raise ValueError("a square-root scale holds no negative value, and is not log-2")
         if len({series.name for series in self.series}) < len(self.series):
             raise ValueError("two series have one name")
         return self

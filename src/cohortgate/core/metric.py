@@ -43,7 +43,9 @@ class Metric(BaseModel):
     ranking: Ranking | None = None
     """What a metric that ranks many cases reads. Such a metric has no value for a single case."""
     direction: Literal["higher", "lower", "zero"] = "higher"
-    """Which way is better. `zero` is for a signed bias."""
+    """Which way is better. `zero` is for a signed bias, which is best at its `ideal`."""
+    ideal: float = Field(0.0, exclude_if=lambda value: not value)
+    """Where the direction is `zero`, the value that has no bias, such as 1 for a slope."""
     unit: str = ""
     range: tuple[float | None, float | None] = (None, None)
     proportion: bool = False
@@ -67,8 +69,8 @@ class Metric(BaseModel):
         return 1 if self.direction == "higher" else -1
 
     def score(self, values: Values) -> Values:
-        """Return what the direction is about: the values, or for a signed bias their distance from zero."""
-        return abs(values) if self.direction == "zero" else values
+        """Return what the direction is about: the values, or for a signed bias their distance from ideal."""
+        return abs(values - self.ideal) if self.direction == "zero" else values
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -92,7 +94,7 @@ class Metric(BaseModel):
     @property
     def best(self) -> float | None:
         """The best value possible, where there is one."""
-        return {"higher": self.range[1], "lower": self.range[0], "zero": 0.0}[self.direction]
+        return {"higher": self.range[1], "lower": self.range[0], "zero": self.ideal}[self.direction]
 
     @property
     def stand_in(self) -> float | None:
@@ -106,7 +108,7 @@ class Metric(BaseModel):
     def quantile(self, name: str, statistic: str) -> "Metric":
         """Declare a `median` or a percentile, such as `p95`, of the cases of this metric, called `name`."""
         level = 0.5 if statistic == "median" else int(statistic.removeprefix("p")) / 100
-        kept = self.model_dump(include={"direction", "unit", "range"})
+        kept = self.model_dump(include={"direction", "ideal", "unit", "range"})
         return Metric(estimator="quantile", inputs=(name,), parameters={"level": level}, **kept)
 
 

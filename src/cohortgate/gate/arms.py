@@ -45,7 +45,7 @@ class CaseValues:
         """Return by how much each case got better."""
         if metric.direction != "zero":
             return metric.sign * self.difference
-        before = np.nan_to_num(self.baseline)
+        before = np.nan_to_num(self.baseline - metric.ideal)
         return np.asarray(np.abs(before) - np.abs(before + self.difference))
 
     def worse(self, metric: Metric, by: float = 0.0) -> Mask:

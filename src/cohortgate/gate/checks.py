@@ -25,6 +25,7 @@ def check_of(claim: Claim, target: Target, arms: Arms, **stated: Any) -> Check:
         "worst_case": worst_case if math.isfinite(worst_case) else None,
         "patients": claim.contrast.patients,
         "from_zero": claim.quantity.from_zero,
+        "ideal": claim.contrast.metric.ideal,
         "good_side": "above" if claim.sign > 0 else "below",
     }
     return Check(**arms.difference(*target).model_dump() | rounded(figures | stated), limit=claim.limit + 0.0)

@@ -109,7 +109,9 @@ class Claim:
         reach = -float(special.stdtrit(student.freedom, [first_step(tests), 1 - _POWER]).sum())
         if self.quantity.from_zero and (mirrored := replace(self.contrast, mirrored=True).confidence()):
             # The candidate must also be told from a bias of the baseline's size and the other sign.
-            beyond = reach * mirrored.student().error - 2 * abs(self.contrast.baseline_value)
+            beyond = reach * mirrored.student().error - 2 * self.contrast.metric.score(
+                self.contrast.baseline_value
+            )
             if beyond > reach * student.error:
                 return margin + beyond
         if not self.contrast.metric.proportion:

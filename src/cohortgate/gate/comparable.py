@@ -18,7 +18,7 @@ from cohortgate.gate.overlap import Overlap, differences, predicts_alike
 from cohortgate.gate.waivers import WaivableError, chosen_waivers, waived
 from cohortgate.stats.coverage import SAY_UNDEFINED, Coverage, ranks_cases
 
-_DEFINING = ("direction", "estimator", "unit", "ranking", "inputs", "parameters")
+_DEFINING = ("direction", "ideal", "estimator", "unit", "ranking", "inputs", "parameters")
 _SCORE_AGAIN = "Score both models again with the same reference and cohort table."
 _WAYS_ON = (
     "Score the baseline's predictions again on the new cohort. If they do not cover it, pass --on shared "

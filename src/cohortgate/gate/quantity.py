@@ -13,7 +13,7 @@ from cohortgate.stats.harm import Harm
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
-    """A contrast, or with `from_zero` the candidate's distance from zero less the baseline's."""
+    """A contrast, or with `from_zero` the candidate's distance from the ideal less the baseline's."""
 
     contrast: Contrast
     from_zero: bool = False
@@ -21,13 +21,17 @@ class Quantity:
     @property
     def value(self) -> float:
         """The estimate, which is 0 where only rounding sets it off from that."""
-        value = float(np.max([np.min([sign * way.value for sign, way in row]) for row in self._terms]))
+        value = float(
+            np.max(
+                [np.min([sign * (way.value - self._origin(way)) for sign, way in row]) for row in self._terms]
+            )
+        )
         return value * 0 if abs(value) <= self.contrast.noise else value
 
     def bound(self, guard: Guard, side: int, copies: float = 1.0) -> float:
         """Return the lower (-1) or upper (1) bound under a guard. NaN where there is none."""
         bounds = [
-            [sign * guarded_bound(way, guard, sign * side, copies) for sign, way in row]
+            [sign * (guarded_bound(way, guard, sign * side, copies) - self._origin(way)) for sign, way in row]
             for row in self._terms
         ]
         return float(np.min(bounds, axis=1).max())
@@ -38,8 +42,15 @@ class Quantity:
 
     def harm(self, limit: float, good_side: int) -> Harm:
         """Return the test that decides whether the quantity is on the bad side of a limit."""
-        rows = [[Harm(way, sign * limit, sign * good_side) for sign, way in row] for row in self._terms]
+        rows = [
+            [Harm(way, sign * limit + self._origin(way), sign * good_side) for sign, way in row]
+            for row in self._terms
+        ]
         return min((max(row, key=lambda harm: harm.p_value) for row in rows), key=lambda harm: harm.p_value)
+
+    def _origin(self, way: Contrast) -> float:
+        """Return what a contrast is when every system has the ideal value."""
+        return way.metric.ideal * round(float(way.coefficients.sum())) if self.from_zero else 0.0
 
     @cached_property
     def _terms(self) -> list[list[tuple[int, Contrast]]]:

@@ -70,6 +70,7 @@ def check_sentinels(cases: Sequence[str], arms: Arms) -> list[Check]:
                         good_side="above" if metric.sign > 0 else "below",
                         patients=1,
                         from_zero=metric.direction == "zero",
+                        ideal=metric.ideal,
                         estimate=rounded(float(estimates[row])),
                         **rounded({"baseline": before, "candidate": after, "difference": change}),
                     )

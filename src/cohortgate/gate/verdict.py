@@ -78,6 +78,8 @@ class Check(Difference):
     limit: float
     good_side: Literal["above", "below", "within"]
     from_zero: bool = False
+    ideal: float = Field(0.0, exclude_if=lambda value: not value)
+    """The metric's best value, where `within` and `from_zero` measure from that and not from zero."""
     guard: Guard | None = None
     guarded: float | None = None
     """For `require`: the bound under the guard, which a pass needs on the good side of the limit."""

@@ -67,12 +67,13 @@ class Gaps:
     def _worst(self, name: str, at: int) -> float:
         metric, sums = self._declarations[name], self._sums[name]
         # A signed error is put on the side to which the model already leans, so that it cancels nothing.
-        is_high = sums.numerator[at].sum() >= 0 if metric.direction == "zero" else metric.direction == "lower"
+        lean = sums.numerator[at].sum() - metric.ideal * sums.denominator[at].sum()
+        is_high = lean >= 0 if metric.direction == "zero" else metric.direction == "lower"
         if (end := metric.range[bool(is_high)]) is not None:
             return end
         values = ratio(sums.numerator, sums.denominator)
         if metric.direction == "zero":
-            return float(np.nanmax(np.abs(values))) * (1 if is_high else -1)
+            return metric.ideal + float(np.nanmax(metric.score(values))) * (1 if is_high else -1)
         return float(np.nanmax(values) if is_high else np.nanmin(values))
 
 

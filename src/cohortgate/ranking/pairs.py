@@ -48,7 +48,8 @@ def p_values(
     found = _p_values(contrast, values[1] - values[0])
     if contrast.metric.direction != "zero":
         return found
-    return np.maximum(found, _p_values(replace(contrast, mirrored=True), values[1] + values[0]))
+    total = values[1] + values[0] - 2 * contrast.metric.ideal
+    return np.maximum(found, _p_values(replace(contrast, mirrored=True), total))
 
 
 def holm_rows(p: Floats) -> Floats:

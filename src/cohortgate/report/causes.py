@@ -31,7 +31,8 @@ def _shown_harm(check: Check) -> float:
     ends = [end for end in (check.low, check.high) if end is not None] or [check.estimate or 0.0]
     if check.good_side == "above":
         return check.limit - max(ends)
-    return min(map(abs, ends) if check.good_side == "within" else ends) - check.limit
+    distances = [abs(end - check.ideal) for end in ends]
+    return min(distances if check.good_side == "within" else ends) - check.limit
 
 
 def _clarity(check: Check) -> float:

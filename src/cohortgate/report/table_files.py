@@ -38,7 +38,9 @@ def forest_table(forest: Forest) -> HtmlTable:
         estimate, interval = forest.figures(row)
         details = [part for part in row.detail.split(", ") if part != counted(row.patients, "patient")]
         bounds = {
-            own.name: Cell(own.text, value=abs(own.value) if forest.better == "zero" else own.value)
+            own.name: Cell(
+                own.text, value=abs(own.value - forest.ideal) if forest.better == "zero" else own.value
+            )
             for own in row.bounds
         }
         rows.append(

@@ -71,10 +71,20 @@ def is_of_difference(check: Check) -> bool:
     return check.metric is not None and check.test in (None, "margin")
 
 
+def ideal(value: float) -> str:
+    """Name the best value of a signed bias."""
+    return f"{value:g}" if value else "zero"
+
+
+def around(centre: float, distance: str) -> str:
+    """Return a distance on both sides of a centre, which goes unsaid if it is zero."""
+    return f"{centre:g} \N{PLUS-MINUS SIGN} {distance}" if centre else f"\N{PLUS-MINUS SIGN}{distance}"
+
+
 def bound(value: float | None, check: Check) -> str:
-    """Return a check's guarded or worst-case bound as text. For `within` it holds on both sides of zero."""
+    """Return a check's guarded or worst-case bound as text. For `within` it holds on both sides."""
     text = figure(value, signed=is_of_difference(check), limit=check.limit)
-    return f"\N{PLUS-MINUS SIGN}{text}" if check.good_side == "within" and value is not None else text
+    return around(check.ideal, text) if check.good_side == "within" and value is not None else text
 
 
 def with_guard(text: str, check: Check) -> str:
@@ -90,7 +100,7 @@ def check_row(check: Check) -> CheckRow:
     elif check.test == "broken_by":
         estimate = f"share {estimate}"
     elif check.from_zero:
-        estimate = f"distance from zero {estimate}"
+        estimate = f"distance from {ideal(check.ideal)} {estimate}"
     elif check.metric is None:
         estimate = UNDEFINED if check.estimate is None else counted(int(check.estimate), "case")
     sides = check.baseline, check.candidate
@@ -137,7 +147,7 @@ def demand(check: Check) -> str:
         case "at_most" | "at_least":
             return f"{check.test.replace('_', ' ')} {check.limit:g}"
         case "within":
-            return f"within \N{PLUS-MINUS SIGN}{check.limit:g}"
+            return f"within {around(check.ideal, f'{check.limit:g}')}"
         case "broken_by":
             return f"broken by {check.broken_by:g}, share at most {check.limit:g}"
     return {"never_worse": "never worse", "sentinels": "sentinel"}.get(
@@ -148,7 +158,7 @@ def demand(check: Check) -> str:
 def demand_in_full(check: Check) -> str:
     """Return a rule on a metric, as a sentence for someone who has not seen the rules."""
     margin = f"by more than {abs(check.limit):g}" if check.limit else "at all"
-    worse = "further from zero" if check.from_zero else "worse"
+    worse = f"further from {ideal(check.ideal)}" if check.from_zero else "worse"
     if check.rule == "never_worse":
         return "Never worse: any worsening fails, whatever its interval."
     if check.rule == "watch":
@@ -194,7 +204,7 @@ def _failure(check: Check) -> str:
             f"worse by more than the margin of {abs(check.limit):g}" if check.limit else "shown to be worse"
         )
         amount = (
-            f"{figure(check.estimate)} further from zero"
+            f"{figure(check.estimate)} further from {ideal(check.ideal)}"
             if check.from_zero
             else f"a difference of {row.estimate}"
         )

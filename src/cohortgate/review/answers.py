@@ -63,7 +63,7 @@ class Review:
             "sides": [side_name(name) for name in cases.sides],
             "metric": self._first_metric(cases),
             "metrics": {
-                name: own.model_dump(include={"direction", "unit"})
+                name: own.model_dump(include={"direction", "ideal", "unit"})
                 for name, own in cases.arms.declarations.items()
             },
             "subgroups": subgroups,

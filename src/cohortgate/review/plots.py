@@ -31,8 +31,13 @@ def forest(cases: Cases, metric: str, checks: Sequence[Check]) -> list[dict[str,
                 "verdict": Verdict.worst(check.verdict for check in own) if own else None,
                 "checks": [f"{check.subject}, {demand(check)}: {check.verdict}" for check in own],
                 "limits": sorted(
-                    {check.limit for check in drawn}
-                    | {-check.limit for check in drawn if check.good_side == "within"}
+                    {check.limit for check in drawn if check.good_side != "within"}
+                    | {
+                        check.ideal + side * check.limit
+                        for check in drawn
+                        for side in (-1, 1)
+                        if check.good_side == "within"
+                    }
                 ),
             }
         )

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 from scipy import special
 from sklearn import metrics as oracle
-from sklearn.calibration import calibration_curve
 
 import cohortgate
 from cohortgate import InputError, Result
@@ -258,14 +257,13 @@ def test_figures_follow_scikit_learns_curves():
     rng = np.random.default_rng(0)
     scores = rng.random(3000)
     labels = (rng.random(3000) < scores) * 1
-    confusion, roc, calibration = score(one(*labels), one(*scores)).figures
+    confusion, roc, _, calibration, _ = score(one(*labels), one(*scores)).figures
     assert list(confusion.values[0]) == list(oracle.confusion_matrix(labels, scores >= 0.5).ravel()[::-1])
     points = np.array(roc.series[0].points)
     assert len(points) <= 401
     assert oracle.auc(*points.T) == pytest.approx(oracle.roc_auc_score(labels, scores), abs=1e-3)
-    np.testing.assert_allclose(
-        np.transpose(calibration.series[0].points), calibration_curve(labels, scores, n_bins=10)[::-1]
-    )
+    highest = scores >= scores.max() * (11 / 12) ** 2
+    assert calibration.series[0].points[-1] == pytest.approx((scores[highest].mean(), labels[highest].mean()))
 
 
 LONG = pd.DataFrame({"case": ["c000", "c000"], "finding": ["edema", "Edema"], "score": [0.1, 0.2]})

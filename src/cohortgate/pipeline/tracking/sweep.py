@@ -62,6 +62,7 @@ def _forests(runs: Sequence[RunFolder]) -> list[Forest]:
                 if (own := run.summary.metrics.get(name))
             ],
             better=metric.direction,
+            ideal=metric.ideal,
         )
         for name, metric in list(declared.items())[:_MOST_PLOTS]
     ]

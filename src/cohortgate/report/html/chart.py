@@ -12,18 +12,18 @@ from cohortgate.report.html.scale import Scale, Tick
 from cohortgate.report.html.tables import HtmlTable
 from cohortgate.stats.sums import Floats
 
-HALF, PHONE, FULL = 310, 350, 630
+THIRD, HALF, PHONE, FULL = 255, 310, 350, 630
 LETTER_WIDTH = 6.3
 """Of the charts' type, on average."""
 Marker: TypeAlias = Literal["circle", "square", "triangle", "diamond", "cross", "dot", "ring", "disc"]
-Glyph: TypeAlias = Marker | Literal["line", "upright", "box"]
+Glyph: TypeAlias = Marker | Literal["line", "upright", "box", "area"]
 MARKERS: tuple[Marker, ...] = ("circle", "square", "triangle", "diamond")
 """One for each series of a chart."""
 _DECIMALS = 7
 
 
 class Mark(NamedTuple):
-    """A line through points, a marker at each point, or a box between each two."""
+    """A line through points, the area inside it, a marker at each point, or a box between each two."""
 
     glyph: Glyph
     style: str

@@ -36,6 +36,7 @@ class _Demand(NamedTuple):
     broken_by: float | None
     good_side: str
     from_zero: bool
+    ideal: float
     guard: str | None
 
 
@@ -102,7 +103,7 @@ def _drawn(figures: Difference, rule: Check) -> tuple[float | None, float | None
     if isinstance(figures, Check):
         return figures.estimate, figures.low, figures.high
     if rule.from_zero and figures.baseline is not None and figures.candidate is not None:
-        return abs(figures.candidate) - abs(figures.baseline), None, None
+        return abs(figures.candidate - rule.ideal) - abs(figures.baseline - rule.ideal), None, None
     return figures.difference, figures.low, figures.high
 
 
@@ -119,7 +120,7 @@ def _forest(
 ) -> Forest:
     """Return one rule's forest plot. Rows for which there is no room are added to `hidden`."""
     better, metric = _BETTER[rule.good_side], judgement.declarations[str(rule.metric)]
-    axis = Metric(direction=better)
+    axis = Metric(direction=better, ideal=rule.ideal if better == "zero" else 0)
 
     def priority(figures: Difference) -> tuple[bool, int, bool, float]:
         heads = figures.label == name and figures.slice == WHOLE
@@ -130,13 +131,14 @@ def _forest(
     shown, rest = ranked[:MOST_ROWS], ranked[MOST_ROWS:]
     hidden += rest
     of_difference = wording.is_of_difference(rule)
-    change = "Change in distance from zero" if rule.from_zero else "Difference"
+    change = f"Change in distance from {wording.ideal(rule.ideal)}" if rule.from_zero else "Difference"
     return Forest(
         title=wording.with_guard(wording.with_unit(name, metric), rule),
         subtitle=" ".join([wording.demand_in_full(rule), *_wide_failures(shown, name)]),
         quantity=change if of_difference else "Share broken" if rule.broken_by else "Candidate",
         rows=[_row(figures, name, rule, judgement) for figures in shown],
         better=better,
+        ideal=axis.ideal,
         origin=0 if of_difference or rule.broken_by else None,
         limit=rule.limit,
         limit_name=("margin" if rule.limit else "limit")
@@ -213,10 +215,11 @@ def _row(figures: Difference, name: str, rule: Check, judgement: Judgement) -> F
 def _bounds(check: Check) -> list[Bound]:
     # With no guard, the bound is the end of the interval.
     guarded = None if check.guard == "none" else check.guarded
-    # `within` bounds the distance from zero, which is drawn on the estimate's side.
-    side = -1 if check.good_side == "within" and (check.estimate or 0) < 0 else 1
+    # `within` bounds the distance from the ideal, which is drawn on the estimate's side.
+    centre = check.ideal if check.good_side == "within" else 0
+    side = -1 if check.good_side == "within" and (check.estimate or 0) < centre else 1
     return [
-        Bound(name, side * value, wording.bound(value, check))
+        Bound(name, centre + side * value, wording.bound(value, check))
         for name, value in zip(_BOUNDS, (guarded, check.worst_case), strict=True)
         if value is not None
     ]

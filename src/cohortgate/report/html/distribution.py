@@ -27,7 +27,7 @@ def spread(name: str, metric: Metric, values: Floats) -> Plate:
     title, defined = wording.with_unit(name, metric), values[~np.isnan(values)]
     if not len(defined):
         return Plate(title, "No case has a value.", [])
-    better = "nearer zero" if metric.direction == "zero" else metric.direction
+    better = f"nearer {wording.ideal(metric.ideal)}" if metric.direction == "zero" else metric.direction
     chart, _ = _histogram(
         f"Cases by {name}", f"{shortened(title, 32 - len(better))}; {better} is better", defined
     )
@@ -59,7 +59,7 @@ def paired(name: str, metric: Metric, values: CaseValues, limit: float) -> Plate
         caption.append(remark)
     if len(differences):
         charts.append(_changes(name, metric, differences, limit))
-        lead = "Changes in distance from zero" if from_zero else "Differences"
+        lead = f"Changes in distance from {wording.ideal(metric.ideal)}" if from_zero else "Differences"
         caption.insert(1, f"{lead}: {_quartiles(differences, signed=True)}.")
     if one_sided:
         fate = (
@@ -102,7 +102,8 @@ def _histogram(title: str, label: str, values: Floats, marks: Sequence[float] = 
 
 
 def _changes(name: str, metric: Metric, differences: Floats, limit: float) -> Chart:
-    label = "Change in distance from zero" if metric.direction == "zero" else "Candidate minus baseline"
+    change = f"Change in distance from {wording.ideal(metric.ideal)}"
+    label = change if metric.direction == "zero" else "Candidate minus baseline"
     # With zero in the middle, the unchanged cases stand under neither "better" nor "worse".
     reach = max(float(np.abs(differences).max()), limit) or 0.1
     chart, x = _histogram(f"Cases by difference in {name}", label, differences, [-reach, reach])
@@ -122,7 +123,7 @@ def _scatter(
 ) -> tuple[Chart, str]:
     """Draw the candidate against the baseline, with a remark on how to read it if one is needed."""
     scale = Scale.tight([min(baseline.min(), candidate.min()), max(baseline.max(), candidate.max())])
-    of = "'s distance from zero" if metric.direction == "zero" else ""
+    of = f"'s distance from {wording.ideal(metric.ideal)}" if metric.direction == "zero" else ""
     title = f"{name} of each case on both sides"
     chart = Chart(
         title, f"Baseline{of}", f"Candidate{of}", scale.labelled, scale.labelled, scales=(scale, scale)

@@ -58,12 +58,14 @@ class Forest:
     origin: float | None = None
     """Where the thin line goes: no difference, or the whole cohort's value."""
     limit: float | None = None
-    """Where nearer zero is better, it holds on both sides of zero."""
+    """Where nearer zero is better, it holds on both sides of the ideal."""
     limit_name: str = ""
     signed: bool = False
     remark: str = ""
     possible: tuple[float | None, float | None] = (None, None)
     """The range of the quantity, which the axis does not leave."""
+    ideal: float = 0.0
+    """What stands for zero, where nearer zero is better."""
 
     @property
     def judged(self) -> bool:
@@ -75,14 +77,24 @@ class Forest:
 
     @property
     def zero(self) -> float | None:
-        """Zero, where that is the best value and so belongs on the axis."""
-        return 0 if self.better == "zero" else None
+        """The ideal, where nearer to it is better, and so it belongs on the axis."""
+        return self.ideal if self.better == "zero" else None
+
+    @property
+    def hint(self) -> str:
+        way = f"nearer {wording.ideal(self.ideal)}" if self.better == "zero" else self.better
+        return f"{way} is better"
+
+    @property
+    def limit_text(self) -> str:
+        limit = f"{self.limit:g}"
+        return f"{self.limit_name} {wording.around(self.ideal, limit) if self.better == 'zero' else limit}"
 
     @property
     def limits(self) -> list[float]:
         if self.limit is None:
             return []
-        return [-self.limit, self.limit] if self.better == "zero" else [self.limit]
+        return [self.ideal - self.limit, self.ideal + self.limit] if self.better == "zero" else [self.limit]
 
     @property
     def bad_sides(self) -> list[tuple[float, float]]:

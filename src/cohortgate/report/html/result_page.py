@@ -119,6 +119,7 @@ def _forest(name: str, summary: Summary, overall: str, rows: list[ForestRow], no
         quantity="Value",
         rows=[_row(overall, summary.metrics[name]), *rows[:MOST_ROWS]],
         better=metric.direction,
+        ideal=metric.ideal,
         origin=summary.metrics[name].value,
         remark=remark,
         possible=metric.range,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ class Scale:
     high: float
     ticks: tuple[float, ...]
     log2: bool = False
+    square_root: bool = False
 
     @classmethod
     def over(cls, values: Iterable[float | None], *, steps: int = 5, whole: bool = False) -> "Scale":
@@ -53,10 +54,27 @@ class Scale:
         ticks = tuple(2.0**power for power in range(first, last + 1, math.ceil((last - first) / 9)))
         return cls(2.0**first, 2.0**last, ticks, log2=True)
 
+    @classmethod
+    def rooted(cls, values: Iterable[float]) -> "Scale":
+        """Return a square-root axis from zero, with round ticks that are about evenly spaced."""
+        high = cls.over([0, *values], steps=10).high
+        ticks = [high]
+        for power in range(math.ceil(math.log10(high)), math.floor(math.log10(high)) - 3, -1):
+            for tick in (float(f"{factor}e{power}") for factor in (5, 2, 1)):
+                if min(math.sqrt(ticks[-1]) - math.sqrt(tick), math.sqrt(tick)) >= 0.15 * math.sqrt(high):
+                    ticks.append(tick)
+        return cls(0.0, high, (0.0, *reversed(ticks)), square_root=True)
+
+    def with_room_below(self, share: float) -> "Scale":
+        """Return this axis with an unlabelled stretch under it, which takes a share of the new length."""
+        return replace(self, low=float(self.value(-share / (1 - share))))
+
     def share(self, values: ArrayLike) -> Floats:
         found, ends = np.asarray(values, np.float64), np.array([self.low, self.high])
         if self.log2:
             found, ends = np.log2(found), np.log2(ends)
+        elif self.square_root:
+            found, ends = signed_root(found), signed_root(ends)
         return np.asarray((found - ends[0]) / (ends[1] - ends[0]))
 
     def value(self, shares: ArrayLike) -> Floats:
@@ -64,6 +82,9 @@ class Scale:
         found = np.asarray(shares, np.float64)
         if self.log2:
             return np.asarray(self.low * (self.high / self.low) ** found)
+        if self.square_root:
+            low, high = signed_root([self.low, self.high])
+            return signed_square(low + found * (high - low))
         return self.low + found * (self.high - self.low)
 
     @property
@@ -73,6 +94,14 @@ class Scale:
 
     def _label(self, tick: float) -> str:
         return f"1/{1 / tick:,.0f}" if self.log2 and tick < 1 else f"{tick:,.12g}"
+
+
+def signed_root(values: ArrayLike) -> Floats:
+    return np.asarray(np.sign(values) * np.sqrt(np.abs(values)), np.float64)
+
+
+def signed_square(values: ArrayLike) -> Floats:
+    return np.asarray(np.sign(values) * np.square(values), np.float64)
 
 
 def extent(values: Iterable[float | None]) -> tuple[float, float]:

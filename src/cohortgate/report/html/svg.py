@@ -29,7 +29,7 @@ def mark_path(mark: Mark, chart: Chart) -> str:
         )
     kept = _visible(x, np.array(mark.y)) if mark.glyph == "line" else slice(None)
     pairs = [f"{a:g} {b:g}" for a, b in zip(x[kept].tolist(), y[kept].tolist(), strict=True)]
-    if mark.glyph == "line":
+    if mark.glyph in ("line", "area"):
         return "M" + "L".join(pairs)
     widest = min((chart.right - chart.left) / chart.cells[0], chart.plot_height / chart.cells[1]) / 2 - 0.5
     marker = _MARKERS.get(mark.glyph) or _disc(widest * math.sqrt(mark.area))

@@ -20,7 +20,7 @@ MOST_METRICS = 60
 _MOST_LEVELS = 12
 _MOST_AXES = 30
 _MOST_AXES_OF_A_CASE = 4
-_BETTER = {"higher": "", "lower": "lower is better", "zero": "nearer zero is better"}
+_BETTER = {"higher": "", "lower": "lower is better", "zero": "nearer {} is better"}
 
 
 class Cell(NamedTuple):
@@ -74,7 +74,9 @@ def count(value: float) -> Cell:
 
 
 def metric_cell(name: str, metric: Metric) -> Cell:
-    return Cell(wording.with_unit(name, metric), detail=_BETTER[metric.direction])
+    return Cell(
+        wording.with_unit(name, metric), detail=_BETTER[metric.direction].format(wording.ideal(metric.ideal))
+    )
 
 
 def listed_metrics(declarations: Mapping[str, Metric], first: Collection[str] = ()) -> list[str]:

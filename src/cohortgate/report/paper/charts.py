@@ -12,7 +12,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from cohortgate.report.html.chart import Chart, Label, LegendEntry, Mark
-from cohortgate.report.html.scale import Scale, Tick
+from cohortgate.report.html.scale import Scale, Tick, signed_root, signed_square
 from cohortgate.report.paper.looks import Look
 from cohortgate.report.paper.sheet import INK, LINE, SOFT, TYPE, Sheet, height_of, plain, width_of, wrapped
 
@@ -107,6 +107,9 @@ class Panel:
         if x.log2:
             axes.set_xscale("log", base=2)
             axes.minorticks_off()
+        for scale, set_scale in ((x, axes.set_xscale), (y, axes.set_yscale)):
+            if scale.square_root:
+                set_scale("function", functions=(signed_root, signed_square))
         axes.set_xticks(
             x.value([at for at, _ in self.x_ticks]), [text for _, text in self.x_ticks], rotation=self.angle
         )
@@ -151,6 +154,10 @@ class Panel:
             boxes = PolyCollection(list(np.stack(corners, axis=-1)), zorder=2, **look.patch)
             boxes.set_antialiased("shade" not in mark.style)  # Or seams show between the rows.
             axes.add_collection(boxes, autolim=False)
+            return
+        if mark.glyph == "area":
+            area = PolyCollection([np.column_stack([across, up])], zorder=1.8, **look.patch)
+            axes.add_collection(area, autolim=False)
             return
         if mark.glyph == "disc":
             columns, rows = self.chart.cells

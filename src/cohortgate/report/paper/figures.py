@@ -11,7 +11,7 @@ from PIL import Image
 
 from cohortgate.core.figures import Picture
 from cohortgate.report.contents import Contents
-from cohortgate.report.html.chart import HALF, Chart, Plate
+from cohortgate.report.html.chart import HALF, THIRD, Chart, Plate
 from cohortgate.report.html.forest import Forest
 from cohortgate.report.paper.charts import Panel
 from cohortgate.report.paper.forests import forest_caption, forest_figures
@@ -66,7 +66,7 @@ def _plate(plate: Plate, width: float) -> tuple[str, list[Figure]]:
         return plate.caption, list(_gallery(plate.pictures, width))
     charts = plate.charts
     two_up = width >= TWO_UP and len(charts) > 1 and all(map(_is_small, charts))
-    across = 2 if two_up else 1
+    across = 1 if not two_up else 3 if charts[0].width == THIRD else 2
     each = (width - 2 * MARGIN - _GAP * (across - 1)) / across
     panels = [Panel(chart, each) for chart in charts]
     rows = [panels[start : start + across] for start in range(0, len(panels), across)]

@@ -96,15 +96,8 @@ class _Layout:
             self._marks(axes, line.row, y + line.height / 2)
             y, group = y + line.height, line.row.group
         sheet.bottom = top + height + 13
-        better = {"higher": "higher is better", "lower": "lower is better", "zero": "nearer zero is better"}
-        named = (
-            f"; {forest.limit_name} {'±' * (forest.better == 'zero')}{forest.limit:g}"
-            if forest.judged
-            else ""
-        )
-        label = wrapped(
-            f"{forest.quantity}; {better[forest.better]}{named}", min(self.strip + 90, 0.7 * self.width)
-        )
+        named = f"; {forest.limit_text}" if forest.judged else ""
+        label = wrapped(f"{forest.quantity}; {forest.hint}{named}", min(self.strip + 90, 0.7 * self.width))
         axes.set_xlabel(label, labelpad=2)
         sheet.bottom += height_of(label)
         return sheet.finish()
@@ -132,7 +125,7 @@ class _Layout:
         for limit in forest.limits:
             axes.axvline(limit, color=paper.RED, linewidth=0.8, linestyle=(0, (4, 2.5)))
         if forest.zero is not None:
-            axes.axvline(0, color=paper.INK, linewidth=0.5, linestyle=":")
+            axes.axvline(forest.zero, color=paper.INK, linewidth=0.5, linestyle=":")
         if forest.origin not in (None, forest.limit):
             axes.axvline(forest.origin or 0, color="#7d8694", linewidth=0.5)
         return axes

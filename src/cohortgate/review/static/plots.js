@@ -3,7 +3,7 @@
 import { link, only, state, SUBGROUP, svgLink, under } from "./address.js";
 import { counted, h, named, svg } from "./dom.js";
 
-const BETTER = { higher: "Higher is better.", lower: "Lower is better.", zero: "Nearer zero is better." };
+const better = ({ direction, ideal }) => `${{ higher: "Higher", lower: "Lower", zero: `Nearer ${ideal ?? "zero"}` }[direction]} is better.`;
 const PLOT = { left: 52, right: 408, top: 12, width: 420 };
 
 const scale = (low, high, from, to) => (value) => from + ((value - low) / (high - low || 1)) * (to - from);
@@ -59,7 +59,7 @@ export function forest(rows, metric, { sides, metrics }) {
   const what = isPaired ? `The value of ${sides[1]} minus ${sides[0]}` : "The value";
   return [
     h("h2", null, named(metric), " by subgroup"),
-    h("p", { class: "quiet" }, `${what}, with its 95% interval and patients. ${BETTER[metrics[metric].direction]}`, key),
+    h("p", { class: "quiet" }, `${what}, with its 95% interval and patients. ${better(metrics[metric])}`, key),
     drawn,
     h("div", { class: "tree axis" }, h("span"), h("span"), svg("svg", null, axis)),
   ];

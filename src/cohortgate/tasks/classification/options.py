@@ -3,17 +3,18 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from cohortgate.core.errors import listing
-from cohortgate.core.options import Options, Role
+from cohortgate.core.options import Options, Role, stored_if_set
 from cohortgate.core.ordering import natural
-from cohortgate.core.validation import Names, Number, Share
+from cohortgate.core.validation import Names, Number, Share, as_list
 from cohortgate.formats.tables import column_key
 from cohortgate.formats.tables.label_table import spell_status
 
 Rule: TypeAlias = Literal["positive", "negative", "ignore"]
 Target: TypeAlias = Annotated[Share, Field(gt=0)]
+Risks: TypeAlias = Annotated[list[Annotated[Number, Field(gt=0, lt=1)]], BeforeValidator(as_list)]
 ByFinding: TypeAlias = float | dict[str, float]
 
 
@@ -31,6 +32,12 @@ class ClassificationOptions(Options):
     target_sensitivity: Annotated[Target | dict[str, Target] | None, Role.PREDICTION] = None
     tune_split: Annotated[str, Role.PREDICTION] = "tune"
     model: Annotated[str | None, Role.PREDICTION] = None
+
+    UNHASHED = ("calibration", "net_benefit")
+    calibration: Annotated[bool | None, Role.DEFINITION] = stored_if_set()
+    """Whether to report the calibration slope and intercept, and the expected calibration error."""
+    net_benefit: Annotated[Risks | None, Role.DEFINITION] = stored_if_set()
+    """The risks from which a case would be treated, at each of which to report the net benefit."""
 
     @property
     def idle(self) -> dict[str, str]:

@@ -11,7 +11,7 @@ from cohortgate.core.views import ShowCase, ViewRequest
 from cohortgate.formats.tables import model_of
 from cohortgate.formats.tables.label_lists import CORRECTION
 from cohortgate.formats.tables.patients import overlooked_patients
-from cohortgate.tasks.classification import metrics
+from cohortgate.tasks.classification import calibration, metrics
 from cohortgate.tasks.classification.decisions import (
     ScoreKind,
     by_highest_score,
@@ -59,6 +59,7 @@ def measure(request: Request[ClassificationOptions]) -> Measurement:
     cases = study.cohort.cases
     scored = {"findings": None, "classes": study.names} if sides.exclusive else {"findings": study.names}
     declarations = metrics.declarations(study.names, score_kind)
+    declarations |= calibration.declarations(study.names, score_kind, options)
     return Measurement(
         options=options.resolved(threshold=decisions.threshold, **scored),
         cohort=study.cohort,
@@ -72,6 +73,7 @@ def measure(request: Request[ClassificationOptions]) -> Measurement:
             *doubts(study, sides, decisions.threshold),
             *decisions.notes,
             *_notes(study, score_kind, exclusive=sides.exclusive),
+            *calibration.notes(study, options),
         ),
         model=model,
         files=files,
