@@ -29,7 +29,7 @@ METRICS = {
     "ECE": Metric(estimator="ece", direction="lower", range=(0, 1)),
     "net benefit": Metric(estimator="net_benefit", parameters={"risk": 0.1}, range=(-1 / 9, 1)),
 }
-SCENES = ((200, -1.8), (2000, -1.8), (1000, -5.6), (6000, -5.6))
+SCENES = ((200, -1.8), (2000, -1.8), (1000, -5.6))
 """The patients and their mean logit, for a prevalence of about 21% and 1%."""
 RATES = np.array([0.2, 0.5, 0.8])
 

@@ -50,7 +50,8 @@ class Sweep:
         at = self._band_cuts((self._false_rate + self._recall) / 2)
         x, y = self._false_rate, self._recall
         down, up = _reaches(x, y, at, self._rate_bounds(at, of_hits=False), self._rate_bounds(at))
-        return np.column_stack([x[at], (y[at] - down).clip(0), (y[at] + up).clip(max=1)])
+        low = np.maximum.accumulate((y[at] - down).clip(0))  # No ROC curve falls.
+        return np.column_stack([x[at], low, (y[at] + up).clip(max=1)])
 
     def precision_recall(self) -> Floats:
         """Return the steps whose area is the average precision, thinned where there are many."""

@@ -1,4 +1,4 @@
-"""Vickers and Elkin's net benefit: true positives less false ones, weighed by a risk's odds, for each case."""
+"""Vickers and Elkin's net benefit: true positives less false ones times a risk's odds, per case."""
 
 import numpy as np
 

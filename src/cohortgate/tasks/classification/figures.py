@@ -39,7 +39,8 @@ _CALIBRATION = LinePlot(
     caption=(
         "Cases are grouped by probability, and a calibrated model follows the diagonal. The axes are on a "
         f"square-root scale, which spreads out small probabilities. {_BAND} Under it are the probabilities "
-        "of the positives, upwards, and of the negatives, downwards, each scaled to its tallest bar."
+        "of the positives, upwards, and of the negatives, downwards, each scaled to its tallest bar. O/E is "
+        "the number of positives over the number that the probabilities expect."
     ),
     x_label="Mean probability",
     y_label="Share positive",
@@ -120,7 +121,7 @@ def _calibration(name: str, sweep: Sweep, probabilities: Floats, positive: Mask)
         points=groups[:, :2].tolist(),
         band=groups[:, [0, 2, 3]].tolist(),
         histogram=Histogram(edges=edges.tolist(), above=above, below=below),
-        summary=f"mean {probabilities.mean():.2%}, positive {sweep.prevalence:.2%}",
+        summary=f"O/E {positive.sum() / expected:.2f}" if (expected := probabilities.sum()) else "",
     )
 
 
