@@ -77,7 +77,7 @@ class Tally:
         if part.axis is None:
             return list(self._declarations)
         on_axis = self._observations[subgroup_column(part.axis)].notna().to_numpy()
-        used = np.bincount(self._metric[on_axis], minlength=len(self._column)) > 0
+        used = self._used if on_axis.all() else self._used_by(self._metric[on_axis])
         return [name for name in self._declarations if used[self.columns(name)].any()]
 
     def sums(self, part: Slice, members: Indices) -> Sums:
@@ -107,6 +107,14 @@ class Tally:
             *(table[name].to_numpy()[rows] for name in ("numerator", "denominator"))
         )
         return values, self._owner[rows[first]].astype(np.intp)
+
+    @cached_property
+    def _used(self) -> Mask:
+        return self._used_by(self._metric)
+
+    def _used_by(self, metrics: Indices) -> Mask:
+        """Mark the columns that some of these rows belong to."""
+        return np.bincount(metrics, minlength=len(self._column)) > 0
 
     @cached_property
     def _by_metric(self) -> list[Indices]:
