@@ -61,7 +61,8 @@ class Series(_Part):
     def xs(self) -> list[float]:
         """Every x that the axis must hold."""
         return [
-            *(point[0] for point in (*self.points, *self.band)),
+            *(x for x, _ in self.points),
+            *(x for x, _, _ in self.band),
             *([self.mark.x] if self.mark else ()),
             *(self.guide.xs if self.guide else ()),
             *(self.histogram.edges if self.histogram else ()),
@@ -70,7 +71,8 @@ class Series(_Part):
     @property
     def ys(self) -> list[float]:
         return [
-            *(y for point in (*self.points, *self.band) for y in point[1:] if y is not None),
+            *(y for _, y in self.points if y is not None),
+            *(y for _, *ends in self.band for y in ends),
             *([self.mark.y] if self.mark else ()),
             *(self.guide.ys if self.guide else ()),
         ]

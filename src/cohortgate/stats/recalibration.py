@@ -21,7 +21,7 @@ _LONGEST_STEP = 4.0
 
 def logits(probabilities: Floats) -> Floats:
     clipped = probabilities.clip(NEAREST, 1 - NEAREST)
-    return np.log(clipped / (1 - clipped))
+    return np.asarray(np.log(clipped / (1 - clipped)))
 
 
 def fit(columns: Floats, offset: Floats | float, positive: Mask, start: Floats) -> tuple[Floats, Floats]:

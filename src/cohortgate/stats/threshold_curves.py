@@ -104,7 +104,8 @@ class Sweep:
         sizes = np.diff([*starts, cases])
         group = np.repeat(np.arange(len(sizes)), sizes)
         cell, keys = pd.factorize(self._patients * len(sizes) + group)
-        bounds = share_bounds(np.bincount(cell, self._positive), np.bincount(cell) * 1.0, keys % len(sizes))
+        positives, trials = np.array([np.bincount(cell, self._positive), np.bincount(cell)], np.float64)
+        bounds = share_bounds(positives, trials, keys % len(sizes))
         means = [np.bincount(group, own) / sizes for own in (probabilities, self._positive)]
         return np.column_stack([*means, *bounds])[::-1]
 
@@ -137,7 +138,7 @@ class Sweep:
         return (
             self._running(positive * (2 * hits - 1)),
             self._running(negative * (2 * false - 1)),
-            self._running(np.where(positive, false, hits)),
+            self._running(positive * false + negative * hits),
         )
 
     def _rate_bounds(self, at: Indices, *, of_hits: bool = True) -> Floats:
