@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.gate import auroc, cohorts, ranking, standard
+from benchmarks.gate import auroc, cohorts, points, ranking, standard
 from benchmarks.gate.scenarios import passes
 from cohortgate.gate.claim import Claim
 from cohortgate.stats.contrast import Contrast
@@ -69,6 +69,11 @@ def detections(name: str) -> Design:
     return Design(name.upper(), draw, -float(np.diff(ranking.true_values()[name])[0]), trials=1_000)
 
 
+def derived(name: str) -> Design:
+    point = points.POINTS[name]
+    return Design(point.title, point.contrast, 0.1 if name.startswith("at-") else 0.05, trials=1_000)
+
+
 def bias(rng: Generator, patients: int, loss: float) -> Contrast:
     return cohorts.biased(rng, patients, loss, bias=1)
 
@@ -91,6 +96,7 @@ DESIGNS: dict[str, Callable[[], Design]] = {
     "auroc-macro": partial(Design, "Macro mean of five AUROCs", areas(5), 0.05, standard.delong),
     "ap": partial(detections, "ap"),
     "froc": partial(detections, "froc"),
+    **{name: partial(derived, name) for name in points.POINTS},
 }
 
 

@@ -15,6 +15,9 @@ blank: null
 missing: error
 threshold: null
 target_sensitivity: null
+target_specificity: null
+youden: null
+thresholds_from: null
 tune_split: tune
 model: null
 
@@ -23,3 +26,8 @@ columns: null
 statistics: null
 calibration: null
 net_benefit: null
+average_precision: null
+at_specificity: null
+at_sensitivity: null
+prevalence: null
+grades: null

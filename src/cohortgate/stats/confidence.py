@@ -172,7 +172,7 @@ class Binomial:
         return Student(share, math.sqrt(share * (1 - share) / self.trials), math.inf)
 
 
-def wilson(share: float, trials: int) -> Interval:
+def wilson(share: float, trials: float) -> Interval:
     """Return Wilson's 95% score interval."""
     spread = Z**2 / trials
     centre = (share + spread / 2) / (1 + spread)

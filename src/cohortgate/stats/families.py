@@ -133,6 +133,12 @@ class FunctionOfCases(Estimator):
         return ratios
 
 
+def unseen_fault_bound(contrast: Contrast, side: int, copies: float) -> float:
+    """Return the bound that allows for a fault in so few patients that the cohort could lack them all."""
+    share = max(max(own.value, 1 - own.value) / own.effective for own in contrast.samples)
+    return contrast.value + side * _MISSED_PATIENTS * share / copies
+
+
 class RankingEstimator(Estimator):
     """A share between 0 and 1 that follows from the order of all patients' scores.
 
@@ -160,8 +166,7 @@ class RankingEstimator(Estimator):
 
         Two systems that rank alike, or perfectly, have no variance, and would otherwise prove any margin.
         """
-        share = max(max(own.value, 1 - own.value) / own.effective for own in contrast.samples)
-        return contrast.value + side * _MISSED_PATIENTS * share / copies
+        return unseen_fault_bound(contrast, side, copies)
 
     def worst_case(self, contrast: Contrast, side: int, copies: float) -> float | None:
         return gaffke_bound(contrast, side, copies)

@@ -193,7 +193,7 @@ class MarkSample(Sample):
         return self.measure(self.curves, self.curves.half_samples)
 
     @property
-    def alone(self) -> "Jackknifed":
+    def alone(self) -> "MarkSample":
         return Jackknifed(self.estimator, self.metric, self.sizes, self.curves, self.measure)
 
 

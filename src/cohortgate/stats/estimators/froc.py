@@ -36,13 +36,13 @@ def sensitivities(curves: Curves, column: int, rates: tuple[float, ...], weighti
     if (key := ("sensitivities", weighting, column, rates)) not in curves.memo:
         allowed = np.outer(weighting.totals(np.arange(len(curves.images)), curves.images), rates)
         groups = weighting.groups[curves.patients]
-        hits = _hits_at(curves.outcomes(column), curves.scores, groups, weighting.weights, allowed)
+        hits = hits_at(curves.outcomes(column), curves.scores, groups, weighting.weights, allowed)
         curves.memo[key] = ratio(hits, weighting.totals(curves.patients, curves.positives)[:, None])
     return curves.memo[key]
 
 
 @compiled
-def _hits_at(
+def hits_at(
     outcomes: NDArray[np.int8], scores: Floats, groups: Ints, weights: Floats, allowed: Floats
 ) -> Floats:
     """Return, for each weighting, the hits at each of its `allowed` numbers of false marks.

@@ -1,13 +1,12 @@
-"""Turn scores into decisions: at a threshold that is given or tuned, or by the highest score."""
+"""Turn scores into decisions: at a threshold, or by the highest score."""
 
-import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 import numpy as np
 
-from cohortgate.core.errors import InputError, NothingScoredError, counted, listing, suggestion
+from cohortgate.core.errors import InputError, counted, listing, suggestion
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.classification.options import ByFinding, ClassificationOptions
 from cohortgate.tasks.classification.sides import ValueMatrix
@@ -38,15 +37,18 @@ class Decisions:
     threshold: ByFinding | None = None
     """The threshold to record in the result."""
     notes: tuple[str, ...] = ()
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """What the bundle keeps of how the threshold was chosen."""
 
 
 def by_highest_score(
     study: ClassificationStudy, score_kind: ScoreKind, options: ClassificationOptions
 ) -> Decisions:
-    if options.threshold is not None or options.target_sensitivity is not None:
+    if options.threshold is not None or options.threshold_source:
         raise InputError(
             "Each case has one class, which is that with the highest score. Leave out threshold and "
-            "target_sensitivity, or give both tables a column for each class and leave out classes."
+            f"{options.threshold_source or 'target_sensitivity'}, or give both tables a column for each "
+            "class and leave out classes."
         )
     highest = study.scores.max(axis=1, keepdims=True)
     best = (study.scores == highest) & (highest > (0 if score_kind is ScoreKind.DECISIONS else -np.inf))
@@ -68,7 +70,7 @@ def by_threshold(
             "with threshold=, such as 0 for logits, or choose it with target_sensitivity=."
         )
     chosen = _EVEN_ODDS if threshold is None else threshold
-    limits = _for_each(chosen, study.names, "threshold")
+    limits = for_each(chosen, study.names, "threshold")
     outside = (limits < 0) | (limits > 1) | ((limits == 0) & (score_kind is ScoreKind.DECISIONS))
     if score_kind is not ScoreKind.SCORES and outside.any():
         raise InputError(
@@ -87,38 +89,18 @@ def by_threshold(
     return Decisions(called, chosen, tuple(notes))
 
 
-def tuned_thresholds(
-    tuning: ClassificationStudy, score_kind: ScoreKind, target: ByFinding, split: str
-) -> tuple[ByFinding, str]:
-    """Return each finding's highest threshold that reaches the target sensitivity, and a note."""
-    if score_kind is ScoreKind.DECISIONS:
-        raise InputError("The prediction holds decisions, not scores. Leave out target_sensitivity.")
-    thresholds, found = {}, []
-    targets = _for_each(target, tuning.names, "target_sensitivity")
-    for name, goal, scores, positive in zip(
-        tuning.names, targets, tuning.scores.T, tuning.positive.T, strict=True
-    ):
-        own = np.sort(scores[positive])
-        needed = max(1, math.ceil(round(goal * len(own), 9)))
-        if not len(own) or np.isinf(own[-needed]):
-            raise NothingScoredError(
-                f"No threshold gives {name!r} a sensitivity of {goal:g} on the {split} split, where "
-                f"{counted(int(np.isfinite(own).sum()), 'positive case')} of {len(own):,} can be scored. "
-                "Add some, or leave it out with findings=[...]."
-            )
-        thresholds[name] = float(own[-needed])
-        found.append(f"{name} {own[-needed]:g} ({int((own >= own[-needed]).sum()):,} of {len(own):,})")
-    note = f"Thresholds chosen on the {split} split, with the positives that they find there: "
-    return thresholds, f"{note}{listing(found, limit=20)}."
-
-
-def _for_each(values: ByFinding, names: Collection[str], option: str) -> Floats:
-    if not isinstance(values, Mapping):
-        return np.full(len(names), values, np.float64)
-    if unknown := [name for name in values if name not in names]:
+def refuse_unscored(named: Collection[str], names: Collection[str], option: str) -> None:
+    if unknown := [name for name in named if name not in names]:
         raise InputError(
             f"{option} names {unknown[0]!r}, which is not scored. {suggestion(unknown[0], names)}"
         )
+
+
+def for_each(values: ByFinding, names: Collection[str], option: str) -> Floats:
+    """Return an option's value for each finding."""
+    if not isinstance(values, Mapping):
+        return np.full(len(names), values, np.float64)
+    refuse_unscored(values, names, option)
     if lacking := [name for name in names if name not in values]:
         raise InputError(
             f"{option} has no value for {listing(lacking)}. Give each finding one, or one for all."

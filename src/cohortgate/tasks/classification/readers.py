@@ -58,10 +58,10 @@ class ClassificationPanel:
 
     def __init__(self, request: PanelRequest[ClassificationOptions]) -> None:
         options = request.options
-        if options.target_sensitivity is not None:
+        if options.threshold_source:
             raise InputError(
-                "target_sensitivity needs one reference. Write it with --majority, let `score` choose the "
-                "thresholds on it, and pass them here with threshold=."
+                f"{options.threshold_source} needs one reference. Write it with --majority, let `score` "
+                "choose the thresholds on it, and pass them here with threshold=."
             )
         sheets = {name: read_sheet(own, options, what="reference") for name, own in request.readers.items()}
         model = None

@@ -12,13 +12,10 @@ from cohortgate.formats.tables import model_of
 from cohortgate.formats.tables.label_lists import CORRECTION
 from cohortgate.formats.tables.patients import overlooked_patients
 from cohortgate.tasks.classification import calibration, metrics
-from cohortgate.tasks.classification.decisions import (
-    ScoreKind,
-    by_highest_score,
-    by_threshold,
-    tuned_thresholds,
-)
+from cohortgate.tasks.classification.decisions import ScoreKind, by_highest_score, by_threshold
+from cohortgate.tasks.classification.derived import derived_declarations
 from cohortgate.tasks.classification.figures import figures
+from cohortgate.tasks.classification.locked import by_locked_thresholds, tuning_file
 from cohortgate.tasks.classification.options import ClassificationOptions
 from cohortgate.tasks.classification.plausibility import doubts
 from cohortgate.tasks.classification.readers import ClassificationPanel
@@ -31,6 +28,7 @@ from cohortgate.tasks.classification.scope import (
 from cohortgate.tasks.classification.sheet import read_sheet
 from cohortgate.tasks.classification.sides import MatchedValues, content_of, read_sides
 from cohortgate.tasks.classification.study import ClassificationStudy
+from cohortgate.tasks.classification.tuning import reported_split, tuned_thresholds
 
 _CLIPPED = "A probability that rounding left just outside 0 to 1 is still a probability."
 
@@ -38,8 +36,8 @@ _CLIPPED = "A probability that rounding left just outside 0 to 1 is still a prob
 def measure(request: Request[ClassificationOptions]) -> Measurement:
     request, sides, known, model = _read(request)
     options, score_kind = request.options, ScoreKind.of(sides.prediction)
-    if options.target_sensitivity is not None and not sides.exclusive:
-        options = options.model_copy(update={"split": _reported_split(known, request.listed, options)})
+    if options.tunes and not sides.exclusive:
+        options = options.model_copy(update={"split": reported_split(known, request.listed, options)})
     study = ClassificationStudy.of(sides, known.select(request.listed, options), options)
     files = metrics.score_files(study, score_kind)
 
@@ -47,19 +45,22 @@ def measure(request: Request[ClassificationOptions]) -> Measurement:
         decisions = by_highest_score(study, score_kind, options)
         if score_kind is ScoreKind.SCORES:
             study = study.as_log_probabilities()
-    elif options.target_sensitivity is None:
+    elif (locked := options.thresholds_from) is not None:
+        decisions = by_locked_thresholds(study, sides.prediction, score_kind, locked, options.model or model)
+    elif not options.tunes:
         decisions = by_threshold(study, sides.prediction, score_kind, options.threshold)
     else:
         cohort = known.select(request.listed, options.model_copy(update={"split": options.tune_split}))
         tuning = ClassificationStudy.of(sides, cohort, options)
-        chosen, note = tuned_thresholds(tuning, score_kind, options.target_sensitivity, options.tune_split)
+        chosen, note = tuned_thresholds(tuning, score_kind, options)
         decisions = by_threshold(study, sides.prediction, score_kind, chosen)
-        decisions = replace(decisions, notes=(note, *decisions.notes))
+        decisions = replace(decisions, notes=(note, *decisions.notes), files=tuning_file(tuning.cohort))
 
     cases = study.cohort.cases
     scored = {"findings": None, "classes": study.names} if sides.exclusive else {"findings": study.names}
     declarations = metrics.declarations(study.names, score_kind)
     declarations |= calibration.declarations(study.names, score_kind, options)
+    declarations |= derived_declarations(study.names, score_kind, options, exclusive=sides.exclusive)
     return Measurement(
         options=options.resolved(threshold=decisions.threshold, **scored),
         cohort=study.cohort,
@@ -76,7 +77,7 @@ def measure(request: Request[ClassificationOptions]) -> Measurement:
             *calibration.notes(study, options),
         ),
         model=model,
-        files=files,
+        files={**files, **decisions.files},
         figures=figures(study, decisions.called, score_kind, exclusive=sides.exclusive),
     )
 
@@ -116,23 +117,6 @@ def _read(
     corrections = [*[CORRECTION] * unpacked.had_list, *[_CLIPPED] * sides.clipped]
     known = replace(known, notes=(*known.notes, *notes), corrections=(*known.corrections, *corrections))
     return replace(request, options=options, listed=listed), sides, known, model_of(given.table)
-
-
-def _reported_split(known: Cohort, listed: Cohort | None, options: ClassificationOptions) -> str:
-    """Return the split to report tuned thresholds on: the one named, or the only one besides tuning."""
-    splits = set(known.select(listed, options.model_copy(update={"split": None})).splits.values())
-    if options.tune_split not in splits:
-        raise InputError(
-            f"target_sensitivity chooses thresholds on the split {options.tune_split!r}, which no case is "
-            "in. Add a `split` column to the cohort table, or name another split with tune_split=."
-        )
-    others = sorted(splits - {options.tune_split})
-    if options.split == options.tune_split or (options.split is None and len(others) != 1):
-        raise InputError(
-            "Thresholds may not be reported on the cases that they were tuned on. Name another split than "
-            f"{options.tune_split!r} with split=. The others are: {listing(others) or 'none'}."
-        )
-    return options.split or others[0]
 
 
 def _notes(study: ClassificationStudy, score_kind: ScoreKind, *, exclusive: bool) -> list[str]:
