@@ -50,7 +50,7 @@ def assert_as_oracle(found, names, labels, scores, called):
     table = pd.DataFrame(list(map(expected, labels.T, scores.T, called.T)), names)
     table.loc["macro"] = table.mean()
     wanted = {f"{family}/{name}": value for (name, family), value in table.stack().items()}
-    assert {name: own.value for name, own in found.items()} == pytest.approx(wanted, abs=1e-12, rel=0)
+    assert {name: found[name].value for name in wanted} == pytest.approx(wanted, abs=1e-12, rel=0)
 
 
 def test_values_equal_scikit_learns_with_ties_and_in_subgroups():

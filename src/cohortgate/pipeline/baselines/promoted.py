@@ -6,6 +6,7 @@ from dataclasses import replace
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing
 from cohortgate.core.metric import leading_metrics
 from cohortgate.core.observations import UNLISTED
+from cohortgate.core.options import Role
 from cohortgate.core.scorecard import Scorecard, Summary
 from cohortgate.execution.executor import Executor
 from cohortgate.gate.comparable import Named
@@ -20,6 +21,7 @@ from cohortgate.pipeline.runs.project import BASELINES
 from cohortgate.pipeline.tracking.store import Store, open_store
 from cohortgate.results.comparison import Comparison
 from cohortgate.results.locations import Locations, located
+from cohortgate.results.registry import load_task
 from cohortgate.results.result import Result
 from cohortgate.results.scoring import score_with
 
@@ -112,7 +114,10 @@ def _scored_again(promotion: Promotion, promoted: Scorecard, config: RunConfig, 
     """Score the baseline's saved predictions on today's cohort. They must cover it, and be unchanged."""
     if (saved := promotion.predictions) is None:
         raise InputError("it has no saved predictions.")
-    dataset, options = config.dataset, config.candidate.options | saved.options
+    # The saved options omit some that were unset, and the candidate's operating point must not fill those.
+    role = load_task(config.task).options.role
+    shared = {key: own for key, own in config.candidate.options.items() if role(key) is not Role.PREDICTION}
+    dataset, options = config.dataset, shared | saved.options
     result = score_with(config.task, dataset.reference, saved.path, dataset.cohort, options, executor)
 
     # A new case that counted as an empty prediction would make the baseline easy to beat.

@@ -6,6 +6,7 @@ plan from the files' content, and each later stage depends on its own view of th
 
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
@@ -20,7 +21,7 @@ from cohortgate.pipeline.baselines.ledger import Ledger
 from cohortgate.pipeline.runs.content import AbsentError, content_digest, named_paths
 from cohortgate.pipeline.runs.inputs import CODE, LINKED, Inputs
 from cohortgate.pipeline.runs.model_code import scoring_code, targets_in
-from cohortgate.pipeline.runs.project import BASELINES, CONF, PROMOTED
+from cohortgate.pipeline.runs.project import BASELINES, CONF, PROMOTED, STAGE_RUNS
 from cohortgate.results.registry import load_task
 
 PLAN_FILE = "plan.json"
@@ -117,6 +118,7 @@ class Plan(Record):
         places = config.dataset.model_dump(exclude={"eval"}, exclude_none=True)
         options = (load_task(config.task).options(**system.options) for system in config.systems.values())
         option_files = [path for own in options for path in own.paths.values()]
+        _refuse_stage_results(option_files)
         option_files += _code_in([system.options for system in config.systems.values()])
         corpus = digest({key: inputs.hash(path, source=f"{source}: {key}") for key, path in places.items()})
         if config.baseline == PROMOTED:
@@ -163,6 +165,16 @@ def _hash_earlier_predictions(config: RunConfig, corpus: str, inputs: Inputs) ->
         if promotion.predictions and promotion.corpus != corpus:
             with suppress(AbsentError):
                 inputs.hash(promotion.predictions.path, source=str(BASELINES))
+
+
+def _refuse_stage_results(paths: list[str]) -> None:
+    """DVC hashes every run's inputs before it scores any, so it would hash such a result while stale."""
+    for path in paths:
+        if Path(path).resolve().is_relative_to(STAGE_RUNS.resolve()) and "results" in Path(path).parts[-3:]:
+            raise InputError(
+                f"{path} is a result that `dvc repro` writes anew, so no run can depend on it. Copy it to a "
+                "folder of its own, such as data/locked, and name that."
+            )
 
 
 def _code_in(settings: list[Any]) -> list[str]:

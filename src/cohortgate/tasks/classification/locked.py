@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
