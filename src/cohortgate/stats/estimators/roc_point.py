@@ -25,7 +25,7 @@ class RocPoint(FunctionOfCurve):
         sought, scores, patients = curves.positives > 0, curves.scores, curves.patients
         if fixed == "sensitivity":  # The same walk from the other end, in search of the negatives.
             sought, scores, patients = ~sought[::-1], scores[::-1].copy(), patients[::-1]
-        total, others = (weighting.totals(patients, 1.0 * own) for own in (sought, ~sought))
+        total, others = (weighting.totals(patients, own.astype(np.float64)) for own in (sought, ~sought))
         outcomes = np.where(sought, Outcome.HIT, Outcome.FALSE).astype(np.int8)
         allowed = np.round((1 - level) * others, 8)[:, None]  # Unrounded, a tenth of 100 is under 10.
         found = hits_at(outcomes, scores, weighting.groups[patients], weighting.weights, allowed)
