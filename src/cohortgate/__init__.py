@@ -5,6 +5,7 @@ candidate = cohortgate.score("segmentation", "labels", "predictions/v2", cohort=
 cohortgate.compare(baseline, candidate, rules="rules.yaml").verdict
 cohortgate.check(candidate, rules="goals.yaml").verdict
 cohortgate.rank({"v1": baseline, "v2": candidate}).overall
+cohortgate.score("classification", y_true, y_score).to_frame()
 """
 
 from importlib import import_module

@@ -1,12 +1,14 @@
 """What a task is: a function from a reference and a prediction to observations."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
 import pandas as pd
 
+from cohortgate.core.arrays import Inputs
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.figures import Figure
 from cohortgate.core.metric import Metric
@@ -101,3 +103,5 @@ class Task(Generic[TaskOptions]):
     """Whether the panel takes a single table too, whose columns are the readers."""
     view: "Callable[[ViewRequest[TaskOptions]], ShowCase] | None" = None
     """Opens results for review, and returns the function that shows one of their cases."""
+    arrays: Callable[[Inputs], AbstractContextManager[Inputs]] | None = None
+    """Turns the arrays and Series among the arguments of `score` into sources, while they are scored."""

@@ -16,6 +16,7 @@ from cohortgate.report.markdown import escape, markdown_table
 from cohortgate.report.table_files import lines_bytes
 from cohortgate.report.terminal import print_table, say
 from cohortgate.report.wording import with_unit
+from cohortgate.results.display import MOST_ROWS, Brief
 
 CSV_COLUMNS = (
     *("contest", "rank", "name", "value", "rank_low", "rank_high", "first_share"),
@@ -23,8 +24,10 @@ CSV_COLUMNS = (
 )
 MARKDOWN_OPENING = "<!-- A ranking by cohortgate -->"
 LATEX_OPENING = "% A ranking by cohortgate"
-_KEY = "In brackets are 95% intervals, and the range of ranks over resamples of patients. The best is bold."
+_BRACKETS = "In brackets are 95% intervals, and the range of ranks over resamples of patients."
+_KEY = f"{_BRACKETS} The best is bold."
 _MOST_CONTESTS, _MOST_SUBGROUPS = 12, 20
+_BRIEF_COLUMNS = 7
 
 
 class _Entry(NamedTuple):
@@ -34,6 +37,10 @@ class _Entry(NamedTuple):
 
 
 def as_csv(found: Standings) -> bytes:
+    return csv_bytes(as_frame(found))
+
+
+def as_frame(found: Standings) -> pd.DataFrame:
     """Return a row for each contest and model. The overall order comes first, with a blank contest."""
     rows = [dict(place) for place in found.overall]
     for name, order in found.contests.items():
@@ -42,7 +49,17 @@ def as_csv(found: Standings) -> bytes:
             own, like_best = details.figures[place.name], "yes" if place.name in details.like_best else "no"
             figures = {"estimate": own.value, "low": own.low, "high": own.high, "like_best": like_best}
             rows.append({"contest": name, **dict(place), **figures})
-    return csv_bytes(pd.DataFrame(rows, columns=list(CSV_COLUMNS)))
+    return pd.DataFrame(rows, columns=list(CSV_COLUMNS))
+
+
+def as_brief(found: Standings) -> Brief:
+    headings, *rows = ([_joined(entry) for entry in row[:_BRIEF_COLUMNS]] for row in _entries(found))
+    key = f"{wording.basis(found)} {_BRACKETS}"
+    shown = rows[:MOST_ROWS]
+    lost = len(rows) * len(found.contests) - len(shown) * min(len(found.contests), _BRIEF_COLUMNS - 3)
+    return Brief(
+        wording.headline(found), [headings, *shown], 2, [key, *wording.findings(found), *found.notes], lost
+    )
 
 
 def as_markdown(found: Standings) -> bytes:

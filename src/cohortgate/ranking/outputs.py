@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
+import pandas as pd
+
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
 from cohortgate.formats.storage.ownership import Output, document, is_damaged, opens_with
 from cohortgate.ranking import exports
@@ -10,7 +12,8 @@ from cohortgate.ranking.page import ranking_report
 from cohortgate.ranking.standings import Standings
 from cohortgate.report.contents import CONTENTS_FILE, is_stored_contents, stored_contents
 from cohortgate.report.html import REPORT_FILE
-from cohortgate.report.html.page import is_own_page
+from cohortgate.report.html.page import Page, is_own_page
+from cohortgate.results.display import Brief, Shown
 from cohortgate.results.locations import LOCATIONS_FILE, bundles_file, has_own_locations
 
 RANKING_FILE, DETAILS_FILE = "ranking.json", "details.json"
@@ -21,8 +24,19 @@ _TABLES = {
 }
 
 
-class Leaderboard(Standings):
+class Leaderboard(Shown, Standings):
     """What `rank` returns: the orders in `contests` and `overall`, and the evidence on them in `details`."""
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each contest and model. The overall order comes first, with a blank contest."""
+        frame = exports.as_frame(self).astype(dict.fromkeys(("value", "estimate", "low", "high"), float))
+        return frame.assign(like_best=frame["like_best"].map({"yes": True, "no": False}).astype("boolean"))
+
+    def _brief(self) -> Brief:
+        return exports.as_brief(self)
+
+    def _page(self) -> Page:
+        return ranking_report(self)
 
     def save(self, folder: Path | str) -> None:
         """Write the folder in one step. An earlier ranking there is replaced, and other files are kept."""

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from cohortgate.core.errors import counted
 from cohortgate.core.metric import Metric
 from cohortgate.core.scorecard import Scorecard
 from cohortgate.ranking.summary import Details, Method, Place, RankingSummary
@@ -45,7 +44,3 @@ class Standings:
     def card(self) -> Scorecard:
         """One of the results, for what all of them share."""
         return next(iter(self.results.values()))[0]
-
-    def __repr__(self) -> str:
-        sizes = f"{counted(len(self.results), 'model')}, {counted(len(self.contests), 'contest')}"
-        return f"<{type(self).__name__} by {self.method}, {sizes}>"

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+import pandas as pd
+
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import rounded
 from cohortgate.core.scorecard import Scorecard
@@ -22,6 +24,8 @@ from cohortgate.report.html import REPORT_FILE, comparison_report, goal_report
 from cohortgate.report.html.chart import Plate
 from cohortgate.report.html.page import Page, is_own_page
 from cohortgate.results.changes import facts_of
+from cohortgate.results.display import Brief, Shown
+from cohortgate.results.frames import checks_frame, verdict_brief
 from cohortgate.results.locations import LOCATIONS_FILE, bundles_file, has_own_locations
 from cohortgate.results.registry import load_task
 from cohortgate.results.result import Result
@@ -37,7 +41,7 @@ Bundles: TypeAlias = Bundle | Sequence[Bundle]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(ComparisonData):
+class Comparison(Shown, ComparisonData):
     """The gate's `verdict`, its `checks`, and the cases that were `broken` and `fixed`."""
 
     results: tuple[list[Scorecard], list[Scorecard]]
@@ -67,6 +71,13 @@ class Comparison(ComparisonData):
         results = [named.card for named in baseline], [named.card for named in candidate]
         return cls(ruling.judgement, ruling.arms, ruling.changes, results)
 
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each check. `low` and `high` bound `estimate`, which is held against `limit`."""
+        return checks_frame(self.judgement)
+
+    def _brief(self) -> Brief:
+        return verdict_brief(self.judgement)
+
     def save(self, folder: Path | str, *, pictures: int = 0, images: Path | str | None = None) -> None:
         """Write the comparison in one step. An earlier one there is replaced, and other files are kept.
 
@@ -92,25 +103,26 @@ class Comparison(ComparisonData):
 
         return broken_pictures(self.judgement, self.results, count, str(images) if images else None)
 
-    def _reports(self, pictures: Sequence[Plate]) -> dict[str, bytes]:
+    def _page(self, pictures: Sequence[Plate] = ()) -> Page:
         drawn = [
             side[0].figures if isinstance(side[0], Result) else ()
             for side in (self.arms.baseline, self.arms.candidate)
             if side
         ]
         if not self.arms.baseline:
-            return self._with_contents(goal_report(self, *drawn))
+            return goal_report(self, *drawn)
         listed = [*self.judgement.broken, *self.judgement.fixed]
+        return comparison_report(self, *drawn, facts=facts_of(listed, *self.results), pictures=pictures)
+
+    def _reports(self, pictures: Sequence[Plate]) -> dict[str, bytes]:
+        reports = self._with_contents(self._page(pictures))
+        if not self.arms.baseline:
+            return reports
         figures = {
             column: rounded(self.changes[column].tolist())
             for column in ("baseline", "candidate", "difference")
         }
-        return {
-            **self._with_contents(
-                comparison_report(self, *drawn, facts=facts_of(listed, *self.results), pictures=pictures)
-            ),
-            _CHANGES_FILE: csv_bytes(self.changes.assign(**figures)),
-        }
+        return {**reports, _CHANGES_FILE: csv_bytes(self.changes.assign(**figures))}
 
     def _with_contents(self, page: Page) -> dict[str, bytes]:
         return {

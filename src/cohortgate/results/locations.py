@@ -13,7 +13,6 @@ from pydantic import Field
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.scorecard import Record, Scorecard
-from cohortgate.core.task import Source
 from cohortgate.formats.case_files import expanded, root_of
 from cohortgate.formats.storage.atomic import destination, json_text
 from cohortgate.formats.storage.ownership import opens_with
@@ -55,7 +54,7 @@ class StoredLocations(Record):
     """For a verdict or a ranking: each side's or model's seeds."""
 
 
-def located(source: Source | None) -> Path | None:
+def located(source: object) -> Path | None:
     """Return the absolute path of a source or pattern on disk. A link keeps its name, and so its suffix."""
     if not isinstance(source, str | Path):
         return None

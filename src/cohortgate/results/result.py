@@ -19,7 +19,9 @@ from cohortgate.formats.storage.ownership import Output, document, is_damaged, o
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.report.case_sheet import case_sheet
 from cohortgate.report.html import REPORT_FILE, result_report
-from cohortgate.report.html.page import is_own_page
+from cohortgate.report.html.page import Page, is_own_page
+from cohortgate.results.display import Brief, Shown
+from cohortgate.results.frames import estimates_frame, result_brief
 from cohortgate.results.locations import (
     LOCATIONS_FILE,
     Locations,
@@ -42,13 +44,23 @@ class _StoredFigures(Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Scorecard):
+class Result(Shown, Scorecard):
     """One system's scores on one cohort. It holds all that `compare` needs, and no images."""
 
     files: Mapping[str, bytes]
     """What the task adds to the bundle, by name."""
     figures: tuple[Figure, ...] = ()
     locations: Locations = field(default_factory=Locations, kw_only=True)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each metric and slice. `axis` and `level` are blank for the whole cohort."""
+        return estimates_frame(self.summary)
+
+    def _brief(self) -> Brief:
+        return result_brief(self.summary)
+
+    def _page(self) -> Page:
+        return result_report(self, self.figures)
 
     def save(self, folder: Path | str, *, name: str | None = None) -> None:
         """Write the bundle in one step. An earlier bundle there is replaced, and other files are kept.

@@ -1,6 +1,7 @@
 """Turn any task's measurement into a result with intervals and fingerprints."""
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from cohortgate.core.arrays import Data, Inputs
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, NothingScoredError, listing
 from cohortgate.core.hashing import rounded
@@ -41,9 +43,9 @@ from cohortgate.stats.estimates import estimate_result
 
 def score(
     task: str,
-    reference: Source,
-    prediction: Source | None = None,
-    cohort: Source | None = None,
+    reference: Data,
+    prediction: Data | None = None,
+    cohort: Data | None = None,
     *,
     jobs: int = 1,
     executor: "Where | None" = None,
@@ -54,6 +56,9 @@ def score(
 
     `cohort` is a table that selects the cases and gives their patients and subgroups. `options` are
     the task's. Bad input raises `InputError`.
+
+    Classification and measurement take arrays, lists and Series too, and segmentation takes arrays with their
+    `spacing=`. Series pair by index and arrays by position, and `cohort` then needs no column of cases.
 
     `executor` is `"dask"`, a Dask scheduler's address or a `distributed.Client`. `case_cache` is a folder
     in which to keep each case's scores, or True for the commands' own. Neither changes the result.
@@ -80,9 +85,9 @@ def for_task(executor: Executor, name: str) -> Executor:
 
 def score_with(
     name: str,
-    reference: Source,
-    prediction: Source | None,
-    cohort: Source | None,
+    reference: Data,
+    prediction: Data | None,
+    cohort: Data | None,
     options: Mapping[str, Any],
     executor: Executor,
 ) -> Result:
@@ -92,13 +97,18 @@ def score_with(
 
 def score_task(
     task: Task[Any],
-    reference: Source,
-    prediction: Source | None,
-    cohort: Source | None,
+    reference: Data,
+    prediction: Data | None,
+    cohort: Data | None,
     options: Mapping[str, Any],
     executor: Executor,
 ) -> Result:
-    result = summarise(task, *measure_task(task, reference, prediction, cohort, options, executor))
+    with (task.arrays or nullcontext)(Inputs(reference, prediction, cohort, options)) as given:
+        sources = given.reference, given.prediction, given.cohort
+        measurement, listed = measure_task(task, *sources, given.options, executor)
+    if given.notes:
+        measurement = replace(measurement, notes=(*given.notes, *measurement.notes))
+    result = summarise(task, measurement, listed)
     result = replace(result, locations=Locations(located(reference), located(prediction)))
     if "images" in task.options.UNHASHED:  # Otherwise that option lists the cases.
         remember_images(result, options.get("images"), task)

@@ -12,6 +12,7 @@ from cohortgate.formats.tables import model_of
 from cohortgate.formats.tables.label_lists import CORRECTION
 from cohortgate.formats.tables.patients import overlooked_patients
 from cohortgate.tasks.classification import calibration, metrics
+from cohortgate.tasks.classification.arrays import from_arrays
 from cohortgate.tasks.classification.decisions import ScoreKind, by_highest_score, by_threshold
 from cohortgate.tasks.classification.derived import derived_declarations
 from cohortgate.tasks.classification.figures import figures
@@ -152,4 +153,5 @@ TASK = Task(
     panel=ClassificationPanel,
     quick=True,
     view=_view,
+    arrays=from_arrays,
 )

@@ -1,14 +1,17 @@
 """Score predicted numbers against the reference's."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from cohortgate.core.arrays import Inputs
 from cohortgate.core.errors import InputError
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.core.views import ShowCase, ViewRequest
 from cohortgate.formats.tables import csv_bytes, model_of
+from cohortgate.formats.tables.arrays import as_rows, as_tables
 from cohortgate.formats.tables.patients import overlooked_patients
 from cohortgate.tasks.measurement.options import MeasurementOptions
 from cohortgate.tasks.measurement.plausibility import doubts
@@ -65,6 +68,10 @@ def _values_file(study: Study) -> bytes:
     return csv_bytes(pd.concat(map(pd.DataFrame, parts)))
 
 
+def _from_arrays(given: Inputs) -> nullcontext[Inputs]:
+    return nullcontext(as_tables(as_rows(given), option="reference_column", default="value"))
+
+
 def _view(request: ViewRequest[MeasurementOptions]) -> ShowCase:
     from cohortgate.tasks.measurement.view import open_view
 
@@ -80,4 +87,5 @@ TASK = Task(
     readers_in_columns=True,
     quick=True,
     view=_view,
+    arrays=_from_arrays,
 )

@@ -10,6 +10,7 @@ from cohortgate.core.views import ShowCase, ViewRequest
 from cohortgate.execution.case_cache import CacheRecipe
 from cohortgate.formats.volumes.mask_files import PALETTE_CORRECTION
 from cohortgate.tasks.segmentation import overlays, palettes, plausibility
+from cohortgate.tasks.segmentation.arrays import from_arrays
 from cohortgate.tasks.segmentation.case import CaseFiles, HashingFinder, inputs_of
 from cohortgate.tasks.segmentation.measurement import foreground_of, measured
 from cohortgate.tasks.segmentation.naming import settle_names
@@ -70,4 +71,5 @@ TASK = Task(
     panel=SegmentationPanel,
     model_in=_model_in,
     view=_view,
+    arrays=from_arrays,
 )

@@ -1,0 +1,86 @@
+"""A result or a verdict as a tidy DataFrame, and as the short table that it prints."""
+
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+
+from cohortgate.core.metric import leading_metrics, overall_metrics
+from cohortgate.core.scorecard import Estimates, Summary
+from cohortgate.gate.verdict import Judgement
+from cohortgate.report import wording
+from cohortgate.report.digits import span
+from cohortgate.results.display import MOST_ROWS, Brief
+
+_SLICE = dict.fromkeys(("metric", "statistic", "axis", "level"), "str")
+_ESTIMATES = {
+    **_SLICE,
+    **dict.fromkeys(("value", "low", "high"), "float"),
+    "patients": "int",
+    "denominator": "float",
+    "unit": "str",
+}
+_CHECKS = {
+    **_SLICE,
+    **dict.fromkeys(("rule", "test", "verdict"), "str"),
+    **dict.fromkeys(("baseline", "candidate", "difference", "estimate", "low", "high"), "float"),
+    **dict.fromkeys(("limit", "guarded", "worst_case", "p_value"), "float"),
+    "good_side": "str",
+    "patients": "int",
+    "patients_needed": "float",
+    "case": "str",
+    "reason": "str",
+}
+
+
+def typed_frame(rows: Iterable[Mapping[str, object]], types: Mapping[str, str]) -> pd.DataFrame:
+    """Return these columns of the rows, each of its type even where every value is undefined."""
+    return pd.DataFrame(list(rows), columns=list(types)).astype(dict(types))
+
+
+def estimates_frame(summary: Summary) -> pd.DataFrame:
+    found = {None: Estimates(metrics=summary.metrics, subgroups=summary.subgroups), **summary.statistics}
+    rows = (
+        {"metric": name, "statistic": statistic, "axis": axis, "level": level, **dict(estimate)}
+        | {"unit": summary.declarations[name].unit or None}
+        for statistic, own in found.items()
+        for axis, levels in {None: {None: own.metrics}, **own.subgroups}.items()
+        for level, estimates in levels.items()
+        for name, estimate in estimates.items()
+    )
+    return typed_frame(rows, _ESTIMATES)
+
+
+def checks_frame(judgement: Judgement) -> pd.DataFrame:
+    return typed_frame((check.model_dump(mode="json") for check in judgement.checks), _CHECKS)
+
+
+def result_brief(summary: Summary) -> Brief:
+    declared = summary.declarations
+    shown = list(dict.fromkeys([*leading_metrics(declared), *overall_metrics(declared)]))[:MOST_ROWS]
+    rows = [
+        [
+            wording.with_unit(name, declared[name]),
+            wording.estimate_figure(own),
+            span(own.low, own.high),
+            f"{own.patients:,}",
+        ]
+        for name in shown
+        for own in [summary.metrics[name]]
+    ]
+    heading = f"{summary.task}: {wording.case_counts(summary.cases, summary.patients)}"
+    table = [["Metric", "Value", "95% interval", "Patients"], *rows]
+    return Brief(heading, table, 1, summary.notes, hidden=len(estimates_frame(summary)) - len(rows))
+
+
+def verdict_brief(judgement: Judgement) -> Brief:
+    shown = wording.by_urgency(judgement.checks, MOST_ROWS)
+    # Where the worst case decides, it is the guarded bound too. A notebook has no room for both.
+    narrow = [check.model_copy(update={"worst_case": None}) for check in shown]
+    return Brief(
+        wording.sentence(judgement),
+        wording.check_table(judgement, narrow),
+        4,
+        wording.findings(judgement),
+        hidden=len(judgement.checks) - len(shown),
+        verdict=judgement.verdict.value,
+    )
