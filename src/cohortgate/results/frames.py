@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from cohortgate.core.metric import leading_metrics, overall_metrics
-from cohortgate.core.scorecard import Estimates, Summary
+from cohortgate.core.observations import WHOLE, Slice
+from cohortgate.core.scorecard import Estimate, Estimates, Summary
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report import wording
 from cohortgate.report.digits import span
@@ -38,16 +39,22 @@ def typed_frame(rows: Iterable[Mapping[str, object]], types: Mapping[str, str]) 
 
 
 def estimates_frame(summary: Summary) -> pd.DataFrame:
-    found = {None: Estimates(metrics=summary.metrics, subgroups=summary.subgroups), **summary.statistics}
+    declared = Estimates(metrics=summary.metrics, subgroups=summary.subgroups)
     rows = (
         {"metric": name, "statistic": statistic, "axis": axis, "level": level, **dict(estimate)}
         | {"unit": summary.declarations[name].unit or None}
-        for statistic, own in found.items()
-        for axis, levels in {None: {None: own.metrics}, **own.subgroups}.items()
-        for level, estimates in levels.items()
+        for statistic, own in [(None, declared), *summary.statistics.items()]
+        for (axis, level), estimates in _by_slice(own).items()
         for name, estimate in estimates.items()
     )
     return typed_frame(rows, _ESTIMATES)
+
+
+def _by_slice(found: Estimates) -> dict[Slice, dict[str, Estimate]]:
+    parts = {
+        Slice(axis, level): own for axis, levels in found.subgroups.items() for level, own in levels.items()
+    }
+    return {WHOLE: found.metrics, **parts}
 
 
 def checks_frame(judgement: Judgement) -> pd.DataFrame:
