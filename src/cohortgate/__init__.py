@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from cohortgate.core.errors import InputError, NothingScoredError
 
 if TYPE_CHECKING:
-    from cohortgate.agreement import Agreement, compare_readers
+    from cohortgate.agreement import Agreement, compare_readers, study_readers
     from cohortgate.gate.verdict import Verdict
     from cohortgate.ranking import Leaderboard, rank
     from cohortgate.results.comparison import Comparison, check, compare
@@ -34,12 +34,13 @@ __all__ = [
     "compare_readers",
     "rank",
     "score",
+    "study_readers",
 ]
 
 
 def __getattr__(name: str) -> object:
     # pandas takes half a second to import, which `cohortgate --help` should not wait for.
-    if name in ("Agreement", "compare_readers"):
+    if name in ("Agreement", "compare_readers", "study_readers"):
         return getattr(import_module("cohortgate.agreement"), name)
     if name in ("Leaderboard", "rank"):
         return getattr(import_module("cohortgate.ranking"), name)

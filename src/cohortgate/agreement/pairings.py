@@ -40,11 +40,11 @@ def plan_pairings(panel: Panel, *, has_model: bool) -> Pairings:
             )
     cohort = replace(among(panel.cohort, shared), notes=(*panel.cohort.notes, *_coverage_notes(read, times)))
     readers = {
-        name: Pairing(tuple(other for other in read if other != name), name, among(cohort, cases))
+        name: Pairing(tuple(other for other in read if other != name), name, among(cohort, cases), (name,))
         for name, cases in read.items()
     }
     pairs = {
-        (first, second): Pairing((first,), second, among(cohort, both))
+        (first, second): Pairing((first,), second, among(cohort, both), (second,))
         for first, second in combinations(read, 2)
         if (both := read[first] & read[second])
     }

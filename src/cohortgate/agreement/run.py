@@ -1,37 +1,27 @@
 """Score every pairing of a task's readers, pool them, and put a model through the gate."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
-
-import pandas as pd
+from typing import Any
 
 from cohortgate.agreement.iccs import icc_notes, iccs
 from cohortgate.agreement.kappas import kappas
 from cohortgate.agreement.outputs import Agreement, ReaderAndModel
 from cohortgate.agreement.pairings import plan_pairings
 from cohortgate.agreement.pooling import pooled
+from cohortgate.agreement.sources import Readers, named_readers, open_panel, paths_of
 from cohortgate.agreement.summary import AgainstOthers, AgreementSummary, Gap, ReaderPair
-from cohortgate.core.errors import InputError, counted, listing
-from cohortgate.core.options import Options, Role
-from cohortgate.core.panel import PanelRequest
+from cohortgate.core.errors import InputError, counted
 from cohortgate.core.task import Measurement, Source
 from cohortgate.execution.cluster import Where
 from cohortgate.execution.executor import Executor
-from cohortgate.formats.case_files import expanded
-from cohortgate.formats.reader_files import name_readers
-from cohortgate.formats.tables.cohort_table import read_cohort
-from cohortgate.formats.tables.headings import named_columns
 from cohortgate.gate.arms import Arms
 from cohortgate.gate.comparable import Named
 from cohortgate.gate.rules import RulesSource, read_rules
 from cohortgate.results.comparison import compare
-from cohortgate.results.registry import NAMES, load_task
-from cohortgate.results.scoring import executor_for, for_task, parse_options, summarise
-
-Readers: TypeAlias = Source | Sequence[Path | str] | Mapping[str, Source]
+from cohortgate.results.registry import load_task
+from cohortgate.results.scoring import executor_for, summarise
 
 
 def compare_readers(
@@ -66,22 +56,11 @@ def compare_readers_with(
     executor: Executor,
 ) -> Agreement:
     kind = load_task(task)
-    if kind.panel is None:
-        able = [name for name in NAMES if load_task(name).panel]
-        raise InputError(f"The {task} task has no majority of readers. Choose one of {listing(able)}.")
-    parsed, sources = (
-        parse_options(kind, options),
-        _named(readers, fewest=1 if kind.readers_in_columns else 2),
-    )
-    if len(sources) > 1 or not getattr(parsed, "prediction_column", None):  # A model may be a column too.
-        _refuse_repeats(sources, model)
-    if model is None:
-        _refuse_model_options(parsed, rules)
+    sources = named_readers(readers, kind)
+    if model is None and rules is not None:
+        raise InputError("There is no model for rules to apply to. Add --model, or leave that out.")
     read_rules(rules)  # A misspelt rule fails before the long work.
-    with named_columns(parsed.headings, needed=True):
-        listed = None if cohort is None else read_cohort(cohort, parsed)
-        panel = kind.panel(PanelRequest(sources, model, listed, parsed, for_task(executor, task)))
-    _refuse_odd_names(panel.cases)
+    panel = open_panel(kind, sources, model, cohort, options, executor)
     plan = plan_pairings(panel, has_model=model is not None)
     measured = panel.measure(plan.pairings)
     found = dict(zip(plan.pairings, measured.measurements, strict=True))
@@ -91,7 +70,9 @@ def compare_readers_with(
     ties = {name: tied[pairing] for name, pairing in plan.readers.items()}
 
     def sides(reader: Measurement, model: Measurement | None) -> ReaderAndModel:
-        return ReaderAndModel(summarise(kind, reader), summarise(kind, model) if model else None)
+        return ReaderAndModel(
+            summarise(kind, replace(reader, by_readers=True)), summarise(kind, model) if model else None
+        )
 
     notes = list(dict.fromkeys([*plan.cohort.notes, *measured.notes, *_tie_notes(sum(ties.values()))]))
     notes += [
@@ -129,62 +110,7 @@ def compare_readers_with(
         verdict=comparison.verdict.value if comparison else None,
         notes=comparison.notes if comparison else together.reader.notes,
     )
-    return Agreement(summary, together, by_reader, comparison, panel, _paths(readers))
-
-
-def _paths(readers: Readers) -> list[Path | str]:
-    if isinstance(readers, Mapping | pd.DataFrame):
-        return []
-    return [readers] if isinstance(readers, str | Path) else list(readers)
-
-
-def _named(readers: Readers, fewest: int) -> dict[str, Source]:
-    sources: dict[str, Source] = {}
-    if isinstance(readers, pd.DataFrame):
-        sources["table"] = readers
-    elif isinstance(readers, Mapping):
-        sources |= {str(name): source for name, source in readers.items()}
-    else:
-        paths = _paths(readers)
-        if not all(isinstance(path, str | Path) for path in paths):
-            raise InputError("Readers that are not paths need names. Give a dict, such as {'a': table, ...}.")
-        sources |= name_readers(paths)
-    if len(sources) < fewest:
-        raise InputError(
-            f"Agreement needs two readers or more, and has {listing(sources.values()) or 'none'}. Give a "
-            "path for each, or one pattern with {rater}, in quotes."
-        )
-    _refuse_odd_names(sources)
-    return sources
-
-
-def _refuse_odd_names(names: Iterable[str]) -> None:
-    if odd := [name for name in names if name in ("", "..") or Path(name).name != name]:
-        raise InputError(f"A reader's name becomes a folder's, which {odd[0]!r} cannot be. Choose another.")
-
-
-def _refuse_repeats(readers: Mapping[str, Source], model: Source | None) -> None:
-    """Refuse a source that is given twice, since it would vote in the majority that it is held to."""
-    seen: dict[object, str] = {}
-    for who, source in [*((f"reader {name}", own) for name, own in readers.items()), ("the model", model)]:
-        key = os.path.realpath(expanded(source)) if isinstance(source, str | Path) else id(source)
-        if seen.setdefault(key, who) != who:
-            what = "One table" if isinstance(source, pd.DataFrame) else source
-            raise InputError(
-                f"{what} is both {seen[key]} and {who}, who would agree by definition. Give it once."
-            )
-
-
-def _refuse_model_options(options: Options, rules: RulesSource) -> None:
-    changed = options.model_dump(exclude_defaults=True)
-    idle = [name for name in changed if options.role(name) is Role.PREDICTION] + ["rules"] * (
-        rules is not None
-    )
-    if idle:
-        raise InputError(
-            f"There is no model for {listing(idle)} to apply to. Readers are references, and take only a "
-            "reference's options. Add --model, or leave that out."
-        )
+    return Agreement(summary, together, by_reader, comparison, panel, paths_of(readers))
 
 
 def _tie_notes(ties: int) -> list[str]:

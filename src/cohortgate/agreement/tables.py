@@ -1,4 +1,4 @@
-"""The tables of readers' agreement, which the terminal and the page share."""
+"""The tables of readers' agreement, for the terminal and the page."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,16 +8,13 @@ from cohortgate.agreement.summary import AgainstOthers, AgreementSummary, Gap
 from cohortgate.core.errors import counted
 from cohortgate.core.metric import RESERVED_NAMES, leading_metrics
 from cohortgate.core.scorecard import Estimate
-from cohortgate.gate.verdict import Judgement
 from cohortgate.report import wording
 from cohortgate.report.html.tables import Cell, HtmlTable, count, number
-from cohortgate.report.terminal import print_judgement, print_table, say
 
 _ROUNDING = 1e-9
 _POOLED = "all, pooled"
-_MOST_CLASSES = 12
-_MOST_ROWS = 1000
-_LONG = 20
+MOST_ROWS = 1000
+LONG = 20
 
 
 def headline(summary: AgreementSummary) -> str:
@@ -28,7 +25,7 @@ def headline(summary: AgreementSummary) -> str:
     )
 
 
-def agreement_tables(summary: AgreementSummary, most_classes: int | None = None) -> dict[str, HtmlTable]:
+def agreement_tables(summary: AgreementSummary) -> dict[str, HtmlTable]:
     """Return the tables that have rows, by title."""
     names = leading_metrics(summary.declarations)
     one, several = ("mean", "means") if summary.icc else ("majority", "majorities")
@@ -38,7 +35,9 @@ def agreement_tables(summary: AgreementSummary, most_classes: int | None = None)
         "Kappa": _kappas(summary),
         f"Each reader against the {one} of the others": _readers(summary, names),
         f"The model against the same {several}": _model(summary, names),
-        "Each class": _classes(summary, most_classes),
+        "Each class": _pooled(
+            summary, [f"{family}/{own}" for family, members in _families(summary).items() for own in members]
+        ),
     }
     return {title: table for title, table in tables.items() if table.rows}
 
@@ -54,12 +53,12 @@ def class_tables(summary: AgreementSummary) -> dict[str, HtmlTable]:
 
     def table(name: str, who: str, figures: Mapping[str, Mapping[str, Estimate]]) -> HtmlTable:
         rows = [
-            [Cell(member), Cell(readers), *(_cell(own, f"{family}/{member}") for family in families)]
+            [Cell(member), Cell(readers), *(cell(own, f"{family}/{member}") for family in families)]
             for member in classes
             for readers, own in figures.items()
         ]
-        remark = wording.left_out(len(rows) - _MOST_ROWS, "row", "agreement.json")
-        return HtmlTable(name, ["Class", who, *headings], rows[:_MOST_ROWS], 2, remark, len(rows) > _LONG)
+        remark = wording.left_out(len(rows) - MOST_ROWS, "row", "agreement.json")
+        return HtmlTable(name, ["Class", who, *headings], rows[:MOST_ROWS], 2, remark, len(rows) > LONG)
 
     pairs = {" and ".join(pair.readers): pair.metrics for pair in summary.pairs}
     readers = {name: own.reader for name, own in summary.by_reader.items()}
@@ -70,27 +69,33 @@ def class_tables(summary: AgreementSummary) -> dict[str, HtmlTable]:
     return tables if classes else {}
 
 
-def print_agreement(summary: AgreementSummary, judgement: Judgement | None) -> None:
-    say(f"{summary.task}: {headline(summary)}, with 95% intervals\n", "bold")
-    for title, table in agreement_tables(summary, _MOST_CLASSES).items():
-        say(title, "bold")
-        rows = [[f"{c.text} ({c.detail})" if c.detail else c.text for c in row] for row in table.rows]
-        print_table(table.headings, rows, text_columns=table.text_columns)
-    if max(map(len, _families(summary).values()), default=0) > _MOST_CLASSES:
-        say(
-            f"For each metric, the {_MOST_CLASSES} worst classes are shown. The report and its JSON have all."
-        )
-    say(summary.majority_rule)
-    for note in summary.notes:
-        say(f"Note: {note}")
-    if judgement:
-        say("")
-        print_judgement(judgement.model_copy(update={"notes": []}))
+def brief_tables(summary: AgreementSummary, most: int) -> dict[str, HtmlTable]:
+    """Return the pooled figures, and the `most` worst findings or classes."""
+    names, families = leading_metrics(summary.declarations), _families(summary)
+    each = max(1, most // max(1, len(families)))
+    classes = [name for family in families for name in _worst(summary, family)[:each]]
+    lowest = sorted(summary.kappa, key=lambda name: summary.kappa[name].value or 0)[:most]
+    kappas = [
+        [Cell(name), _range([pair.kappa[name] for pair in summary.pairs]), cell(summary.kappa, name)]
+        for name in lowest
+    ]
+    iccs = _iccs(summary)
+    return {
+        "Intraclass correlations": iccs._replace(
+            rows=[row for row in iccs.rows if row[1].text == "ICC(A,1)"]
+        ),
+        "Kappa" + f", in the {most} lowest findings" * (len(summary.kappa) > most): HtmlTable(
+            "kappa", ["Finding", "Range of pairs", "All (Fleiss)"], kappas
+        ),
+        "Pooled against the other readers" + ", with the worst classes" * bool(classes): _pooled(
+            summary, [*names, *classes]
+        ),
+    }
 
 
 def _pairs(summary: AgreementSummary, names: Sequence[str]) -> HtmlTable:
     rows = [
-        [*map(Cell, pair.readers), count(pair.cases), *(_cell(pair.metrics, name) for name in names)]
+        [*map(Cell, pair.readers), count(pair.cases), *(cell(pair.metrics, name) for name in names)]
         for pair in summary.pairs
     ]
     remark = "Each pair is scored on the cases that both read."
@@ -100,19 +105,19 @@ def _pairs(summary: AgreementSummary, names: Sequence[str]) -> HtmlTable:
 def _kappas(summary: AgreementSummary) -> HtmlTable:
     found = [("all (Fleiss)", summary.kappa), *((" and ".join(p.readers), p.kappa) for p in summary.pairs)]
     rows = [
-        [Cell(finding), Cell(readers), count(own[finding].denominator), _cell(own, finding)]
+        [Cell(finding), Cell(readers), count(own[finding].denominator), cell(own, finding)]
         for finding in summary.kappa
         for readers, own in found
     ]
     remark = "Cohen's for a pair. Unweighted: 1 is full agreement, and 0 is what chance would give."
     return HtmlTable(
-        "kappa", ["Finding", "Readers", "Cases", "Kappa"], rows, 2, remark, long=len(rows) > _LONG
+        "kappa", ["Finding", "Readers", "Cases", "Kappa"], rows, 2, remark, long=len(rows) > LONG
     )
 
 
 def _iccs(summary: AgreementSummary) -> HtmlTable:
     rows = [
-        [Cell(quantity), Cell(form), Cell(FORMS[form]), count(own[form].denominator), _cell(own, form)]
+        [Cell(quantity), Cell(form), Cell(FORMS[form]), count(own[form].denominator), cell(own, form)]
         for quantity, own in summary.icc.items()
         for form in own
     ]
@@ -122,7 +127,7 @@ def _iccs(summary: AgreementSummary) -> HtmlTable:
 
 def _readers(summary: AgreementSummary, names: Sequence[str]) -> HtmlTable:
     rows = [
-        [Cell(reader), count(own.cases), count(own.patients), *(_cell(own.reader, name) for name in names)]
+        [Cell(reader), count(own.cases), count(own.patients), *(cell(own.reader, name) for name in names)]
         for reader, own in _with_pooled(summary)
     ]
     headings = ["Reader", "Cases", "Patients", *_headings(summary, names)]
@@ -131,7 +136,7 @@ def _readers(summary: AgreementSummary, names: Sequence[str]) -> HtmlTable:
 
 def _model(summary: AgreementSummary, names: Sequence[str]) -> HtmlTable:
     rows = [
-        [Cell(heading), Cell(reader), _cell(own.reader, name), _cell(own.model, name), _cell(own.gaps, name)]
+        [Cell(heading), Cell(reader), cell(own.reader, name), cell(own.model, name), cell(own.gaps, name)]
         for name, heading in zip(names, _headings(summary, names), strict=True)
         for reader, own in _with_pooled(summary)
         if own.model and own.gaps
@@ -150,22 +155,23 @@ def _families(summary: AgreementSummary) -> dict[str, list[str]]:
     return {family: members for family, members in families.items() if len(members) > 1}
 
 
-def _classes(summary: AgreementSummary, most: int | None) -> HtmlTable:
-    pooled, names = summary.pooled, []
-    for family, members in _families(summary).items():
-        own = [f"{family}/{member}" for member in members]
-        worst = sorted(own, key=lambda name: _merit(summary, name))[:most]
-        names += own if len(worst) == len(own) else worst
+def _worst(summary: AgreementSummary, family: str) -> list[str]:
+    names = (f"{family}/{member}" for member in _families(summary)[family])
+    return sorted(names, key=lambda name: _merit(summary, name))
+
+
+def _pooled(summary: AgreementSummary, names: Sequence[str]) -> HtmlTable:
+    pooled = summary.pooled
     columns: dict[str, Mapping[str, Estimate | Gap]] = {"Readers'": pooled.reader}
     if pooled.model and pooled.gaps:
         columns["Model's"], columns["Difference"] = pooled.model, pooled.gaps
     rows = [
-        [Cell(heading), _range_of_pairs(summary, name), *(_cell(own, name) for own in columns.values())]
+        [Cell(heading), _range_of_pairs(summary, name), *(cell(own, name) for own in columns.values())]
         for name, heading in zip(names, _headings(summary, names), strict=True)
     ]
     remark = "Beside the pairs' lowest and highest are the pooled figures against the others' majority."
     return HtmlTable(
-        "classes", ["Metric", "Range of pairs", *columns], rows, remark=remark, long=len(rows) > _LONG
+        "classes", ["Metric", "Range of pairs", *columns], rows, remark=remark, long=len(rows) > LONG
     )
 
 
@@ -178,8 +184,11 @@ def _merit(summary: AgreementSummary, name: str) -> float:
 
 
 def _range_of_pairs(summary: AgreementSummary, name: str) -> Cell:
-    found = (pair.metrics[name].value for pair in summary.pairs if name in pair.metrics)
-    values = [value for value in found if value is not None]
+    return _range([pair.metrics[name] for pair in summary.pairs if name in pair.metrics])
+
+
+def _range(estimates: Sequence[Estimate]) -> Cell:
+    values = [own.value for own in estimates if own.value is not None]
     low, high = min(values, default=None), max(values, default=None)
     return number(low) if low == high else Cell(wording.span(low, high), low)
 
@@ -192,7 +201,7 @@ def _headings(summary: AgreementSummary, names: Sequence[str]) -> list[str]:
     return [wording.with_unit(name, summary.declarations[name]) for name in names]
 
 
-def _cell(figures: Mapping[str, Estimate | Gap], name: str) -> Cell:
+def cell(figures: Mapping[str, Estimate | Gap], name: str) -> Cell:
     if (own := figures.get(name)) is None:
         return number(None)
     signed = isinstance(own, Gap)

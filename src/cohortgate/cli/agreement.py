@@ -29,22 +29,54 @@ def agreement(
     majority: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Write the readers' majority as a new reference.")
     ] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="PATH", help="A fixed truth, in place of the other readers.")
+    ] = None,
+    aided: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="The same readers with the model's help. Needs --reference."),
+    ] = None,
+    positive_from: Annotated[
+        float | None,
+        typer.Option(metavar="RATING", help="The lowest positive rating, for readers who give ratings."),
+    ] = None,
     jobs: Jobs = 1,
     executor: Where = "local",
 ) -> None:
-    """Measure how well readers agree. With a model, the exit code is the verdict."""
+    """Measure how well readers agree. With a model, the exit code is the verdict.
+
+    With --reference it is a reader study, which allows for other readers, and needs --rules for a verdict.
+    """
     from cohortgate.agreement.outputs import check_agreement_folder, check_new
     from cohortgate.agreement.run import compare_readers_with
-    from cohortgate.agreement.tables import print_agreement
+    from cohortgate.agreement.study import study_readers_with
+    from cohortgate.agreement.study_outputs import check_study_folder
+    from cohortgate.agreement.study_page import print_study
+    from cohortgate.agreement.terminal import print_agreement
+    from cohortgate.core.errors import InputError
     from cohortgate.pipeline.runs.overrides import parse_assignments
     from cohortgate.report.terminal import say
     from cohortgate.results.scoring import executor_for
 
     readers, assignments = split_words(more)
+    options = parse_assignments(assignments)
+    if reference is not None:
+        if majority:
+            raise InputError("--majority writes a reference, and --reference gives one. Leave out one.")
+        check_study_folder(out)
+        with executor_for(jobs, executor, case_cache=True, on_reuse=say) as running:
+            study = study_readers_with(
+                task, readers, reference, model, aided or None, cohort, positive_from, rules, options, running
+            )
+        study.save(out)
+        print_study(study.summary)
+        say(f"Wrote {out}")
+        raise typer.Exit(study.verdict.exit_code if study.verdict else 0)
+    if aided or positive_from is not None:
+        raise InputError("--aided and --positive-from need a fixed truth. Give it with --reference.")
     check_agreement_folder(out)
     if majority:
         check_new(majority, readers, out)
-    options = parse_assignments(assignments)
     with executor_for(jobs, executor, case_cache=True, on_reuse=say) as running:
         found = compare_readers_with(task, readers, model, cohort, rules, options, running)
     found.save(out)

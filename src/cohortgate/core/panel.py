@@ -6,7 +6,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
@@ -15,6 +17,9 @@ from cohortgate.core.task import Measurement, Source, TaskOptions
 
 if TYPE_CHECKING:
     from cohortgate.execution.executor import Executor
+
+REFERENCE = "(reference)"
+"""The name under which a fixed reference sits in a panel. It comes first, and is the only voter."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +31,8 @@ class PanelRequest(Generic[TaskOptions]):
     listed: Cohort | None
     options: TaskOptions
     executor: "Executor"
+    positive_from: float | None = None
+    """Where readers give ratings: the lowest that is positive."""
 
 
 class Pairing(NamedTuple):
@@ -35,16 +42,30 @@ class Pairing(NamedTuple):
     reader: str | None
     """None for the model."""
     cohort: Cohort
+    answered_by: tuple[str, ...]
+    """A label or value counts only where these readers gave one, so that paired sides have the same."""
+
+
+class ScoredFinding(NamedTuple):
+    """A model's scores for one finding, by case, beside the reference's and the readers' labels."""
+
+    scores: "pd.Series[float]"
+    labels: pd.DataFrame
+    """Cases by readers: 1, 0, or NaN where there is no answer."""
+    curve: NDArray[np.float64]
+    """The points of the model's ROC curve."""
 
 
 class Measured(NamedTuple):
     measurements: Sequence[Measurement]
-    """One for each pairing. They share one definition and rank nothing, so that they can be pooled."""
+    """One for each pairing. They share one definition. Without a `REFERENCE`, they rank nothing."""
     notes: Sequence[str]
     ties: Sequence[int]
     """For each pairing: how many labels were left out, as its voters tied."""
     values: Mapping[str, pd.DataFrame] = MappingProxyType({})
     """Each measured quantity's numbers for the ICC: cases by readers, with NaN where there is none."""
+    scored: Mapping[str, ScoredFinding] = MappingProxyType({})
+    """By finding, where there is a `REFERENCE` and the model has scores."""
 
 
 class Panel(Protocol):

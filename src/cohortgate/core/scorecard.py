@@ -94,6 +94,8 @@ class Summary(Record):
     """The files that the task adds to the bundle."""
     model: str | None = Field(None, exclude_if=lambda name: name is None)
     """What the predictions call their model, where no option says so. It is in no fingerprint."""
+    by_readers: bool = Field(False, exclude_if=lambda given: not given)
+    """Whether the predictions are human readers'. It is in no fingerprint."""
     corrections: list[str] | None = None
     """How these files are read otherwise than by the first release, whose own results have None."""
 

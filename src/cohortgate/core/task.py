@@ -78,6 +78,8 @@ class Measurement:
 
     A comparison with a result of that release quotes them, and asks for it to be scored again.
     """
+    by_readers: bool = False
+    """Whether the predictions are human readers', of whom there are no training seeds."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,9 @@ import numpy as np
 
 from cohortgate.agreement.outputs import AGREEMENT_FILE
 from cohortgate.agreement.page import agreement_report
+from cohortgate.agreement.study_outputs import STUDY_FILE
+from cohortgate.agreement.study_page import study_report
+from cohortgate.agreement.study_summary import StudySummary
 from cohortgate.agreement.summary import AgreementSummary
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.hashing import digest
@@ -82,6 +85,11 @@ def _agreement(folder: Path) -> Contents:
     return found
 
 
+def _study(folder: Path) -> Contents:
+    summary = read_stored(folder / STUDY_FILE, StudySummary, remedy="Run agreement again.")
+    return Contents.of(study_report(summary).content)
+
+
 def _stored(folder: Path, marker: str, remedy: str) -> Contents | None:
     if not (folder / CONTENTS_FILE).is_file():
         return None
@@ -94,4 +102,5 @@ _READERS: dict[str, Callable[[Path], Contents]] = {
     VERDICT_FILE: _verdict,
     RANKING_FILE: _ranking,
     AGREEMENT_FILE: _agreement,
+    STUDY_FILE: _study,
 }

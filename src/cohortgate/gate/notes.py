@@ -109,7 +109,9 @@ def _from_scoring(arms: Arms) -> list[str]:
 def _on_sides(arms: Arms, metrics: list[str]) -> list[str]:
     notes = []
     seeds = {"baseline": len(arms.baseline), "candidate": len(arms.candidate)}
-    if not arms.baseline and len(arms.candidate) == 1:
+    if any(card.summary.by_readers for card in [*arms.baseline, *arms.candidate]):
+        notes.append("The verdict is about these readers. `agreement --reference` allows for others.")
+    elif not arms.baseline and len(arms.candidate) == 1:
         notes.append("This is one training seed: retraining the model could change the verdict.")
     elif max(seeds.values()) == 1:
         notes.append(

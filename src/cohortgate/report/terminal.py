@@ -88,9 +88,9 @@ def _print_estimates(summary: Summary) -> None:
     _print_subgroups(summary)
 
 
-def print_judgement(judgement: Judgement) -> None:
+def print_judgement(judgement: Judgement, most_checks: int = _MOST_CHECKS) -> None:
     say(f"{wording.side_names(judgement)}\n", "bold")
-    shown = wording.by_urgency(judgement.checks, _MOST_CHECKS)
+    shown = wording.by_urgency(judgement.checks, most_checks)
     headings, *rows = wording.check_table(judgement, shown)
     print_table(headings, ([verdict_text(verdict), *cells] for verdict, *cells in rows), text_columns=4)
     if hidden := len(judgement.checks) - len(shown):

@@ -200,6 +200,7 @@ def summarise(
         files=sorted(measurement.files),
         corrections=sorted({*measurement.cohort.corrections, *measurement.corrections}),
         model=None if getattr(measurement.options, "model", None) else measurement.model,
+        by_readers=measurement.by_readers,
     )
     # As if read from disk, so that a result has one hash, and draws alike, before and after saving.
     return Result(

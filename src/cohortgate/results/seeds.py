@@ -20,6 +20,9 @@ def seed_notes(baseline: Sequence[Named], candidate: Sequence[Named]) -> list[st
     for side, results in (("baseline", baseline), ("candidate", candidate)):
         if len(results) < 2:
             continue
+        if all(own.card.summary.by_readers for own in results):
+            notes.append(f"The {side}'s {len(results)} results are readers', and were averaged.")
+            continue
         notes += [
             f"Warning: the {side}'s results {found}. {_REMEDY}" for found in seed_disagreements(results)
         ]

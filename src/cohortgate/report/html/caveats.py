@@ -18,6 +18,7 @@ _ELSEWHERE = (
     "Other patients",
     "The figures hold for this cohort and its reference. Other sites, scanners and populations may differ.",
 )
+_OTHER_READERS = ("Other readers", "The intervals allow for other patients, and not for other readers.")
 _NO_DEVICE = "cohortgate is an evaluation tool, not a medical device."
 
 
@@ -40,7 +41,9 @@ def result_caveats(card: Scorecard) -> list[tuple[str, str]]:
             "Better or worse",
             "Overlapping intervals settle nothing: cohortgate compare pairs two results by patient.",
         ),
-        ("Retraining", "This is one model. The intervals leave out the spread between training seeds."),
+        _OTHER_READERS
+        if card.summary.by_readers
+        else ("Retraining", "This is one model. The intervals leave out the spread between training seeds."),
         _ELSEWHERE,
         ("Clinical safety", _NO_DEVICE),
     ]
@@ -68,7 +71,9 @@ def verdict_caveats(ruling: ComparisonData) -> list[tuple[str, str]]:
         caveats.append(("Unchecked metrics", f"No rule checks the cohort's {listing(free)}."))
     return [
         *caveats,
-        ("Retraining", _seeds(len(judgement.baseline), len(judgement.candidate))),
+        _OTHER_READERS
+        if any(card.summary.by_readers for card in [*ruling.arms.baseline, *ruling.arms.candidate])
+        else ("Retraining", _seeds(len(judgement.baseline), len(judgement.candidate))),
         _ELSEWHERE,
         ("Clinical safety", f"{_NO_DEVICE} A pass means that the stated rules held on this cohort."),
     ]

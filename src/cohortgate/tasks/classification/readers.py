@@ -1,4 +1,4 @@
-"""Several readers' decisions. A reader has no scores to rank, so a model is compared by its decisions too."""
+"""Several readers' decisions or ratings. A model has an AUROC only beside readers who have one."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -12,9 +12,11 @@ from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.ordering import natural
 from cohortgate.core.panel import (
+    REFERENCE,
     Measured,
     Pairing,
     PanelRequest,
+    ScoredFinding,
     among,
     joint_cohort,
     of_reference,
@@ -24,6 +26,7 @@ from cohortgate.core.task import Measurement
 from cohortgate.formats.reader_files import write_reference_table
 from cohortgate.formats.tables.label_lists import CORRECTION
 from cohortgate.stats.sums import Floats
+from cohortgate.stats.threshold_curves import Sweep
 from cohortgate.tasks.classification import metrics
 from cohortgate.tasks.classification.decisions import ScoreKind, by_highest_score, by_threshold
 from cohortgate.tasks.classification.figures import figures
@@ -48,6 +51,8 @@ class _Answers(NamedTuple):
     options: ClassificationOptions
     incomplete: Collection[str] = ()
     notes: Sequence[str] = ()
+    scores: ValueMatrix | None = None
+    """What the decisions were made from, if anything."""
 
 
 class ClassificationPanel:
@@ -63,7 +68,12 @@ class ClassificationPanel:
                 f"{options.threshold_source} needs one reference. Write it with --majority, let `score` "
                 "choose the thresholds on it, and pass them here with threshold=."
             )
-        sheets = {name: read_sheet(own, options, what="reference") for name, own in request.readers.items()}
+        self._positive_from = request.positive_from
+        rated = set() if request.positive_from is None else request.readers.keys() - {REFERENCE}
+        sheets = {
+            name: read_sheet(own, options, what="prediction" if name in rated else "reference")
+            for name, own in request.readers.items()
+        }
         model = None
         if request.model is not None:
             model = read_sheet(request.model, options, what="prediction", model=options.model)
@@ -76,12 +86,20 @@ class ClassificationPanel:
             self.cohort = replace(self.cohort, corrections=(*self.cohort.corrections, CORRECTION))
         self.cases = {name: own.cases for name, own in sheets.items()}
         self._columns = options.findings or first.names
+        labelling = {name: own for name, own in sheets.items() if name not in rated}
+        if REFERENCE in sheets and not options.classes:
+            _refuse_ratings(first, labelling.values(), self._columns)
         options = options.model_copy(
-            update={"classes": options.classes or _classes(sheets.values(), self._columns, options)}
+            update={"classes": options.classes or _classes(labelling.values(), self._columns, options)}
         )
-        sides = {name: read_sides(own, first, options) for name, own in sheets.items()}
+        sides = {name: read_sides(own, first, options) for name, own in labelling.items()}
         own = next(iter(sides.values()))
         self._names, self._exclusive = own.reference.names, own.exclusive
+        if rated and own.exclusive:
+            raise InputError(
+                f"{first.source} gives each case one class, but ratings need a reference of 1 and 0. "
+                "Leave out --positive-from, or give a column of labels for each finding."
+            )
         if not own.exclusive:
             refuse_findings_as_axes(self._names, self.cohort.axes, options)
         self._options, self._model = options, None
@@ -89,6 +107,8 @@ class ClassificationPanel:
             self._model = read_sides(first, model.renamed_to(self._columns), options).prediction
         self._notes: list[str] = []
         self._labels = {name: self._resolved(name, own.reference) for name, own in sides.items()}
+        self._ratings = {name: read_sides(first, sheets[name], options).prediction for name in sorted(rated)}
+        self._labels |= {name: self._called(name, own) for name, own in self._ratings.items()}
 
     def measure(self, pairings: Sequence[Pairing]) -> Measured:
         cohort, notes = among(self.cohort, paired_cases(pairings)), list(self._notes)
@@ -101,15 +121,15 @@ class ClassificationPanel:
             notes += model.notes
 
         measurements, ties = [], []
-        for voters, reader, own in pairings:
+        for voters, reader, own, answered_by in pairings:
             # Where a reader gave no answer, neither they nor the model in their place is scored.
-            (scored,) = {reader} if reader else self._labels.keys() - set(voters)
-            answered = ~np.isnan(self._labels[scored].of(own.cases))
-            votes = np.where(answered, self._vote(voters, own.cases), np.nan)
+            blank = np.isnan([self._labels[name].of(own.cases) for name in answered_by]).any(axis=0)
+            votes = np.where(blank, np.nan, self._vote(voters, own.cases))
             ties.append(self._count(votes == UNCERTAIN))
-            side = model if model and not reader else _Answers(self._labels[scored], of_reference(options))
+            side = model if model and not reader else self._answers(str(reader), options)
             measurements.append(self._measured(own, votes, side))
-        return Measured(measurements, notes, ties)
+        scores = model.scores if model and REFERENCE in self._labels else None
+        return Measured(measurements, notes, ties, scored=self._scored(scores) if scores else {})
 
     def ratings(self) -> Mapping[str, pd.DataFrame]:
         def table(codes: Mapping[str, Floats]) -> pd.DataFrame:
@@ -146,6 +166,38 @@ class ClassificationPanel:
         own = ValueMatrix(side.source, cases, side.names, labels)
         return ValueMatrix(side.source, self.cohort.cases, side.names, own.of(self.cohort.cases))
 
+    def _called(self, reader: str, ratings: ValueMatrix) -> ValueMatrix:
+        """Return the labels that a reader's ratings amount to."""
+        values = ratings.of(self.cohort.cases)
+        labels = np.where(np.isnan(values), np.nan, values >= self._positive_from)
+        if blanks := int(np.isnan(ratings.values).sum()):
+            self._notes.append(f"Reader {reader}: Left out {counted(blanks, 'blank rating')}.")
+        if (labels == 1).any() != (labels == 0).any():
+            self._notes.append(
+                f"Reader {reader}: Every rating is on one side of {self._positive_from:g}. Check "
+                "--positive-from."
+            )
+        return ValueMatrix(ratings.source, self.cohort.cases, self._names, labels)
+
+    def _answers(self, reader: str, options: ClassificationOptions) -> _Answers:
+        own = of_reference(options)
+        if reader in self._ratings:
+            own = own.resolved(threshold=self._positive_from)
+        return _Answers(self._labels[reader], own, scores=self._ratings.get(reader))
+
+    def _scored(self, model: ValueMatrix) -> dict[str, ScoredFinding]:
+        labels = {name: own.of(model.cases) for name, own in self._labels.items()}
+        found = {}
+        for at, name in enumerate(self._names):
+            table = pd.DataFrame({reader: own[:, at] for reader, own in labels.items()}, model.cases)
+            scores, truth = model.values[:, at], labels[REFERENCE][:, at]
+            known = ~np.isnan(truth)
+            positive, curve = truth[known] == 1, np.empty((0, 2))
+            if positive.any() and not positive.all():
+                curve = Sweep(scores[known], positive, np.flatnonzero(known)).roc()
+            found[name] = ScoredFinding(pd.Series(scores, model.cases), table, curve)
+        return found
+
     def _vote(self, voters: Collection[str], cases: list[str]) -> Floats:
         """Return the majority's labels: 1, 0, -1 for a tie, and NaN where nobody answered."""
         answers = np.array([self._labels[name].of(cases) for name in voters])
@@ -173,27 +225,48 @@ class ClassificationPanel:
             else by_threshold(study, model, score_kind, self._options.threshold)
         )
         notes = [*study.cohort.notes, *decisions.notes]
+        if self._exclusive and score_kind is ScoreKind.SCORES:
+            study = study.as_log_probabilities()
+        scores = None
         if score_kind is not ScoreKind.DECISIONS:
-            notes.append("The model is compared by its decisions, as readers have no AUROC.")
+            scores = ValueMatrix(model.source, cohort.cases, self._names, study.scores)
+            if not self._ratings:
+                notes.append("The model is compared by its decisions, as readers have no AUROC.")
         called = ValueMatrix(model.source, cohort.cases, self._names, decisions.called.astype(np.float64))
-        return _Answers(called, options.resolved(threshold=decisions.threshold), study.incomplete, notes)
+        options = options.resolved(threshold=decisions.threshold)
+        return _Answers(called, options, study.incomplete, notes, scores)
 
     def _measured(self, cohort: Cohort, votes: Floats, side: _Answers) -> Measurement:
-        answers, options, incomplete = side.decisions, side.options, set(side.incomplete)
-        cases, scores = cohort.cases, answers.of(cohort.cases)
+        ranked = side.scores if self._ratings else None
+        answers, options, incomplete = ranked or side.decisions, side.options, set(side.incomplete)
+        cases, kind = cohort.cases, ScoreKind.SCORES if ranked else ScoreKind.DECISIONS
+        scores = np.nan_to_num(answers.of(cases), nan=-np.inf, neginf=-np.inf)
         study = ClassificationStudy(cohort, self._names, votes == 1, votes == 0, scores, incomplete)
-        called = scores == 1
-        declarations = metrics.declarations(self._names, ScoreKind.DECISIONS)
+        called = side.decisions.of(cases) == 1
+        declarations = metrics.declarations(self._names, kind)
         return Measurement(
             options=options,
             cohort=cohort,
             declarations=declarations,
             may_be_undefined=declarations.keys(),
-            rows=metrics.observations(study, called, ScoreKind.DECISIONS),
+            rows=metrics.observations(study, called, kind),
+            rankings=metrics.rankings(study) if ranked else None,
             reference_hashes=ValueMatrix("the majority", cases, self._names, votes).hashes(cases),
             prediction_hashes=answers.hashes([case for case in cases if case not in incomplete]),
-            figures=figures(study, called, ScoreKind.DECISIONS, exclusive=self._exclusive),
+            figures=figures(study, called, kind, exclusive=self._exclusive),
         )
+
+
+def _refuse_ratings(reference: Sheet, sheets: Collection[Sheet], columns: Sequence[str]) -> None:
+    """Refuse ratings beside a reference of labels, where they would be taken for classes."""
+    for column in columns:
+        if column in reference.cells and reference.cells[column].labels is not None:
+            for own in sheets:
+                if column in own.cells and own.cells[column].labels is None:
+                    raise InputError(
+                        f"{own.source}: {column!r} holds more than labels (1, 0, -1 or blank). If these "
+                        "are ratings, name the lowest positive one, as in --positive-from 3."
+                    )
 
 
 def _classes(

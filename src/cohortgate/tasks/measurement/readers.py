@@ -10,7 +10,15 @@ import pandas as pd
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.hashing import rounded
 from cohortgate.core.ordering import natural
-from cohortgate.core.panel import Measured, Pairing, PanelRequest, joint_cohort, of_reference, paired_cases
+from cohortgate.core.panel import (
+    REFERENCE,
+    Measured,
+    Pairing,
+    PanelRequest,
+    joint_cohort,
+    of_reference,
+    paired_cases,
+)
 from cohortgate.core.task import Measurement
 from cohortgate.formats.reader_files import write_reference_table
 from cohortgate.stats.sums import Floats, defined_mean
@@ -38,19 +46,25 @@ class MeasurementPanel:
             for name, source in request.readers.items()
         }
         self._model = None if request.model is None else read_sheet(request.model, options, what="prediction")
-        self._in_columns = len(sheets) == 1
+        self._in_columns = len(sheets.keys() - {REFERENCE}) == 1
+        truth = sheets.pop(REFERENCE, None) if self._in_columns else None
         columns = _columns(list(sheets.values()), listed.axes if listed else [], options)
         self._names = [_VALUE] if self._in_columns else quantity_names(columns, options)
         self._options = options.for_quantities(self._names)
 
         scored = [*columns, *(options.prediction_column or ())]
-        known = joint_cohort([own.cohort(listed, options, scored) for own in sheets.values()])
+        true_column = _true_column(truth, listed.axes if listed else []) if truth else []
+        scored += true_column
+        tables = [*sheets.values(), *filter(None, [truth])]
+        known = joint_cohort([own.cohort(listed, options, scored) for own in tables])
         self.cohort = selected(known, listed, options, scored)
         cases = self.cohort.cases
         self._values: dict[str, Floats] = {name: own.values(columns, cases) for name, own in sheets.items()}
         if self._in_columns:
             (values,) = self._values.values()
             self._values = {column: values[:, [at]] for at, column in enumerate(columns)}
+        if truth:
+            self._values = {REFERENCE: truth.values(true_column, cases), **self._values}
         self.cases = {
             name: [cases[row] for row in np.flatnonzero(~np.isnan(own).all(axis=1))]
             for name, own in self._values.items()
@@ -66,11 +80,11 @@ class MeasurementPanel:
             noted, values[None] = matched(bare, wanted, self._model, columns, self._options)
             notes += noted.notes
         measurements: list[Measurement] = []
-        for voters, reader, cohort in pairings:
+        for voters, reader, cohort, answered_by in pairings:
             rows = self.cohort.table.index.get_indexer(cohort.table.index)
             # The model is scored on just the values on which the reader whom it stands in for is.
-            scored = reader or next(name for name in self._values if name not in voters)
-            reference = np.where(np.isnan(self._values[scored]), np.nan, self._mean(voters))[rows]
+            blank = np.isnan([self._values[name] for name in answered_by]).any(axis=0)
+            reference = np.where(blank, np.nan, self._mean(voters))[rows]
             options = self._options if reader is None else of_reference(self._options)
             study = Study(cohort, self._names, reference, values[reader][rows], options)
             measurements.append(study.measurement())
@@ -103,6 +117,17 @@ class MeasurementPanel:
             raise InputError(f"prediction_column must name one column for each of {listing(self._names)}.")
         model.require(columns, "prediction_column")
         return columns
+
+
+def _true_column(reference: Sheet, axes: Sequence[str]) -> list[str]:
+    """Return the reference's column, where the readers are the columns of one table."""
+    columns = [column for column in reference.amounts if column not in axes]
+    if len(columns) != 1:
+        raise InputError(
+            f"{reference.name} has {listing(columns) or 'no column of numbers'}, but the readers' table has "
+            "one quantity. Keep one column of numbers in it, or give a file for each reader."
+        )
+    return columns
 
 
 def _columns(sheets: Sequence[Sheet], axes: Sequence[str], options: MeasurementOptions) -> list[str]:

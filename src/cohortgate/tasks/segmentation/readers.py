@@ -14,6 +14,7 @@ import pandas as pd
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.panel import (
+    REFERENCE,
     Measured,
     Pairing,
     PanelRequest,
@@ -122,13 +123,13 @@ class SegmentationPanel:
     def _work(self, case: str, pairings: Sequence[Pairing]) -> ReaderCase:
         own = {
             place: (voters, reader)
-            for place, (voters, reader, cohort) in enumerate(pairings)
+            for place, (voters, reader, cohort, _) in enumerate(pairings)
             if case in cohort.table.index
         }
         return ReaderCase(self._readers(case), self._scans.case(case, (), self._model.get(case)), own)
 
     def _shared_labels(self, scored: Mapping[str, Scored]) -> list[int]:
-        """Return the labels that two readers or more use, and refuse a reader who shares none."""
+        """Return the labels that a reference or two readers use, and refuse a reader who shares none."""
         used = {
             name: {label for own in scored.values() for label in own.labels.get(name, ())}
             - {self._naming.options.ignore_label or 0}
@@ -143,7 +144,7 @@ class SegmentationPanel:
                     f"readers have {listing(sorted(others))}: none in common. Translate them with "
                     "reference_map={from:to}."
                 )
-        return sorted(shared or users)
+        return sorted((shared | used.get(REFERENCE, set())) or users)
 
     def _write(self, folder: Path, case: str) -> bool:
         """Write a case's majority, as a file for each structure if named. Return whether it is cropped."""
