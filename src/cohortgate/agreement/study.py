@@ -51,6 +51,7 @@ def study_readers(
     `positive_from` says that a classification's readers give ratings, and which is the lowest positive one.
     `rules` judge the aided readings against the unaided, or without any, the `model` against the readers.
     """
+    positive_from = None if positive_from is None else float(positive_from)
     with executor_for(jobs, executor, case_cache) as running:
         return study_readers_with(
             task, readers, reference, model, aided, cohort, positive_from, rules, options or {}, running

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cohortgate.agreement.study_page import study_report
-from cohortgate.agreement.study_summary import StudySummary
+from cohortgate.agreement.study_summary import STUDY_FILE, StudySummary
 from cohortgate.core.errors import counted
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
 from cohortgate.formats.storage.ownership import Output, document, is_damaged
@@ -13,8 +13,6 @@ from cohortgate.gate.verdict import Verdict
 from cohortgate.report.html import REPORT_FILE
 from cohortgate.report.html.page import is_own_page
 from cohortgate.results.result import BUNDLE, Result
-
-STUDY_FILE = "reader_study.json"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

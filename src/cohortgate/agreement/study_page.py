@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from cohortgate.agreement.study_summary import Beside, MatchedPoint, Readings, StudySummary
+from cohortgate.agreement.study_summary import STUDY_FILE, Beside, MatchedPoint, Readings, StudySummary
 from cohortgate.agreement.tables import LONG, MOST_ROWS, cell
 from cohortgate.agreement.terminal import MOST_LINES, print_closing, print_tables
 from cohortgate.core.errors import counted
@@ -70,7 +70,7 @@ def print_study(summary: StudySummary) -> None:
     means = _means(summary, leading_metrics(summary.declarations))
     print_tables(means | {title: _matched(summary, worst[:MOST_LINES])})
     say("The report has each reader and every metric.")
-    print_closing(summary.notes, summary.judgement)
+    print_closing(summary.notes, summary.judgement, STUDY_FILE)
 
 
 def _headline(summary: StudySummary) -> str:
@@ -98,7 +98,7 @@ def _metric(summary: StudySummary, name: str) -> Cell:
 
 
 def _table(name: str, headings: Sequence[str], rows: list[list[Cell]], texts: int, remark: str) -> HtmlTable:
-    remark = f"{remark} {wording.left_out(len(rows) - MOST_ROWS, 'row', 'reader_study.json')}".strip()
+    remark = f"{remark} {wording.left_out(len(rows) - MOST_ROWS, 'row', STUDY_FILE)}".strip()
     return HtmlTable(name, headings, rows[:MOST_ROWS], texts, remark, len(rows) > LONG)
 
 

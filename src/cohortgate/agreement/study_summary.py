@@ -8,6 +8,8 @@ from cohortgate.core.metric import Metric
 from cohortgate.core.scorecard import Estimate, Record
 from cohortgate.gate.verdict import Judgement
 
+STUDY_FILE = "reader_study.json"
+
 
 class Beside(Record):
     """The model, or the aided readings, with their difference to the unaided ones."""

@@ -22,7 +22,7 @@ def print_agreement(summary: AgreementSummary, judgement: Judgement | None) -> N
     if is_long:
         say("The report and its JSON have every pair, reader and class.")
     say(summary.majority_rule)
-    print_closing(summary.notes, judgement)
+    print_closing(summary.notes, judgement, "comparison/verdict.json")
 
 
 def print_tables(tables: Mapping[str, HtmlTable]) -> None:
@@ -33,9 +33,9 @@ def print_tables(tables: Mapping[str, HtmlTable]) -> None:
             print_table(table.headings, rows, text_columns=table.text_columns)
 
 
-def print_closing(notes: Sequence[str], judgement: Judgement | None) -> None:
+def print_closing(notes: Sequence[str], judgement: Judgement | None, kept_in: str) -> None:
     for note in notes:
         say(f"Note: {note}")
     if judgement:
         say("")
-        print_judgement(judgement.model_copy(update={"notes": []}), most_checks=MOST_LINES)
+        print_judgement(judgement.model_copy(update={"notes": []}), MOST_LINES, kept_in)

@@ -7,9 +7,8 @@ import numpy as np
 
 from cohortgate.agreement.outputs import AGREEMENT_FILE
 from cohortgate.agreement.page import agreement_report
-from cohortgate.agreement.study_outputs import STUDY_FILE
 from cohortgate.agreement.study_page import study_report
-from cohortgate.agreement.study_summary import StudySummary
+from cohortgate.agreement.study_summary import STUDY_FILE, StudySummary
 from cohortgate.agreement.summary import AgreementSummary
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.hashing import digest

@@ -88,13 +88,15 @@ def _print_estimates(summary: Summary) -> None:
     _print_subgroups(summary)
 
 
-def print_judgement(judgement: Judgement, most_checks: int = _MOST_CHECKS) -> None:
+def print_judgement(
+    judgement: Judgement, most_checks: int = _MOST_CHECKS, kept_in: str = "the comparison's verdict.json"
+) -> None:
     say(f"{wording.side_names(judgement)}\n", "bold")
     shown = wording.by_urgency(judgement.checks, most_checks)
     headings, *rows = wording.check_table(judgement, shown)
     print_table(headings, ([verdict_text(verdict), *cells] for verdict, *cells in rows), text_columns=4)
     if hidden := len(judgement.checks) - len(shown):
-        say(f"{hidden:,} more checks are in the comparison's verdict.json, which --out writes.")
+        say(f"{hidden:,} more checks are in {kept_in}, which --out writes.")
     for line in wording.findings(judgement):
         say(line)
     say(f"\n{wording.sentence(judgement)}", f"bold {_COLOURS[judgement.verdict]}")
