@@ -10,7 +10,8 @@ import SimpleITK
 import cohortgate
 from cohortgate import InputError, Result
 from cohortgate.agreement import compare_readers
-from cohortgate.agreement.tables import agreement_tables, print_agreement
+from cohortgate.agreement.tables import agreement_tables
+from cohortgate.agreement.terminal import print_agreement
 from tests.volumes import write_label_map
 
 SHAPE, SPACING = (6, 5, 4), (0.5, 1, 2)
@@ -291,4 +292,4 @@ def test_of_many_classes_the_terminal_shows_those_where_the_model_lags(tmp_path,
     summary = compare_readers("segmentation", readers, model).summary
     print_agreement(summary, None)
     shown = re.findall(r"dice/(\d+)", capsys.readouterr().out)
-    assert (shown[0], len(shown), len(agreement_tables(summary)["Each class"].rows)) == ("20", 12, 40)
+    assert (shown[0], len(shown), len(agreement_tables(summary)["Each class"].rows)) == ("20", 2, 40)

@@ -121,7 +121,7 @@ def test_measurements_in_columns_and_findings_take_a_reference():
     assert mean.model.gaps["mae/value"].difference == -1.5
     seen = np.where(TRUTH, "present", "absent")
     found = study_readers("findings", {"a": table(seen), "b": table(["present"] * 80)}, table(seen))
-    assert found.summary.mean.reader["exact_match"].value == 0.75
+    assert found.summary.mean.reader["exact_match_rate"].value == 0.75
 
 
 @pytest.mark.parametrize(

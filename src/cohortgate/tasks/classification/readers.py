@@ -168,6 +168,7 @@ class ClassificationPanel:
 
     def _called(self, reader: str, ratings: ValueMatrix) -> ValueMatrix:
         """Return the labels that a reader's ratings amount to."""
+        assert self._positive_from is not None
         values = ratings.of(self.cohort.cases)
         labels = np.where(np.isnan(values), np.nan, values >= self._positive_from)
         if blanks := int(np.isnan(ratings.values).sum()):
