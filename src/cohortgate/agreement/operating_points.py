@@ -35,7 +35,8 @@ def operating_points(
     pairs = []
     for reader, own in read.items():
         labels = finding.labels.loc[own.cases, [REFERENCE, reader]].dropna()
-        scores, patients = finding.scores[labels.index].to_numpy(), patient_of[labels.index].to_numpy()
+        scores = np.asarray(finding.scores[labels.index], np.float64)
+        patients = patient_of[labels.index].to_numpy()
         positive, called = (labels.to_numpy() == 1).T
         pairs.append(matched_samples(scores, positive, called, patients, len(ids)))
     contrast = ReaderContrast([own for own, _ in pairs], [own for _, own in pairs], bootstrapped=True)
