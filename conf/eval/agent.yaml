@@ -11,3 +11,4 @@ missing: error
 # In no fingerprint
 columns: null
 statistics: null
+cross: null

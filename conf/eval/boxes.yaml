@@ -45,3 +45,4 @@ max_miss_rate: null
 # In no fingerprint
 columns: null
 statistics: null
+cross: null

@@ -31,3 +31,4 @@ at_specificity: null
 at_sensitivity: null
 prevalence: null
 grades: null
+cross: null

@@ -15,3 +15,4 @@ model: null
 # In no fingerprint
 columns: null
 statistics: null
+cross: null

@@ -19,3 +19,4 @@ model: null
 reference_column: null
 columns: null
 statistics: null
+cross: null

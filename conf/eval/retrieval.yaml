@@ -13,3 +13,4 @@ model: null
 # In no fingerprint
 columns: null
 statistics: null
+cross: null

@@ -37,3 +37,4 @@ overlays: 0
 # In no fingerprint
 columns: null
 statistics: null
+cross: null

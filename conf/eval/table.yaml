@@ -19,3 +19,4 @@ model: null
 # In no fingerprint
 columns: null
 statistics: null
+cross: null

@@ -25,3 +25,4 @@ model: null
 # In no fingerprint
 columns: null
 statistics: null
+cross: null

@@ -8,10 +8,12 @@ describe three optional columns.
 """
 
 import hashlib
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.hashing import digest
@@ -38,7 +40,22 @@ class Slice(NamedTuple):
     def __str__(self) -> str:
         return "whole cohort" if self.axis is None else f"{self.axis} = {self.level}"
 
+    def selects(self, levels: "pd.Categorical[str]") -> NDArray[np.bool_]:
+        return np.asarray(levels == self.level)
 
+
+@dataclass(frozen=True)
+class Rest:
+    """All the other levels of a subgroup's axis."""
+
+    axis: str
+    level: str
+
+    def selects(self, levels: "pd.Categorical[str]") -> NDArray[np.bool_]:
+        return np.asarray((levels != self.level) & (levels.codes >= 0))
+
+
+Part = Slice | Rest
 WHOLE = Slice()
 
 

@@ -51,6 +51,8 @@ class Options(Settings):
     missing: Annotated[Literal["error", "empty"], Role.PREDICTION] = "error"
     statistics: Annotated[_Statistics, Role.DEFINITION] = stored_if_set()
     """Medians and percentiles to report. Both sides of a run share them, but they are in no fingerprint."""
+    cross: Annotated[Names | None, Role.COHORT] = stored_if_set()
+    """Crossed axes to report, such as `sex*age`. They are in no fingerprint."""
 
     @field_validator("bins")
     @classmethod
@@ -85,10 +87,15 @@ class Options(Settings):
         """The shared option `statistics`."""
         return [] if self._redefines("statistics") else self.statistics or []
 
+    @property
+    def crossed_axes(self) -> list[str]:
+        """The shared option `cross`."""
+        return [] if self._redefines("cross") else self.cross or []
+
     @classmethod
     def unhashed_shared(cls) -> set[str]:
         """Return the shared options that change no case's scores, and are in no fingerprint."""
-        return {name for name in ("columns", "statistics") if not cls._redefines(name)}
+        return {name for name in ("columns", "statistics", "cross") if not cls._redefines(name)}
 
     @property
     def paths(self) -> dict[str, str]:

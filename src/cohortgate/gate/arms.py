@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cohortgate.core.crossing import crossed_slices
 from cohortgate.core.hashing import rounded
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import LOST_SHARE, WHOLE, Slice, axes_of, slices_of, subgroup_column
@@ -18,6 +19,7 @@ from cohortgate.gate.quantity import Quantity
 from cohortgate.gate.verdict import Difference
 from cohortgate.stats.contrast import NOISE, Contrast
 from cohortgate.stats.estimates import estimate_metrics
+from cohortgate.stats.gap import Gap, sides_of
 from cohortgate.stats.sums import Floats, Indices, Mask, defined_mean
 from cohortgate.stats.system import System, View, applicable
 
@@ -88,6 +90,7 @@ class Arms:
             for card in cards
         ]
         self._views: dict[Slice, list[View]] = {}
+        self._sides: dict[Slice, tuple[list[View], list[View]]] = {}
         self._contrasts: dict[Target, Contrast] = {}
         self._case_values: dict[tuple[str, Slice], CaseValues] = {}
         self._applicable: dict[str, set[str]] = {}
@@ -96,6 +99,10 @@ class Arms:
     def slices(self) -> list[Slice]:
         found = {part for system in self._systems for part in slices_of(system.observations)}
         return sorted(found, key=lambda part: (part.axis, natural(str(part.level))))
+
+    def slices_of(self, axis: str) -> list[Slice]:
+        """Return the subgroups of one axis, which may be a crossed one. `slices` has none of those."""
+        return [part for part in self.slices if part.axis == axis] or crossed_slices(axis, self.case_table)
 
     @cached_property
     def patient_codes(self) -> Indices:
@@ -134,6 +141,13 @@ class Arms:
         if own is None or (own.value is not None and not np.isclose(own.value, alone.value, 1e-9, 1e-9)):
             own = estimate_metrics(self._systems[-1], {part: [metric]})[part][metric]
         return alone if own.low is None or own.high is None else replace(alone, published=(own.low, own.high))
+
+    def gap(self, metric: str, part: Slice, statistic: str = "mean") -> Gap:
+        """Return the candidate's value in a subgroup, minus its value in the rest of the cohort."""
+        if part not in self._sides:
+            parts = self.slices_of(str(part.axis))
+            self._sides.update(zip(parts, sides_of(self._systems[len(self.baseline) :], parts), strict=True))
+        return Gap.of(*self._sides[part], metric, statistic)
 
     def in_common(self, target: Target) -> Contrast | None:
         """Return a contrast without the patients who have a case that only one side has a value for.

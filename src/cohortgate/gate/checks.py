@@ -10,7 +10,7 @@ from cohortgate.core.hashing import rounded
 from cohortgate.core.metric import Metric
 from cohortgate.gate.arms import Arms, Target
 from cohortgate.gate.claim import MIN_PATIENTS, Claim
-from cohortgate.gate.verdict import Check
+from cohortgate.gate.verdict import Check, Verdict
 from cohortgate.stats.contrast import Contrast
 
 
@@ -29,6 +29,40 @@ def check_of(claim: Claim, target: Target, arms: Arms, **stated: Any) -> Check:
         "good_side": "above" if claim.sign > 0 else "below",
     }
     return Check(**arms.difference(*target).model_dump() | rounded(figures | stated), limit=claim.limit + 0.0)
+
+
+def guard_and_doubt(claim: Claim, target: Target, verdict: Verdict) -> dict[str, Any]:
+    """Return a `require` check's guard and, if it is inconclusive, why and what would settle it."""
+    guard, guarded = claim.guard, claim.guarded(claim.guard)
+    if guard == "worst_case" and claim.has_interval and math.isnan(guarded):
+        raise InputError(
+            f"{target.metric} has no worst case: that guard needs a mean with a finite range, or a "
+            "percentile. Give this rule `guard: usual` or `statistic: median`. For a score table, state the "
+            "range with the option `ranges`."
+        )
+    stated: dict[str, Any] = {"guard": guard, "guarded": guarded if math.isfinite(guarded) else None}
+    if verdict is Verdict.INCONCLUSIVE:
+        stated["patients_needed"], stated["would_settle_as"] = claim.patients_needed() or (None, None)
+        stated["reason"] = _doubt(claim, can_be_settled=stated["patients_needed"] is not None)
+    return stated
+
+
+def _doubt(claim: Claim, *, can_be_settled: bool) -> str:
+    contrast = claim.contrast
+    if not claim.is_testable():
+        return too_small(contrast)
+    if claim.clears("none") and claim.guard == "none":
+        return "no patient differs from the others, and an interval with no width proves nothing"
+    if claim.clears("none"):
+        return (
+            f"the interval clears the limit, but the {claim.guard} guard does not: it allows for patients "
+            "of a kind that this cohort lacks"
+        )
+    if can_be_settled:
+        return "the interval spans the limit"
+    if contrast.has_seeds:
+        return "the interval spans the limit, and more patients would not settle it without more seeds"
+    return "the estimate is at the limit"
 
 
 def refuse_idle_margin(name: str, metric: Metric, margin: float) -> None:
@@ -63,8 +97,12 @@ def capped_losses(claim: Claim, target: Target, arms: Arms) -> str | None:
     values = arms.case_values(*target[:2])
     table = arms.case_table.iloc[values.cases].assign(gain=values.gain(arms.declarations[target.metric]))
     theirs = table[table["patient"].isin(patients)].sort_values("gain", kind="stable")
-    named = theirs.drop_duplicates("patient")["case"] if len(theirs) else patients
+    named = (
+        listing(theirs.drop_duplicates("patient")["case"], limit=5)
+        if len(theirs)
+        else f"patient{'s' * (len(patients) > 1)} {listing(patients, limit=5)}"
+    )
     return (
-        f"the loss in {listing(named, limit=5)} widens the interval, "
+        f"the loss in {named} widens the interval, "
         "and the harm is shown when no loss counts for more than a cap"
     )

@@ -51,10 +51,14 @@ class Claim:
     def harm(self) -> Harm:
         return self.quantity.harm(self.limit, self.sign)
 
+    @property
+    def has_interval(self) -> bool:
+        return self.contrast.sampling is not None
+
     def is_testable(self, copies: float = 1.0) -> bool:
         """Return whether there are enough patients to tell. `copies` imagines that many of each."""
         enough = round(self.contrast.fewest_patients * copies, 6) >= MIN_PATIENTS
-        return enough and self.contrast.sampling is not None
+        return enough and self.has_interval
 
     def baseline_has_enough(self) -> bool:
         return all(own.informative >= MIN_PATIENTS for own in self.contrast.baseline)
@@ -71,6 +75,10 @@ class Claim:
         """Return whether the whole standard interval is on the bad side."""
         return self._lead(self.quantity.bound("none", self.sign, copies)) < 0
 
+    def is_shown_when_capped(self) -> bool:
+        """Return whether the harm is shown when no patient's loss counts for more than a cap."""
+        return self.harm.is_capped and self.harm.p_value < TAIL
+
     def has_no_width(self) -> bool:
         low, high = self.contrast.interval()
         return high - low <= 10 * self.contrast.noise
@@ -79,9 +87,7 @@ class Claim:
         if not self.is_testable(copies):
             return Verdict.INCONCLUSIVE
         if self._lead(self.quantity.value) < 0:
-            shown = self.is_past_limit(copies) or (
-                copies == 1 and self.harm.is_capped and self.harm.p_value < TAIL
-            )
+            shown = self.is_past_limit(copies) or (copies == 1 and self.is_shown_when_capped())
             return Verdict.FAIL if shown else Verdict.INCONCLUSIVE
         proves_nothing = self.guard == "none" and self.has_no_width()
         return (
@@ -92,7 +98,7 @@ class Claim:
         """Return the cohort size at which patients like these would settle the claim, and which way."""
         patients = self.contrast.patients
         too_few, enough = patients, _MOST_PATIENTS
-        if self.contrast.sampling is None or (way := self.verdict(enough / patients)) is Verdict.INCONCLUSIVE:
+        if not self.has_interval or (way := self.verdict(enough / patients)) is Verdict.INCONCLUSIVE:
             return None
         while enough - too_few > max(1, too_few // 200):
             middle = max(too_few + 1, math.isqrt(too_few * enough))

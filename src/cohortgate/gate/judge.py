@@ -140,8 +140,8 @@ def apply_rules(rules: Rules, arms: Arms) -> tuple[list[Check], list[Difference]
             else "a goal is needed"
         )
         raise InputError(
-            f"with no baseline, {found}. Give only `require` rules with at_least, at_most or within, "
-            "or compare two results."
+            f"with no baseline, {found}. Give only `require` rules with at_least, at_most, within or "
+            "max_gap, or compare two results."
         )
     if rules.is_silent and not arms.headlines:
         raise InputError("the results have no headline metric to watch. Name a metric in a rule.")

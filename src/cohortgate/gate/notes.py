@@ -83,7 +83,11 @@ def _on_checks(checks: Sequence[Check], arms: Arms) -> list[str]:
         if c.low is not None and c.high is not None
         if (c.high < c.limit if c.good_side == "above" else c.low > c.limit)
     }
+    gapped = {c.label for c in checks if c.test == "max_gap"} - {
+        c.label for c in checks if c.test != "max_gap"
+    }
     remarks = {
+        "A gap also closes when the rest gets worse, and no goal or margin holds up {}.": gapped,
         "These look worse by their own interval, and pass the watch only because it allows for its number of "
         "tests: {}.": spared - lacking,
         "These look worse, but a few other patients gain so much that subgroups of their size could lack "
@@ -92,7 +96,8 @@ def _on_checks(checks: Sequence[Check], arms: Arms) -> list[str]:
         "who would. Score a yes-or-no outcome as 1 and 0, which gets an interval that does.": flat,
         "The goal for {} points against the metric's direction, so a collapse would pass it.": contrary,
     }
-    return [text.format(listing(sorted(names))) for text, names in remarks.items() if names]
+    narrowed = [f"In the gap of {c.subject}, {c.reason}." for c in passed if c.test == "max_gap" and c.reason]
+    return [*(text.format(listing(sorted(names))) for text, names in remarks.items() if names), *narrowed]
 
 
 def _from_scoring(arms: Arms) -> list[str]:

@@ -1,15 +1,15 @@
 """`require`: what must be shown. The 95% interval and its guard decide, and "cannot tell" blocks."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.metric import Metric
 from cohortgate.gate.arms import Arms, Target
-from cohortgate.gate.checks import capped_losses, check_of, refuse_idle_margin, too_small
+from cohortgate.gate.checks import capped_losses, check_of, guard_and_doubt, refuse_idle_margin
 from cohortgate.gate.claim import Claim
+from cohortgate.gate.gaps import check_gaps
 from cohortgate.gate.quantity import Quantity
 from cohortgate.gate.rules import Requirement
 from cohortgate.gate.scope import targets
@@ -21,27 +21,20 @@ from cohortgate.stats.guards import Guard
 
 def check_requirement(rule: Requirement, arms: Arms, guard: Guard) -> list[Check]:
     """Return a rule's checks. `guard` applies unless the rule has its own."""
+    if rule.test == "max_gap":
+        return check_gaps(rule, arms, rule.guard or guard)
     return [_check(rule, target, arms, rule.guard or guard) for target in targets(rule, arms)]
 
 
 def _check(rule: Requirement, target: Target, arms: Arms, guard: Guard) -> Check:
     claim = _claim(rule, target, arms, guard)
-    verdict, guarded = claim.verdict(), claim.guarded(guard)
-    if guard == "worst_case" and claim.contrast.sampling and math.isnan(guarded):
-        raise InputError(
-            f"{target.metric} has no worst case: that guard needs a mean with a finite range, or a "
-            "percentile. Give this rule `guard: usual` or `statistic: median`. For a score table, state the "
-            "range with the option `ranges`."
-        )
-    stated: dict[str, Any] = {"guard": guard, "guarded": guarded if math.isfinite(guarded) else None}
+    verdict = claim.verdict()
+    stated = guard_and_doubt(claim, target, verdict)
     if rule.test == "within":
         low, high = claim.contrast.interval()
         stated |= {"estimate": claim.contrast.value, "low": low, "high": high}
         stated |= {"good_side": "within", "from_zero": False}
-    if verdict is Verdict.INCONCLUSIVE:
-        stated["patients_needed"], stated["would_settle_as"] = claim.patients_needed() or (None, None)
-        stated["reason"] = _doubt(claim, can_be_settled=stated["patients_needed"] is not None)
-    elif verdict is Verdict.FAIL:
+    if verdict is Verdict.FAIL:
         stated["reason"] = capped_losses(claim, target, arms)
     return check_of(
         claim,
@@ -71,24 +64,6 @@ def _claim(rule: Requirement, target: Target, arms: Arms, guard: Guard) -> Claim
         )
     quantity = Quantity(arms.candidate_alone(*target), from_zero=rule.test == "within")
     return Claim(quantity, rule.amount, 1 if rule.test == "at_least" else -1, guard)
-
-
-def _doubt(claim: Claim, *, can_be_settled: bool) -> str:
-    contrast = claim.contrast
-    if not claim.is_testable():
-        return too_small(contrast)
-    if claim.clears("none") and claim.guard == "none":
-        return "no patient differs from the others, and an interval with no width proves nothing"
-    if claim.clears("none"):
-        return (
-            f"the interval clears the limit, but the {claim.guard} guard does not: it allows for patients "
-            "of a kind that this cohort lacks"
-        )
-    if can_be_settled:
-        return "the interval spans the limit"
-    if contrast.has_seeds:
-        return "the interval spans the limit, and more patients would not settle it without more seeds"
-    return "the estimate is at the limit"
 
 
 def _broken_share(target: Target, broken_by: float, arms: Arms) -> Contrast:

@@ -21,10 +21,10 @@ from cohortgate.core.validation import (
 from cohortgate.formats.documents import read_yaml
 from cohortgate.stats.guards import Guard
 
-Test: TypeAlias = Literal["margin", "at_most", "at_least", "within", "broken_by"]
+Test: TypeAlias = Literal["margin", "at_most", "at_least", "within", "broken_by", "max_gap"]
 _TESTS: tuple[Test, ...] = get_args(Test)
-GOALS = ("at_most", "at_least", "within")
-"""The tests of the candidate's own value, which need no baseline."""
+GOALS = ("at_most", "at_least", "within", "max_gap")
+"""The tests of the candidate's own values, which need no baseline."""
 
 Allowance = Annotated[StrictInt, Field(ge=0)] | Share
 """A whole number counts cases; a fraction is a share of the cohort."""
@@ -36,7 +36,7 @@ class Scope(Settings):
     metric: Annotated[Names, Field(min_length=1)]
     """Names, in which `*` stands for anything."""
     by: Names | dict[str, Annotated[Names, Field(min_length=1)]] = Field(default_factory=list)
-    """Axes, `all`, or the levels wanted of each axis."""
+    """Axes, `all`, or the levels wanted of each axis. `sex*age` crosses two."""
     statistic: Statistic = "mean"
     """The metric as it is declared, or the `median` or a percentile of its cases."""
 
@@ -50,12 +50,15 @@ class Requirement(Scope):
     within: Positive | None = None
     broken_by: Positive | None = None
     max_share: Annotated[Number, Field(gt=0, lt=1)] | None = None
+    max_gap: NonNegative | None = None
     guard: Guard | None = None
 
     @model_validator(mode="after")
     def _one_test(self) -> Self:
         if sum(getattr(self, test) is not None for test in _TESTS) != 1:
-            raise ValueError("give exactly one of margin, at_most, at_least, within and broken_by")
+            raise ValueError("give exactly one of margin, at_most, at_least, within, broken_by and max_gap")
+        if self.max_gap is not None and not self.by:
+            raise ValueError("max_gap compares each subgroup with the rest, so it needs `by`")
         if (self.broken_by is None) != (self.max_share is None):
             raise ValueError("broken_by and max_share go together: give both")
         if self.broken_by is not None and self.statistic != "mean":

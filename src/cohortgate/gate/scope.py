@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from cohortgate.core.crossing import CROSS
 from cohortgate.core.errors import InputError, suggestion
 from cohortgate.core.observations import WHOLE, Slice
 from cohortgate.gate.arms import Arms, Target
@@ -57,7 +58,12 @@ def _slices_named(scope: Scope, arms: Arms) -> list[Slice]:
 
     found = []
     for name in scope.by:
-        axis = _one_of(name, levels, "subgroup axis")
+        if CROSS in name and name.casefold() not in map(str.casefold, levels):
+            parts = arms.slices_of(name)
+            axis = str(parts[0].axis)
+            levels[axis] = [str(part.level) for part in parts]
+        else:
+            axis = _one_of(name, levels, "subgroup axis")
         wanted = scope.by[name] if isinstance(scope.by, dict) else levels[axis]
         found += [Slice(axis, _one_of(level, levels[axis], f"{axis} level")) for level in wanted]
     return list(dict.fromkeys(found))

@@ -38,6 +38,7 @@ class SharedArms(Arms):
         occupied = [
             Slice(axis, level)
             for axis, levels in self._whole[0].subgroups.items()
+            if axis in axes_of(self._whole[0].observations)
             for level, found in levels.items()
             if any(estimate.patients for estimate in found.values())
         ]

@@ -68,7 +68,8 @@ class Check(Difference):
 
     `low` and `high` bound `estimate`, which is held against `limit`. That is the difference, except for
     a goal (the candidate's value), `broken_by` (a share of patients) and the limits on cases (a count).
-    With `from_zero` it is the candidate's distance from zero less the baseline's.
+    With `from_zero` it is the candidate's distance from zero less the baseline's. For `max_gap` it is
+    the candidate's value in the subgroup minus `rest`.
     """
 
     rule: Literal["require", "watch", "never_worse", "sentinels", "max_unscored", "max_missing"]
@@ -86,6 +87,8 @@ class Check(Difference):
     worst_case: float | None = None
     """The bound on the bad side that holds whatever the patients' distribution, where there is one."""
     broken_by: float | None = None
+    rest: float | None = Field(None, exclude_if=lambda value: value is None)
+    """For `max_gap`: the candidate's value in the rest of the cohort."""
     case: str | None = None
     p_value: float | None = None
     """For `watch`: one-sided, for harm, after Holm's correction."""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortgate.core.crossing import CROSS, crossed_slices
 from cohortgate.core.errors import InputError, counted, listing, suggestion
 from cohortgate.core.metric import Metric, leading_metrics
 from cohortgate.core.observations import WHOLE, Slice, axes_of, slices_of
@@ -56,6 +57,8 @@ class Field:
         return self._views[part]
 
     def slices(self, axis: str) -> list[Slice]:
+        if axis not in self.axes and CROSS in axis:
+            return crossed_slices(axis, self.cards[0].case_table)
         if axis not in self.axes:
             remedy = (
                 suggestion(axis, self.axes)

@@ -71,6 +71,15 @@ def is_of_difference(check: Check) -> bool:
     return check.metric is not None and check.test in (None, "margin")
 
 
+def is_signed(check: Check) -> bool:
+    """Return whether a check is about a difference: from the baseline, or from the rest of the cohort."""
+    return is_of_difference(check) or check.test == "max_gap"
+
+
+def against_rest(subgroup: float | None, rest: float | None) -> str:
+    return " against ".join(figure(value, apart=(subgroup, rest)) for value in (subgroup, rest))
+
+
 def ideal(value: float) -> str:
     """Name the best value of a signed bias."""
     return f"{value:g}" if value else "zero"
@@ -83,7 +92,7 @@ def around(centre: float, distance: str) -> str:
 
 def bound(value: float | None, check: Check) -> str:
     """Return a check's guarded or worst-case bound as text. For `within` it holds on both sides."""
-    text = figure(value, signed=is_of_difference(check), limit=check.limit)
+    text = figure(value, signed=is_signed(check) and check.good_side != "within", limit=check.limit)
     return around(check.ideal, text) if check.good_side == "within" and value is not None else text
 
 
@@ -93,9 +102,11 @@ def with_guard(text: str, check: Check) -> str:
 
 
 def check_row(check: Check) -> CheckRow:
-    of_difference = is_of_difference(check)
+    of_difference = is_signed(check)
     estimate = figure(check.estimate, signed=of_difference, apart=(check.low, check.high))
-    if check.test in GOALS:
+    if check.test == "max_gap":
+        estimate = f"gap {estimate}"
+    elif check.test in GOALS:
         estimate = f"value {estimate}"
     elif check.test == "broken_by":
         estimate = f"share {estimate}"
@@ -148,6 +159,8 @@ def demand(check: Check) -> str:
             return f"{check.test.replace('_', ' ')} {check.limit:g}"
         case "within":
             return f"within {around(check.ideal, f'{check.limit:g}')}"
+        case "max_gap":
+            return f"gap at most {abs(check.limit):g}"
         case "broken_by":
             return f"broken by {check.broken_by:g}, share at most {check.limit:g}"
     return {"never_worse": "never worse", "sentinels": "sentinel"}.get(
@@ -165,6 +178,9 @@ def demand_in_full(check: Check) -> str:
         return f"Watched: fails only if shown to be {worse} {margin}, after allowing for the number of tests."
     if check.test == "margin":
         claim = f"the candidate is not {worse} {margin}"
+    elif check.test == "max_gap":
+        how = "differs from" if check.good_side == "within" else "is worse than"
+        claim = f"no subgroup {how} the rest of the cohort {margin}"
     elif check.test == "broken_by":
         claim = (
             f"a share of at most {check.limit:g} of patients have a case worse by {check.broken_by:g} or more"
@@ -194,6 +210,11 @@ def _failure(check: Check) -> str:
     if check.rule in ("never_worse", "sentinels"):
         return f"{moved} ({row.estimate}), and may not get worse at all."
     interval = f"95% interval {row.interval}"
+    if check.test == "max_gap":
+        return (
+            f"{subject(check)} is {against_rest(check.candidate, check.rest)} in the rest of the cohort, a "
+            f"{row.estimate} ({interval}): wider than the limit of {abs(check.limit):g}."
+        )
     if check.test == "broken_by":
         return (
             f"{subject(check)} got worse by {check.broken_by:g} or more in a share of "

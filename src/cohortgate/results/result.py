@@ -1,6 +1,6 @@
 """A result, and the bundle that keeps it on disk."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from cohortgate.report.html import REPORT_FILE, result_report
 from cohortgate.report.html.page import Page, is_own_page
 from cohortgate.results.display import Brief, Shown
 from cohortgate.results.frames import estimates_frame, result_brief
+from cohortgate.results.gaps import subgroup_gaps
 from cohortgate.results.locations import (
     LOCATIONS_FILE,
     Locations,
@@ -31,6 +32,7 @@ from cohortgate.results.locations import (
     read_locations,
 )
 from cohortgate.results.stored import read_stored
+from cohortgate.stats.subgroups import SubgroupGap
 
 RESULT_FILE, FIGURES_FILE = "result.json", "figures.json"
 _CASES_FILE = "cases.csv"
@@ -61,6 +63,19 @@ class Result(Shown, Scorecard):
 
     def _page(self) -> Page:
         return result_report(self, self.figures)
+
+    def gaps(
+        self,
+        metric: str | Sequence[str] | None = None,
+        by: str | Sequence[str] | None = None,
+        *,
+        statistic: str = "mean",
+    ) -> list[SubgroupGap]:
+        """Return each subgroup's value minus that of the rest of the cohort, with a 95% interval.
+
+        The arguments are those of a rule, so `by` may cross axes. The default is the headlines by every axis.
+        """
+        return subgroup_gaps(self, metric, by, statistic)
 
     def save(self, folder: Path | str, *, name: str | None = None) -> None:
         """Write the bundle in one step. An earlier bundle there is replaced, and other files are kept.

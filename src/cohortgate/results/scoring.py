@@ -11,6 +11,7 @@ import pandas as pd
 
 from cohortgate.core.arrays import Data, Inputs
 from cohortgate.core.cohort import Cohort
+from cohortgate.core.crossing import crossed_slices
 from cohortgate.core.errors import InputError, NothingScoredError, listing
 from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import (
@@ -172,7 +173,15 @@ def summarise(
     if measurement.rankings is not None:
         tables["rankings"] = categorised(measurement.rankings, cases)
     sliced = observations.drop(columns=[] if subgroups else list(map(subgroup_column, axes_of(observations))))
-    estimate = partial(estimate_result, sliced, tables.get("rankings"), cases, measurement.declarations)
+    crossed = [part for name in measurement.options.crossed_axes for part in crossed_slices(name, cases)]
+    estimate = partial(
+        estimate_result,
+        sliced,
+        tables.get("rankings"),
+        cases,
+        measurement.declarations,
+        crossed=crossed if subgroups else (),
+    )
     means, asked = _by_axis(estimate()), measurement.options.asked_statistics
     statistics = {
         name: _by_axis({part: own for part, own in found.items() if own})

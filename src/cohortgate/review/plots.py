@@ -50,7 +50,7 @@ def _is_drawn(check: Check, *, paired: bool) -> bool:
         check.rule not in ("require", "watch")
         or check.statistic
         or check.from_zero
-        or check.test == "broken_by"
+        or check.test in ("broken_by", "max_gap")
     ):
         return False
     return is_of_difference(check) == paired

@@ -20,6 +20,7 @@ def estimate_result(
     cases: pd.DataFrame,
     declarations: Mapping[str, Metric],
     statistic: str = "mean",
+    crossed: Sequence[Slice] = (),
 ) -> dict[Slice, dict[str, Estimate]]:
     """Estimate every metric, or the `median` or a percentile of each that has a score for a case."""
     system = System(observations, rankings, cases, declarations)
@@ -27,7 +28,7 @@ def estimate_result(
         part: [
             name for name in system.metrics(part) if statistic == "mean" or _has_spread(declarations[name])
         ]
-        for part in [WHOLE, *slices_of(observations)]
+        for part in [WHOLE, *slices_of(observations), *crossed]
     }
     return estimate_metrics(system, wanted, statistic)
 

@@ -10,8 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import linalg
 
+from cohortgate.core.crossing import factors, levels_in
 from cohortgate.core.metric import Metric
-from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Slice, axes_of, subgroup_column
+from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Part, axes_of
 from cohortgate.core.rankings import outcomes_in, positive_column
 from cohortgate.stats.estimator import Estimator, Sample, jackknife_groups, without_each
 from cohortgate.stats.sums import Floats, Indices, Mask, ratio
@@ -31,11 +32,11 @@ class ScoredRows:
         self._rows, self._case, self._cases = rankings.take(order), case[order], cases
         self._patient, self._ids = pd.factorize(cases["patient"], sort=True)
         self._outcomes: dict[int, NDArray[np.int8]] = {}
-        self._cases_in: dict[Slice, Mask] = {}
+        self._cases_in: dict[Part, Mask] = {}
 
-    @property
-    def axes(self) -> list[str]:
-        return [*axes_of(self._cases), *axes_of(self._rows)]
+    def has_axis(self, axis: str) -> bool:
+        axes = [*axes_of(self._cases), *axes_of(self._rows)]
+        return set(factors(axis, axes)) <= set(axes)
 
     def describes_positives(self, axis: str | None) -> bool:
         """Return whether an axis sorts what there is to find, and leaves the false marks to every level."""
@@ -46,31 +47,32 @@ class ScoredRows:
             self._outcomes[column] = outcomes_in(self._rows, column)
         return self._outcomes[column]
 
-    def patients(self, part: Slice) -> list[str]:
+    def patients(self, part: Part) -> list[str]:
         """Return the ids of a slice's patients, in the order in which its `Curves` number them."""
         return list(self._ids[np.unique(self._patient[self._inside(part)])])
 
-    def curves(self, part: Slice = WHOLE, only: str | None = None) -> "Curves":
-        """Return a slice's rows: those of every curve, or of the one named."""
+    def curves(self, part: Part = WHOLE, only: str | None = None, *, everyone: bool = False) -> "Curves":
+        """Return a slice's rows: those of every curve, or of the one named. See `View` for `everyone`."""
         inside = self._inside(part)
         rows = np.arange(len(self._rows)) if only is None else self._by_curve.get(only, np.empty(0, np.intp))
         if part.axis in axes_of(self._rows):
-            rows = rows[(self._rows[subgroup_column(str(part.axis))] == part.level).to_numpy()[rows]]
+            rows = rows[part.selects(levels_in(self._rows, str(part.axis)))[rows]]
         else:
             rows = rows[inside[self._case[rows]]]
             rows = rows[~self._rows[SUBGROUP_ONLY].to_numpy()[rows]] if SUBGROUP_ONLY in self._rows else rows
         if self.describes_positives(part.axis):
-            levels = self._rows[positive_column(str(part.axis))]
-            rows = rows[((levels == part.level) | levels.isna()).to_numpy()[rows]]
+            levels = pd.Categorical(self._rows[positive_column(str(part.axis))])
+            rows = rows[(part.selects(levels) | (levels.codes < 0))[rows]]
         images = np.bincount(self._patient[inside], minlength=len(self._ids))
+        listed = (images > 0) | everyone
         return Curves(
             self,
             rows,
-            (np.cumsum(images > 0) - 1)[self._patient[self._case[rows]]],
+            (np.cumsum(listed) - 1)[self._patient[self._case[rows]]],
             self._rows["curve"].cat.codes.to_numpy()[rows].astype(np.intp),
             self._rows["score"].to_numpy(np.float64)[rows],
             self._rows["positives"].to_numpy(np.float64)[rows],
-            images[images > 0].astype(np.float64),
+            images[listed].astype(np.float64),
         )
 
     @cached_property
@@ -78,12 +80,12 @@ class ScoredRows:
         found = self._rows.groupby("curve", observed=True).indices
         return {name: np.asarray(rows, np.intp) for name, rows in found.items()}
 
-    def _inside(self, part: Slice) -> Mask:
+    def _inside(self, part: Part) -> Mask:
         """Mark a slice's cases. An axis of the rows keeps all, as any image could have had a false mark."""
         if part.axis is None or part.axis in axes_of(self._rows) or self.describes_positives(part.axis):
             return np.ones(len(self._cases), np.bool_)
         if part not in self._cases_in:
-            self._cases_in[part] = (self._cases[subgroup_column(part.axis)] == part.level).to_numpy()
+            self._cases_in[part] = part.selects(levels_in(self._cases, part.axis))
         return self._cases_in[part]
 
 

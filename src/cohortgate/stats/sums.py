@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortgate.core.crossing import levels_in
 from cohortgate.core.metric import Metric
-from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Slice, subgroup_column
+from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Part
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -54,6 +55,7 @@ class Tally:
         self, observations: pd.DataFrame, declarations: Mapping[str, Metric], by: str = "patient"
     ) -> None:
         self._observations = observations
+        self._axes: dict[str, pd.Categorical[str]] = {}
         self._declarations = {name: metric for name, metric in declarations.items() if not metric.ranking}
         self._column = {name: i for i, name in enumerate(n for n, m in declarations.items() if m.has_rows)}
         metrics, owners = observations["metric"].cat, observations[by].cat
@@ -68,19 +70,19 @@ class Tally:
             return [self._column[metric]]
         return [column for name in self._declarations[metric].reads(metric) for column in self.columns(name)]
 
-    def members(self, part: Slice = WHOLE) -> Indices:
+    def members(self, part: Part = WHOLE) -> Indices:
         """Return the positions among `owners` of those who have a row in a slice."""
         return np.flatnonzero(np.bincount(self._owner[self._rows(part)]))
 
-    def metrics(self, part: Slice) -> list[str]:
+    def metrics(self, part: Part) -> list[str]:
         """Return the metrics that a slice's axis applies to."""
         if part.axis is None:
             return list(self._declarations)
-        on_axis = self._observations[subgroup_column(part.axis)].notna().to_numpy()
+        on_axis = self._levels(part.axis).codes >= 0
         used = self._used if on_axis.all() else self._used_by(self._metric[on_axis])
         return [name for name in self._declarations if used[self.columns(name)].any()]
 
-    def sums(self, part: Slice, members: Indices) -> Sums:
+    def sums(self, part: Part, members: Indices) -> Sums:
         """Return a slice's sums, with a row for each of `members`, who must include the slice's own."""
         rows, width = self._rows(part), len(self._column)
         position = np.zeros(len(self.owners), np.intp)
@@ -94,7 +96,7 @@ class Tally:
 
         return Sums(total("numerator"), total("denominator"))
 
-    def items(self, part: Slice, metrics: Sequence[str]) -> tuple[Floats, Indices]:
+    def items(self, part: Part, metrics: Sequence[str]) -> tuple[Floats, Indices]:
         """Return a row of these metrics' values for each case, or item of one, and its place in `owners`."""
         table, inside = self._observations, np.zeros(len(self._owner), np.bool_)
         inside[self._rows(part)] = True
@@ -122,11 +124,16 @@ class Tally:
         ends = np.bincount(self._metric, minlength=len(self._column)).cumsum()
         return np.split(np.argsort(self._metric, kind="stable"), ends[:-1])
 
-    def _rows(self, part: Slice) -> Indices | slice:
+    def _rows(self, part: Part) -> Indices | slice:
         if part.axis is None:
             return (
                 np.flatnonzero(~self._observations[SUBGROUP_ONLY])
                 if SUBGROUP_ONLY in self._observations
                 else slice(None)
             )
-        return np.flatnonzero(self._observations[subgroup_column(part.axis)] == part.level)
+        return np.flatnonzero(part.selects(self._levels(part.axis)))
+
+    def _levels(self, axis: str) -> "pd.Categorical[str]":
+        if axis not in self._axes:
+            self._axes[axis] = levels_in(self._observations, axis)
+        return self._axes[axis]

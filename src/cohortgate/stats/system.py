@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cohortgate.core.metric import Metric
-from cohortgate.core.observations import WHOLE, Slice
+from cohortgate.core.observations import WHOLE, Part
 from cohortgate.core.rankings import no_rankings
 from cohortgate.stats.estimator import Sample
 from cohortgate.stats.estimators import estimator_named
@@ -58,10 +58,10 @@ class System:
         """For each case, the place of its patient among all patients."""
         return pd.factorize(self._cases["patient"], sort=True)[0]
 
-    def metrics(self, part: Slice) -> list[str]:
+    def metrics(self, part: Part) -> list[str]:
         """Return the metrics that a slice's axis applies to."""
         ranked = [name for name, metric in self.declarations.items() if metric.ranking]
-        if ranked and part.axis not in (None, *self.scored_rows.axes):
+        if ranked and part.axis is not None and not self.scored_rows.has_axis(part.axis):
             applies = self.scored_rows.describes_positives(part.axis)
             ranked = [
                 name
@@ -71,7 +71,7 @@ class System:
         return [*self.by_patient.metrics(part), *ranked]
 
 
-def applicable(systems: Sequence[System], part: Slice) -> set[str]:
+def applicable(systems: Sequence[System], part: Part) -> set[str]:
     """Return the metrics in which these systems can be compared within a slice.
 
     A ranking metric must have the axis in all, since an older result may lack a column of a newer one's.
@@ -82,11 +82,16 @@ def applicable(systems: Sequence[System], part: Slice) -> set[str]:
 
 
 class View:
-    """One system's data in one slice. The views of `peers` list the same patients and cases."""
+    """One system's data in one slice. The views of `peers` list the same patients and cases.
 
-    def __init__(self, system: System, part: Slice = WHOLE, peers: Sequence[System] = ()) -> None:
+    With `everyone`, a sample has a row for each patient of the cohort, so that two slices' samples line up.
+    """
+
+    def __init__(
+        self, system: System, part: Part = WHOLE, peers: Sequence[System] = (), *, everyone: bool = False
+    ) -> None:
         self.declarations, self._system, self._part = system.declarations, system, part
-        self._peers = peers or [system]
+        self._peers, self._everyone = peers or [system], everyone
         self._samples: dict[tuple[str, str], Sample] = {}
 
     def sample(self, name: str, statistic: str = "mean") -> Sample:
@@ -105,6 +110,8 @@ class View:
     @cached_property
     def patients(self) -> Indices:
         """The places, among all patients, of those who have observations here."""
+        if self._everyone:
+            return np.arange(len(self._system.by_patient.owners))
         return _union([peer.by_patient.members(self._part) for peer in self._peers])
 
     @cached_property
@@ -147,11 +154,11 @@ class View:
     @cached_property
     def curves(self) -> Curves:
         """The scored rows of every class."""
-        return self._system.scored_rows.curves(self._part)
+        return self._system.scored_rows.curves(self._part, everyone=self._everyone)
 
     def curve(self, name: str) -> Curves:
         """Return the scored rows of one class."""
-        return self._system.scored_rows.curves(self._part, name)
+        return self._system.scored_rows.curves(self._part, name, everyone=self._everyone)
 
     @cached_property
     def _case_sums(self) -> Sums:

@@ -130,10 +130,12 @@ def _forest(
     ranked = sorted(found, key=priority) if len(found) > MOST_ROWS else found
     shown, rest = ranked[:MOST_ROWS], ranked[MOST_ROWS:]
     hidden += rest
-    of_difference = wording.is_of_difference(rule)
-    change = f"Change in distance from {wording.ideal(rule.ideal)}" if rule.from_zero else "Difference"
+    of_difference, is_gap = wording.is_signed(rule), rule.test == "max_gap"
+    change = "Gap" if is_gap else "Difference"
+    if rule.from_zero:
+        change = f"Change in distance from {wording.ideal(rule.ideal)}"
     return Forest(
-        title=wording.with_guard(wording.with_unit(name, metric), rule),
+        title=wording.with_guard(wording.with_unit(name, metric) + ", gap to the rest" * is_gap, rule),
         subtitle=" ".join([wording.demand_in_full(rule), *_wide_failures(shown, name)]),
         quantity=change if of_difference else "Share broken" if rule.broken_by else "Candidate",
         rows=[_row(figures, name, rule, judgement) for figures in shown],
@@ -141,7 +143,7 @@ def _forest(
         ideal=axis.ideal,
         origin=0 if of_difference or rule.broken_by else None,
         limit=rule.limit,
-        limit_name=("margin" if rule.limit else "limit")
+        limit_name=("margin" if rule.limit and not is_gap else "limit")
         if of_difference
         else "limit"
         if rule.broken_by
@@ -157,7 +159,7 @@ def _forest(
 def _possible(metric: Metric, rule: Check) -> tuple[float | None, float | None]:
     """Return the least and greatest value that a rule's quantity can have."""
     low, high = metric.range
-    if not wording.is_of_difference(rule):
+    if not wording.is_signed(rule):
         return (0, 1) if rule.test == "broken_by" else metric.range
     return (None, None) if low is None or high is None else (low - high, high - low)
 
@@ -195,7 +197,9 @@ def _aside(figures: Difference, judgement: Judgement) -> str:
 
 def _row(figures: Difference, name: str, rule: Check, judgement: Judgement) -> ForestRow:
     sides = (
-        []
+        [wording.against_rest(figures.candidate, figures.rest)]
+        if isinstance(figures, Check) and figures.test == "max_gap"
+        else []
         if figures.baseline is None and rule.test in GOALS
         else [wording.change(figures.baseline, figures.candidate)]
     )

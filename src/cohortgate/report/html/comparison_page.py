@@ -17,11 +17,13 @@ from cohortgate.report.html import tables
 from cohortgate.report.html.chart import Plate
 from cohortgate.report.html.distribution import paired
 from cohortgate.report.html.page import Page
+from cohortgate.report.html.subgroup_map import difference_maps
 from cohortgate.report.html.tables import Cell, HtmlTable
 from cohortgate.report.html.task_figures import figure_plates
 from cohortgate.report.html.verdict_page import verdict_report
 
 _MOST_FACTS = 3
+_MOST_MAPS = 3
 _MOST_PAIRED = 4
 _MOST_ROWS = 60
 _MOST_SUSPECT_METRICS = 3
@@ -47,9 +49,12 @@ def comparison_report(
     """Return a comparison's page. `baseline` and `candidate` are the task's figures of each side."""
     judgement, arms = ruling.judgement, ruling.arms
     names = _foremost(judgement)
+    crossed = [check.slice for check in judgement.checks if check.axis]
+    leading = leading_metrics(arms.declarations)[:_MOST_MAPS]
     return verdict_report(
         "comparison.html",
         ruling,
+        maps=difference_maps(arms, leading, list(dict.fromkeys([*arms.slices, *crossed]))),
         paired=[
             paired(name, arms.declarations[name], arms.case_values(name), judgement.change_limits[name])
             for name in names[:_MOST_PAIRED]

@@ -17,6 +17,7 @@ from cohortgate.report.html.caveats import result_caveats
 from cohortgate.report.html.distribution import spread
 from cohortgate.report.html.forest import MOST_ROWS, Forest, ForestRow
 from cohortgate.report.html.page import Page, render
+from cohortgate.report.html.result_subgroups import gaps_and_maps
 from cohortgate.report.html.tables import Cell, HtmlTable
 from cohortgate.report.html.task_figures import figure_plates
 from cohortgate.stats.sums import Floats
@@ -32,6 +33,7 @@ def result_report(card: Scorecard, figures: Sequence[Figure] = (), name: str | N
     names = leading[:_MOST_LEADING]
     values = case_values(card, names)
     scored = (card.case_table["status"] != "unscored").to_numpy()
+    gaps, maps = gaps_and_maps(card, names)
     return render(
         "result.html",
         task=card.task,
@@ -42,6 +44,8 @@ def result_report(card: Scorecard, figures: Sequence[Figure] = (), name: str | N
         undrawn=listing(leading[_MOST_LEADING:]),
         notes=card.notes,
         subgroups=_by_subgroups(summary, names),
+        gaps=gaps,
+        maps=maps,
         statistics=[_statistic(statistic, summary, names) for statistic in summary.statistics],
         classes=[_by_class(name, summary) for name in names if len(declared[name].components) > 1],
         spreads=[spread(name, declared[name], own[scored]) for name, own in values.items()],

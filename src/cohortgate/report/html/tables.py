@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cohortgate.core.crossing import factors
 from cohortgate.core.errors import listing
 from cohortgate.core.metric import RESERVED_NAMES, Metric
 from cohortgate.core.observations import axes_of, subgroup_column
@@ -92,7 +93,7 @@ def listed_metrics(declarations: Mapping[str, Metric], first: Collection[str] = 
 def _shown_axes(cases: pd.DataFrame, blocking: Sequence[str]) -> list[str]:
     """Return the axes to write under a case: all that block, and others while there is room."""
     axes = axes_of(cases)
-    first = [axis for axis in dict.fromkeys(blocking) if axis in axes]
+    first = list(dict.fromkeys(own for axis in blocking for own in factors(axis, axes) if own in axes))
     return list(dict.fromkeys([*first, *axes]))[: max(len(first), _MOST_AXES_OF_A_CASE)]
 
 

@@ -31,6 +31,7 @@ _COHORT_WIDE = {
     "columns",
     "missing",
     "statistics",
+    "cross",
     "classes",
     "images",
     "overlays",
