@@ -61,9 +61,7 @@ def draw(random: np.random.Generator, side: Side, sizes: tuple[int, int, int], l
 
 
 def simulate(cohorts: int) -> None:
-    print(
-        "| Metric | Limit | Subgroup, rest, both | Covered | False pass | False fail | Pass, no gap | Fail, twice |"
-    )
+    print("| Metric | Limit | Patients | Covered | False pass | False fail | Pass at 0 | Fail at twice |")
     print("|---" * 8 + "|")
     for side, limit in ((mean, 0.05), (skewed, 0.05), (share, 0.1), (auroc, 0.1)):
         for sizes in ((40, 400, 0), (200, 400, 0), (200, 400, 150), (60, 60, 60)):

@@ -1,6 +1,7 @@
 """Crossed axes, such as `sex*age`. They follow from a table's own axes, so no result stores or hashes one."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,4 +51,9 @@ def levels_in(table: pd.DataFrame, axis: str) -> "pd.Categorical[str]":
 def crossed_slices(name: str, cases: pd.DataFrame) -> list[Slice]:
     """Return the subgroups of a crossed axis that have a case, in reading order."""
     axis = crossed_axis(name, cases)
-    return [Slice(axis, level) for level in sorted(levels_in(cases, axis).categories, key=natural)]
+    return [Slice(axis, level) for level in sorted(levels_in(cases, axis).categories, key=level_order)]
+
+
+def level_order(level: str) -> list[Any]:
+    """Return a key that sorts levels for reading, and crossed ones by each of their parts."""
+    return [natural(part) for part in level.split(", ")]

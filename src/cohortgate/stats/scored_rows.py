@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,7 @@ class ScoredRows:
         self._rows, self._case, self._cases = rankings.take(order), case[order], cases
         self._patient, self._ids = pd.factorize(cases["patient"], sort=True)
         self._outcomes: dict[int, NDArray[np.int8]] = {}
+        self._numbered: tuple[tuple[Part, bool], tuple[Indices, Floats]] | None = None
         self._cases_in: dict[Part, Mask] = {}
 
     def has_axis(self, axis: str) -> bool:
@@ -63,17 +64,25 @@ class ScoredRows:
         if self.describes_positives(part.axis):
             levels = pd.Categorical(self._rows[positive_column(str(part.axis))])
             rows = rows[(part.selects(levels) | (levels.codes < 0))[rows]]
-        images = np.bincount(self._patient[inside], minlength=len(self._ids))
-        listed = (images > 0) | everyone
+        places, images = self._numbering(part, everyone)
+        classes, scores, positives = (column[rows] for column in self._columns)
         return Curves(
-            self,
-            rows,
-            (np.cumsum(listed) - 1)[self._patient[self._case[rows]]],
-            self._rows["curve"].cat.codes.to_numpy()[rows].astype(np.intp),
-            self._rows["score"].to_numpy(np.float64)[rows],
-            self._rows["positives"].to_numpy(np.float64)[rows],
-            images[listed].astype(np.float64),
+            self, rows, places[self._case[rows]], classes.astype(np.intp), scores, positives, images
         )
+
+    def _numbering(self, part: Part, everyone: bool) -> tuple[Indices, Floats]:
+        """Return the place of each case's patient in a slice, and each patient's images."""
+        if self._numbered is None or self._numbered[0] != (part, everyone):
+            images = np.bincount(self._patient[self._inside(part)], minlength=len(self._ids))
+            listed = (images > 0) | everyone
+            places = (np.cumsum(listed) - 1)[self._patient]
+            self._numbered = (part, everyone), (places, images[listed].astype(np.float64))
+        return self._numbered[1]
+
+    @cached_property
+    def _columns(self) -> tuple[NDArray[Any], ...]:
+        numbers = (self._rows[name].to_numpy(np.float64) for name in ("score", "positives"))
+        return self._rows["curve"].cat.codes.to_numpy(), *numbers
 
     @cached_property
     def _by_curve(self) -> dict[Hashable, Indices]:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeGuard
 
+from cohortgate.core.crossing import level_order
 from cohortgate.core.errors import counted
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import WHOLE
-from cohortgate.core.ordering import natural
 from cohortgate.gate.rules import GOALS
 from cohortgate.gate.verdict import Check, Difference, Judgement
 from cohortgate.report import causes, wording
@@ -70,7 +70,7 @@ def check_forests(judgement: Judgement) -> tuple[list[Forest], str]:
         seen = {check.slice for check in checks}
         small = [f for f in untested.get(label, []) if first.rule == "watch" and f.slice not in seen]
         if len(checks) + len(small) > 1 and name not in classes and len(forests) < _MOST_FORESTS:
-            rows = sorted([*checks, *small], key=lambda f: (f.axis or "", natural(f.level or "")))
+            rows = sorted([*checks, *small], key=lambda f: (f.axis or "", level_order(f.level or "")))
             forests.append(_forest(label, first, rows, judgement, hidden))
             continue
         hidden += small

@@ -18,7 +18,7 @@ from cohortgate.report.html.scale import Tick
 from cohortgate.report.html.tables import Cell, HtmlTable
 
 MOST_SUBGROUPS = 36
-_MOST_CLASSES, _COLUMNS, _ROW_HEIGHT = 30, 9, 20
+_MOST_CLASSES, _COLUMNS, _ROW_HEIGHT = 30, 8, 20
 _SHADES = {-3: "worse3", -2: "worse2", -1: "worse1", 0: "alike", 1: "h1", 2: "h2", 3: "h4"}
 _ROUND = (1, 2, 5, 10)
 
@@ -78,8 +78,8 @@ def subgroup_map(name: str, metric: Metric, spots: Spots, subgroups: int, *, of_
     title = f"{family}, {'differences ' if of_differences else ''}by class and subgroup"
     charts = [_chart(title, rows, own, spots, step, signed=of_differences) for own in _panels(parts)]
     remarks = [
-        "Each cell is the candidate minus the baseline. A ring marks a loss whose own 95% interval excludes "
-        "zero. It is no verdict: 1 cell in 40 gets one by chance."
+        "Each cell is the candidate minus the baseline. A star marks a loss whose own 95% interval excludes "
+        "zero. It is no verdict: with no true change, 1 cell in 40 gets one."
         if of_differences
         else "The shade compares a cell with its own class in the whole cohort.",
         f"A figure in brackets rests on fewer than {MIN_PATIENTS} patients.",
@@ -129,22 +129,20 @@ def _chart(
     down = [Tick(1 - (at + 0.5) / len(rows), shortened(label, 20)) for at, label in enumerate(labels)]
     height, cells = _ROW_HEIGHT * len(rows), (len(parts), len(rows))
     chart = Chart(title, "", "", across, down, FULL, height, grid=False, slanted=True, cells=cells)
-    decimals, ringed = max(0, (1 if signed else 0) - math.floor(math.log10(step))), []
+    decimals = max(0, math.ceil(round(-math.log10(step / 5), 9)))
     for row, column in np.ndindex(len(rows), len(parts)):
         spot = spots[rows[row], parts[column]]
         shade = _SHADES[int(np.clip(spot.gain / step, -3, 3))] if spot.is_solid else "few"
         chart.cell(f"shade {shade}", row, column, column)
         text = wording.UNDEFINED if spot.value is None else f"{spot.value:{'+' * signed}z.{decimals}f}"
         text = text if spot.is_solid or spot.value is None else f"({text})"
-        chart.write_cell(text.replace("-", "\N{MINUS SIGN}"), row, column, light=False)
         if signed and spot.is_solid and spot.gain < 0 and (spot.low or 0) * (spot.high or 0) > 0:
-            ringed.append((row, column))
+            text += "*"
+        chart.write_cell(text.replace("-", "\N{MINUS SIGN}"), row, column, light=False)
     for column in range(1, len(parts)):
         if parts[column].axis != parts[column - 1].axis:
             chart.line("origin", [column / len(parts)] * 2, [0, 1])
     chart.line("origin", [0, 1], [1 - 1 / len(rows)] * 2)
-    for row, column in ringed:
-        chart.cell("ring", row, column, column)
     for level, shade in _SHADES.items():
         amount = f"{'worse' if level < 0 else 'better'} by {abs(level) * step:g} or more"
         chart.key(amount if level else f"within {step:g}", ("box", f"shade {shade}"))
