@@ -89,7 +89,7 @@ def _row(own: SubgroupGap) -> ForestRow:
         wording.against_rest(own.subgroup, own.rest),
         counted(own.patients, "patient"),
         f"{own.shared_patients:,} on both sides" * bool(own.shared_patients),
-        f"without {counted(len(own.lacking), 'class', 'classes')}" * bool(own.lacking),
+        f"without {listing(own.lacking, limit=1)}" * bool(own.lacking),
         "too few to tell" * (own.fewest_patients < MIN_PATIENTS),
     ]
     figures = own.gap, own.low, own.high, own.fewest_patients
