@@ -55,7 +55,7 @@ class Gap:
                 shared = solid if 2 * solid.sum() > shared.sum() else shared
             lacking = [names[at] for at in np.flatnonzero(defined.any(axis=0) & ~shared)]
             if lacking and shared.any():
-                kept = np.flatnonzero(shared)
+                kept = np.flatnonzero(shared).tolist()
                 samples = [Mean.of(own.metric, [own.parts[at] for at in kept]) for own in samples]
         return cls(Contrast(samples[:cut], samples[cut:]), inside, lacking)
 
