@@ -268,7 +268,7 @@ def test_unchanged_cases_stand_under_neither_better_nor_worse(show):
 def test_no_axis_runs_past_a_metrics_range(values, show):
     card = scenes.result({"m": values}, axes={"site": ["A", "B"] * 6})
     for outcome, ticks in (
-        (card, ".x-tick"),
+        (card, "section:not(#gaps) .x-tick"),
         (cohortgate.compare(card, card), "#distribution .chart:first-child :is(.x-tick, .y-tick)"),
         (cohortgate.check(card, {"require": {"metric": "m", "at_least": 0.95}}), ".x-tick"),
     ):

@@ -67,6 +67,7 @@ def _rows(name: str, card: Scorecard) -> list[str]:
 
 def _forest(name: str, metric: Metric, gaps: Sequence[SubgroupGap], undrawn: Sequence[str]) -> Forest:
     lacking = dict.fromkeys(part for own in gaps for part in own.lacking)
+    low, high = metric.range
     remarks = [
         f"Both means leave out a class of which one side has too little: {listing(lacking, limit=5)}."
         * bool(lacking),
@@ -80,6 +81,7 @@ def _forest(name: str, metric: Metric, gaps: Sequence[SubgroupGap], undrawn: Seq
         better=metric.direction,
         origin=0,
         signed=True,
+        possible=(None, None) if low is None or high is None else (low - high, high - low),
         remark=" ".join(filter(None, remarks)),
     )
 
