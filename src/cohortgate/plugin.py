@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from cohortgate.core.arrays import Inputs
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
 from cohortgate.core.figures import (
@@ -32,6 +33,7 @@ from cohortgate.execution.executor import Executor
 from cohortgate.formats.case_files import CaseFile, find_case_files
 from cohortgate.formats.images.case_images import CaseImages
 from cohortgate.formats.tables import read_table
+from cohortgate.formats.tables.arrays import arrays_as_tables
 from cohortgate.results.by_case import ByCase
 from cohortgate.results.paired_values import PairedValues
 from cohortgate.results.task_check import check_task
@@ -68,6 +70,7 @@ __all__ = [
     "HeatMap",
     "Histogram",
     "InputError",
+    "Inputs",
     "LabelMap",
     "Level",
     "LinePlot",
@@ -90,6 +93,7 @@ __all__ = [
     "Task",
     "ViewRequest",
     "Volume",
+    "arrays_as_tables",
     "check_task",
     "digest",
     "find_case_files",

@@ -53,6 +53,8 @@ class Series(_Part):
     """A ringed point, such as the operating point."""
     summary: str = _if_set("")
     """A few words for the legend, such as the area."""
+    metric: str = _if_set("")
+    """The metric whose value ends the summary. If the result has it, its interval is added there."""
     guide: "Series | None" = _if_set(None)
     """A grey line to judge it by, such as chance."""
     histogram: Histogram | None = _if_set(None)

@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -18,7 +20,7 @@ from cohortgate.report.standing import Standing
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 _MOST_CHECKS = 25
-_MOST_FAMILIES = 11
+_LOG_WIDTH = 120
 _MOST_SUBGROUPS = 30
 _MOST_SUBGROUP_METRICS = 4
 _MOST_ROWS_WITH_INTERVALS = 12
@@ -143,33 +145,35 @@ def _in_family(name: str, summary: Summary) -> bool:
 def _print_families(summary: Summary) -> None:
     """Print metrics named `family/member`, with a column for each family and a row for each member."""
     parts = [name.split("/", 1) for name in summary.metrics if _in_family(name, summary)]
-    families = list(dict.fromkeys(family for family, _ in parts))
-    half = len(families) // 2 if len(families) > _MOST_FAMILIES else 0
-    for shown in filter(None, (families[:half], families[half:])):
-        _print_family_table([part for part in parts if part[0] in shown], summary)
-
-
-def _print_family_table(parts: Sequence[Sequence[str]], summary: Summary) -> None:
     families = {family: summary.declarations[f"{family}/{member}"] for family, member in parts}
     members = list(dict.fromkeys(member for _, member in parts))
     roomy = len(members) <= _MOST_ROWS_WITH_INTERVALS
-    rows: list[list[str | Text]] = [
-        [
-            member,
-            *(
-                _cell(
-                    f"{f}/{member}",
-                    summary.metrics,
-                    summary,
-                    interval=roomy or not row,
-                    beside=len(families) <= 2,
-                )
-                for f in families
-            ),
+    cell = partial(_cell, estimates=summary.metrics, summary=summary, beside=len(families) <= 2)
+    columns = {
+        wording.with_unit(family, metric): [
+            cell(f"{family}/{member}", interval=roomy or not row) for row, member in enumerate(members)
         ]
-        for row, member in enumerate(members)
-    ]
-    print_table(["", *(wording.with_unit(*family) for family in families.items())], rows)
+        for family, metric in families.items()
+    }
+    width = console().width if sys.stdout.isatty() else _LOG_WIDTH
+    for headings in _side_by_side(columns, width - max(map(cell_len, members), default=0)):
+        rows = zip(members, zip(*(columns[heading] for heading in headings), strict=True), strict=True)
+        print_table(["", *headings], ([member, *cells] for member, cells in rows if any(cells)))
+
+
+def _side_by_side(columns: Mapping[str, Sequence[Text]], room: int) -> list[list[str]]:
+    """Share the columns' headings out, in order, among tables that each fit the room."""
+    tables: list[list[str]] = []
+    left = 0
+    for heading, cells in columns.items():
+        lines = [heading, *(line for cell in cells for line in cell.plain.splitlines())]
+        needed = max(map(cell_len, lines)) + 2
+        if needed > left:
+            tables.append([])
+            left = room - 1
+        tables[-1].append(heading)
+        left -= needed
+    return tables
 
 
 def _print_subgroups(summary: Summary) -> None:

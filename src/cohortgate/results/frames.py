@@ -1,16 +1,18 @@
-"""A result or a verdict as a tidy DataFrame, and as the short table that it prints."""
+"""A result, its gaps or a verdict as a tidy DataFrame, and as the short table that it prints."""
 
 from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
+from cohortgate.core.errors import listing
 from cohortgate.core.metric import leading_metrics, overall_metrics
 from cohortgate.core.observations import WHOLE, Slice
 from cohortgate.core.scorecard import Estimate, Estimates, Summary
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report import wording
-from cohortgate.report.digits import span
+from cohortgate.report.digits import figure, span
 from cohortgate.results.display import MOST_ROWS, Brief
+from cohortgate.stats.subgroups import SubgroupGap
 
 _SLICE = dict.fromkeys(("metric", "statistic", "axis", "level"), "str")
 _ESTIMATES = {
@@ -31,6 +33,7 @@ _CHECKS = {
     "case": "str",
     "reason": "str",
 }
+_GAPS = dict.fromkeys(("subgroup", "rest", "gap", "low", "high"), "float")
 
 
 def typed_frame(rows: Iterable[Mapping[str, object]], types: Mapping[str, str]) -> pd.DataFrame:
@@ -59,6 +62,38 @@ def _by_slice(found: Estimates) -> dict[Slice, dict[str, Estimate]]:
 
 def checks_frame(judgement: Judgement) -> pd.DataFrame:
     return typed_frame((check.model_dump(mode="json") for check in judgement.checks), _CHECKS)
+
+
+class Gaps(list[SubgroupGap]):
+    """Subgroups' gaps to the rest of the cohort, which show themselves as a short table."""
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each metric and subgroup."""
+        return pd.DataFrame(map(dict, self), columns=list(SubgroupGap.model_fields)).astype(_GAPS)
+
+    def __repr__(self) -> str:
+        return self._brief().text()
+
+    def _repr_html_(self) -> str:
+        return self._brief().html()
+
+    def _brief(self) -> Brief:
+        rows = [
+            [
+                own.metric,
+                f"{own.axis} = {own.level}",
+                figure(own.subgroup),
+                figure(own.rest),
+                figure(own.gap, signed=True),
+                span(own.low, own.high, signed=True),
+                f"{own.patients:,}",
+            ]
+            for own in self[:MOST_ROWS]
+        ]
+        table = [["Metric", "Subgroup", "Value", "The rest", "Gap", "95% interval", "Patients"], *rows]
+        lacking = dict.fromkeys(name for own in self[:MOST_ROWS] for name in own.lacking)
+        notes = [f"Means leave out {listing(lacking)} where one side has too little of it."] * bool(lacking)
+        return Brief("Each subgroup against the rest", table, 2, notes, hidden=len(self) - len(rows))
 
 
 def result_brief(summary: Summary) -> Brief:

@@ -21,7 +21,7 @@ from cohortgate.report.case_sheet import case_sheet
 from cohortgate.report.html import REPORT_FILE, result_report
 from cohortgate.report.html.page import Page, is_own_page
 from cohortgate.results.display import Brief, Shown
-from cohortgate.results.frames import estimates_frame, result_brief
+from cohortgate.results.frames import Gaps, estimates_frame, result_brief
 from cohortgate.results.gaps import subgroup_gaps
 from cohortgate.results.locations import (
     LOCATIONS_FILE,
@@ -32,7 +32,6 @@ from cohortgate.results.locations import (
     read_locations,
 )
 from cohortgate.results.stored import read_stored
-from cohortgate.stats.subgroups import SubgroupGap
 
 RESULT_FILE, FIGURES_FILE = "result.json", "figures.json"
 _CASES_FILE = "cases.csv"
@@ -70,12 +69,12 @@ class Result(Shown, Scorecard):
         by: str | Sequence[str] | None = None,
         *,
         statistic: str = "mean",
-    ) -> list[SubgroupGap]:
+    ) -> Gaps:
         """Return each subgroup's value minus that of the rest of the cohort, with a 95% interval.
 
         The arguments are those of a rule, so `by` may cross axes. The default is the headlines by every axis.
         """
-        return subgroup_gaps(self, metric, by, statistic)
+        return Gaps(subgroup_gaps(self, metric, by, statistic))
 
     def save(self, folder: Path | str, *, name: str | None = None) -> None:
         """Write the bundle in one step. An earlier bundle there is replaced, and other files are kept.

@@ -13,6 +13,7 @@ from cohortgate.core.arrays import Data, Inputs
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.crossing import crossed_slices
 from cohortgate.core.errors import InputError, NothingScoredError, listing
+from cohortgate.core.figures import Figure, LinePlot, Series
 from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import (
     WHOLE,
@@ -34,6 +35,7 @@ from cohortgate.execution.plugins import find_plugin
 from cohortgate.formats.tables import column_key
 from cohortgate.formats.tables.cohort_table import read_cohort
 from cohortgate.formats.tables.headings import named_columns
+from cohortgate.report.digits import span
 from cohortgate.results.faults import check_measurement
 from cohortgate.results.locations import Locations, located
 from cohortgate.results.registry import NAMES, load_task
@@ -211,15 +213,29 @@ def summarise(
         model=None if getattr(measurement.options, "model", None) else measurement.model,
         by_readers=measurement.by_readers,
     )
+    figures = (_with_intervals(own, means.metrics) for own in measurement.figures)
     # As if read from disk, so that a result has one hash, and draws alike, before and after saving.
     return Result(
         Summary.model_validate(summary.model_dump(mode="json")),
         tables["observations"],
         cases,
         measurement.files,
-        tuple(own.model_validate(rounded(own.model_dump(mode="json"))) for own in measurement.figures),
+        tuple(own.model_validate(rounded(own.model_dump(mode="json"))) for own in figures),
         rankings=tables.get("rankings"),
     )
+
+
+def _with_intervals(figure: Figure, estimates: Mapping[str, Estimate]) -> Figure:
+    """Give a legend's figures the result's own intervals, so that a plot and a table cannot disagree."""
+
+    def completed(series: Series) -> Series:
+        if (found := estimates.get(series.metric)) is None or found.low is None:
+            return series
+        return series.model_copy(update={"summary": f"{series.summary} ({span(found.low, found.high)})"})
+
+    if not isinstance(figure, LinePlot):
+        return figure
+    return figure.model_copy(update={"series": tuple(map(completed, figure.series))})
 
 
 def _by_axis(estimates: Mapping[Slice, dict[str, Estimate]]) -> Estimates:

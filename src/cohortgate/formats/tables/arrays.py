@@ -1,6 +1,7 @@
 """Turn arrays and Series of one value or one row for each case into the tables that tasks read."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,12 @@ from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.formats.tables.cells import column_key
 
 _LONG_HEADINGS = {"finding", "name", "class"}
+
+
+@contextmanager
+def arrays_as_tables(given: Inputs) -> Iterator[Inputs]:
+    """Serve as `Task.arrays` for a task that reads tables. A lone column with no name is called `value`."""
+    yield as_tables(as_rows(given), option=None, default="value")
 
 
 def as_rows(given: Inputs) -> Inputs:
@@ -36,7 +43,7 @@ def _is_bare(source: object, options: Mapping[str, Any]) -> bool:
     return source.shape[1] == 1 or not first.is_unique or bool((first % 1 > 0).any())
 
 
-def as_tables(given: Inputs, *, option: str, default: str) -> Inputs:
+def as_tables(given: Inputs, *, option: str | None, default: str) -> Inputs:
     """Return the inputs with their `Rows` as tables.
 
     Unnamed columns take the other side's names, or those in `option`. A lone one is otherwise `default`.
@@ -45,7 +52,7 @@ def as_tables(given: Inputs, *, option: str, default: str) -> Inputs:
     held = {what: own for what, own in sides.items() if isinstance(own, Rows)}
     if not held:
         return given
-    asked = given.options.get(option)
+    asked = given.options.get(option) if option else None
     asked = [asked] if isinstance(asked, str) else None if asked is None else list(asked)
     first = next(iter(held.values()))
     if all(own.frame.shape[1] == 1 for own in held.values()) and (len(held) == 2 or not first.names):

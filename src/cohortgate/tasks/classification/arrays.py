@@ -10,6 +10,7 @@ import pandas as pd
 from cohortgate.core.arrays import Inputs, Rows
 from cohortgate.core.errors import InputError, listing
 from cohortgate.formats.tables.arrays import as_rows, as_tables, named
+from cohortgate.results.result import Result, read_summary
 
 _SUM_ROUNDING = 0.01
 """How far two probabilities in half precision may be from a sum of 1."""
@@ -19,6 +20,12 @@ _SUM_ROUNDING = 0.01
 def from_arrays(given: Inputs) -> Iterator[Inputs]:
     if isinstance(classes := given.options.get("classes"), np.ndarray | pd.Index):  # A model's `classes_`.
         given = replace(given, options={**given.options, "classes": [str(own) for own in classes]})
+    if isinstance(locked := given.options.get("thresholds_from"), Result):
+        if (folder := locked.locations.bundle) is None:
+            raise InputError("Thresholds are locked in a saved result. Call .save(folder) on it first.")
+        if read_summary(folder).document != locked.summary.document:
+            raise InputError(f"{folder} now holds another result. Call .save(folder) on this one again.")
+        given = replace(given, options={**given.options, "thresholds_from": str(folder)})
     given = as_rows(given)
     labels, scores = given.reference, given.prediction
     is_one_column = isinstance(labels, Rows) and labels.frame.shape[1] == 1

@@ -15,7 +15,7 @@ _BAND = "The band holds each point's 95% interval over patients."
 _RING = "A ring marks the operating point."
 _ROC = LinePlot(
     title="ROC curves",
-    caption=f"The diagonal is chance. {_RING} {_BAND}",
+    caption=f"The diagonal is chance, and the area has its 95% interval. {_RING} {_BAND}",
     x_label="1 - specificity",
     y_label="Sensitivity",
     series=(),
@@ -93,6 +93,7 @@ def _roc(name: str, sweep: Sweep, positive: Mask, called: Mask) -> Series:
         band=sweep.roc_band().tolist(),
         mark=_operating_point(called[~positive], called[positive]),
         summary=f"AUROC {sweep.auroc:.3f}",
+        metric=f"auroc/{name}",
     )
 
 
@@ -103,6 +104,7 @@ def _precision(name: str, sweep: Sweep, positive: Mask, called: Mask) -> Series:
         band=sweep.precision_band().tolist(),
         mark=_operating_point(called[positive], positive[called]) if called.any() else None,
         summary=f"AP {sweep.average_precision:.3f}",
+        metric=f"average_precision/{name}",
         guide=Series(name="chance", points=((0, sweep.prevalence), (1, sweep.prevalence))),
     )
 

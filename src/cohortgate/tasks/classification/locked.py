@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import starmap
+from operator import eq
 
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
@@ -57,7 +59,8 @@ def by_locked_thresholds(
         if shared := _shared(study.cohort, tuning.patients):
             raise InputError(
                 f"The thresholds of {folder} were chosen on {shared} of this cohort, which would flatter "
-                "them. Leave those out. If they are other people with the same ids, give them other ids."
+                "them. Leave those out. If they are other people with the same ids, give them other ids. "
+                "Arrays are numbered from 0, so name their patients with cohort={'patient': ids}."
             )
     elif options.tunes:
         notes.append(
@@ -106,9 +109,13 @@ def _origin(options: ClassificationOptions) -> str:
 
 def _shared(cohort: Cohort, patients: Mapping[str, str]) -> str | None:
     """Name the cohort's patients who are among these, by their own id or by that of a case."""
-    known, own = set(patients.values()), zip(cohort.cases, cohort.patients, strict=True)
-    found = sorted({patient for case, patient in own if case in patients or patient in known})
-    return f"{counted(len(found), 'patient')} ({listing(found, limit=5)})" if found else None
+    known, own = set(patients.values()), list(zip(cohort.cases, cohort.patients, strict=True))
+    found = {patient for _, patient in own if patient in known}
+    # The cases of any two arrays are 0, 1 and so on. Where both sides name the patients, those decide.
+    is_counted = set(cohort.cases) == set(map(str, range(len(own))))
+    if not is_counted or all(starmap(eq, own)) or all(starmap(eq, patients.items())):
+        found |= {patient for case, patient in own if case in patients}
+    return f"{counted(len(found), 'patient')} ({listing(sorted(found), limit=5)})" if found else None
 
 
 def _unrounded(threshold: float, scores: Floats) -> float:
