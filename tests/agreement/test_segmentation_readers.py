@@ -293,3 +293,29 @@ def test_of_many_classes_the_terminal_shows_those_where_the_model_lags(tmp_path,
     print_agreement(summary, None)
     shown = re.findall(r"dice/(\d+)", capsys.readouterr().out)
     assert (shown[0], len(shown), len(agreement_tables(summary)["Each class"].rows)) == ("20", 2, 40)
+
+
+def test_readers_against_a_fixed_reference_with_and_without_aid(tmp_path):
+    rng, places = np.random.default_rng(0), ["truth", "alone/a", "alone/b", "aided/a", "aided/b", "model"]
+    truth = rng.random((len(CASES), *SHAPE)) < 0.5
+    masks = {
+        place: truth ^ (rng.random(truth.shape) < flipped)
+        for place, flipped in zip(places, [0, 0.3, 0.32, 0.1, 0.11, 0.2], strict=True)
+    }
+    for place, own in masks.items():
+        for case, mask in zip(CASES, own, strict=True):
+            write_label_map(tmp_path / place / f"{case}.nii.gz", mask.astype(np.uint8))
+    found = cohortgate.study_readers(
+        "segmentation",
+        tmp_path / "alone/{rater}",
+        tmp_path / "truth",
+        aided=tmp_path / "aided/{rater}",
+        model=tmp_path / "model",
+        rules={"require": {"metric": "dice/fg", "margin": 0.2}},
+    )
+    means = {place: np.mean(list(map(dice, truth, own))) for place, own in masks.items()}
+    alone, aided = ((means[f"{way}/a"] + means[f"{way}/b"]) / 2 for way in ("alone", "aided"))
+    mean = found.summary.mean
+    assert mean.reader["dice/fg"].value == pytest.approx(alone)
+    assert mean.model.gaps["dice/fg"].difference == pytest.approx(means["model"] - alone)
+    assert found.summary.judgement.checks[0].estimate == pytest.approx(aided - alone)

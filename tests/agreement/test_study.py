@@ -2,15 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn.metrics import roc_auc_score, roc_curve
+from sklearn.metrics import average_precision_score, cohen_kappa_score, roc_auc_score, roc_curve
 from typer.testing import CliRunner
 
-from cohortgate import InputError, Verdict, compare_readers, study_readers
+from cohortgate import InputError, Verdict, compare_readers, score, study_readers
 from cohortgate.agreement.terminal import print_agreement
 from cohortgate.cli import app
 from cohortgate.export.sources import read_contents
 from cohortgate.stats.matched import matched_samples
-from cohortgate.stats.reader_contrast import across_readers
+from cohortgate.stats.reader_contrast import ReaderContrast, across_readers
 
 CASES = np.array([f"c{number:03}" for number in range(80)])
 TRUTH = np.arange(80) % 2
@@ -129,6 +129,7 @@ def test_measurements_in_columns_and_findings_take_a_reference():
     [
         ({"positive_from": None}, "--positive-from 3"),
         ({"aided": {"a": table(TRUTH), "z": table(TRUTH)}}, "named alike"),
+        ({"rules": {"require": {"metric": "auroc/x", "by": "all", "max_gap": 0.1}}}, "max_gap cannot allow"),
         ({"rules": {"watch": {"metric": "auroc/x"}}}, "watch cannot allow for other readers"),
         ({"rules": {"require": {"metric": "auroc/x", "margin": 0}}}, "nothing for the rules to judge"),
     ],
@@ -165,3 +166,86 @@ def test_many_findings_fit_a_screen_and_readers_are_no_seeds(capsys):
     printed = capsys.readouterr().out
     assert len(printed.splitlines()) < 50
     assert "seed" not in printed
+
+
+def test_derived_metrics_are_each_readers_own():
+    found, options = ratings(1, 0), {"average_precision": True, "at_specificity": 0.8, "prevalence": 0.1}
+    study = study_readers("classification", tables(found), table(TRUTH), positive_from=1, options=options)
+    mean = study.summary.mean.reader
+    expected = np.mean([average_precision_score(TRUTH, own) for own in found.values()])
+    assert mean["average_precision/x"].value == pytest.approx(expected)
+    assert mean["accuracy/x"].value == pytest.approx(np.mean([(own >= 1) == TRUTH for own in found.values()]))
+    for name in ("sensitivity_at_specificity_0.8/x", "ppv_at_prevalence_0.1/x"):
+        assert mean[name].low < mean[name].value < mean[name].high
+
+
+def test_weighted_kappa_pools_each_readers_grades():
+    rng, names = np.random.default_rng(0), np.array(["low", "mid", "top"])
+    first, second = (np.clip(np.arange(80) % 3 + rng.integers(-1, 2, 80), 0, 2) for _ in "ab")
+    readers, options = {"a": table(names[first]), "b": table(names[second])}, {"grades": list(names)}
+    summary = compare_readers("classification", readers, options=options).summary
+    for found, pair in (
+        (summary.pairs[0].metrics, (first, second)),
+        (summary.pooled.reader, ([*first, *second], [*second, *first])),
+    ):
+        assert found["kappa_quadratic"].value == pytest.approx(cohen_kappa_score(*pair, weights="quadratic"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"calibration": True}, "no probabilities"),
+        ({"net_benefit": 0.1}, "no probabilities"),
+        ({"at_specificity": 0.9}, "no curve"),
+        ({"youden": True}, "thresholds_from="),
+    ],
+)
+def test_options_that_readers_cannot_meet_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        compare_readers(
+            "classification", {name: table(TRUTH) for name in "ab"}, table(TRUTH), options=options
+        )
+
+
+def test_a_study_takes_locked_thresholds_and_shows_itself_in_a_notebook(tmp_path):
+    scores = TRUTH + 2 * np.sin(np.arange(80))
+    score("classification", table(TRUTH), table(scores), threshold=0.7).save(tmp_path / "locked")
+    readers = {name: table((own >= 1) * 1) for name, own in ratings(1, 0).items()}
+    options = {"thresholds_from": str(tmp_path / "locked")}
+    study = study_readers("classification", readers, table(TRUTH), model=table(scores), options=options)
+    assert any("Thresholds locked in the result locked" in note for note in study.summary.notes)
+    frame = study.to_frame()
+    means = frame[frame["reader"].isna()].set_index(["side", "metric"])["value"]
+    assert means["model", "sensitivity/x"] == pytest.approx(np.mean(scores[TRUTH == 1] >= 0.7))
+    assert means["model - reader", "matched_sensitivity/x"] == study.summary.matched["x"].mean.gap.difference
+    assert "Model - reader" in repr(study)
+    assert [own.get_label() for own in study.plot()] == ["Readers on the model's ROC curve: x"]
+    study.save(tmp_path / "study")
+
+    found = compare_readers("classification", readers, table(scores), options=options)
+    assert set(found.to_frame()["reader"].dropna()) == set(readers)
+    assert found.verdict.value in repr(found).lower()
+    assert found.plot()
+
+
+def test_measurements_and_findings_can_be_aided():
+    truth, seen = np.arange(80.0), np.where(TRUTH, "present", "absent")
+    alone, aided = ({"a": table(truth + off), "b": table(truth - 2 * off)} for off in (2, 1))
+    mean = study_readers("measurement", alone, table(truth), aided=aided).summary.mean
+    assert mean.aided.gaps["mae/x"].difference == -1.5
+    alone, aided = ({name: table(own) for name in "ab"} for own in (["present"] * 80, seen))
+    mean = study_readers("findings", alone, table(seen), aided=aided).summary.mean
+    assert mean.aided.gaps["exact_match_rate"].difference == 0.5
+
+
+def test_the_matched_interval_also_reaches_from_the_resamples_mean():
+    scores = TRUTH + np.random.default_rng(3).normal(size=80)
+    pairs = [
+        matched_samples(scores, TRUTH == 1, own >= 1, np.arange(80), 80) for own in ratings(1, 0).values()
+    ]
+    matched = ReaderContrast(*zip(*pairs, strict=True), bootstrapped=True)
+    values = np.array([model.value - reader.value for reader, model in pairs])
+    low, high = across_readers(values, np.cov(matched.draws)).bounds()
+    shift = matched.draws.mean() - values.mean()
+    assert abs(shift) > 0.001
+    assert matched.interval() == pytest.approx((min(low, low + shift), max(high, high + shift)))

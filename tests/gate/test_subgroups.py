@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import cohortgate
 from cohortgate import InputError
@@ -166,3 +166,32 @@ def test_a_comparisons_map_is_exported(tmp_path):
     cohortgate.compare(classified(), classified(shift=0.5)).save(tmp_path / "out")
     stored = json.loads((tmp_path / "out/report_contents.json").read_text())
     assert "auroc/*, differences by class and subgroup" in stored["contents"]["figures"]
+
+
+def calibrated(seed, slope=1.0, **options):
+    """The subgroup, which is four fifths of the cohort, has this calibration slope, and the rest has 1."""
+    random, cases = np.random.default_rng(seed), np.arange(2000)
+    logits, inside = random.normal(0, 1.5, 2000), cases < 1600
+    labels = random.random(2000) < special.expit(np.where(inside, slope, 1) * logits)
+    tables = {"x": labels * 1}, {"x": special.expit(logits)}, {"sex": np.where(inside, "F", "M")}
+    return cohortgate.score(
+        "classification",
+        *(pd.DataFrame({"case": cases, **own}) for own in tables),
+        calibration=True,
+        **options,
+    )
+
+
+@pytest.mark.parametrize(("slope", "verdict"), [(1, "pass"), (-0.5, "fail"), (2.5, "fail")])
+def test_a_gap_in_slopes_is_centred_on_zero_and_bounded_both_ways(slope, verdict):
+    rule = {"metric": "calibration_slope/x", "by": {"sex": "F"}, "max_gap": 0.6}
+    (check,) = cohortgate.check(calibrated(0, slope), {"require": rule}).checks
+    assert (check.verdict, check.ideal, check.good_side) == (verdict, 0, "within")
+    assert check.low < slope - 1 < check.high
+
+
+def test_the_chance_in_a_small_sides_calibration_error_hides_no_gap():
+    result = calibrated(0, 0.6)
+    gap, _ = result.gaps("ece/x")
+    inside, rest = (result.subgroups["sex"][level]["ece/x"] for level in "FM")
+    assert gap.high == pytest.approx(inside.high - rest.low)

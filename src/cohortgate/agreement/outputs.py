@@ -7,8 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
+from cohortgate.agreement.frames import Readings, brief_of, readings_frame
 from cohortgate.agreement.page import agreement_report
 from cohortgate.agreement.summary import AgreementSummary
+from cohortgate.agreement.tables import headline
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.panel import Panel
 from cohortgate.formats.reader_files import could_match
@@ -16,8 +20,9 @@ from cohortgate.formats.storage.atomic import check_replaceable, json_text, repl
 from cohortgate.formats.storage.ownership import Output, document, is_damaged
 from cohortgate.gate.verdict import Verdict
 from cohortgate.report.html import REPORT_FILE
-from cohortgate.report.html.page import is_own_page
+from cohortgate.report.html.page import Page, is_own_page
 from cohortgate.results.comparison import COMPARISON, Comparison
+from cohortgate.results.display import Brief, Shown
 from cohortgate.results.result import BUNDLE, Result
 
 AGREEMENT_FILE = "agreement.json"
@@ -36,7 +41,7 @@ class ReaderAndModel(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Agreement:
+class Agreement(Shown):
     """What `compare_readers` returns: every figure in `summary`, and the results behind them."""
 
     summary: AgreementSummary
@@ -77,8 +82,25 @@ class Agreement:
             )
         return notes
 
-    def __repr__(self) -> str:
-        return f"<Agreement {self.summary.task}, {counted(len(self.by_reader), 'reader')}>"
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each reader, side and metric. `reader` is blank for the pooled readers."""
+        return readings_frame(self._readings())
+
+    def _readings(self) -> Readings:
+        return {
+            name: {"reader": own.reader}
+            | ({"model": own.model, "model - reader": own.gaps} if own.model and own.gaps else {})
+            for name, own in [(None, self.summary.pooled), *self.summary.by_reader.items()]
+        }
+
+    def _brief(self) -> Brief:
+        summary, judgement = self.summary, self.comparison.judgement if self.comparison else None
+        heading = f"{summary.task}: {headline(summary)}, pooled against the other readers"
+        return brief_of(heading, self._readings(), summary.declarations, summary.notes, judgement)
+
+    def _page(self) -> Page:
+        """The agreement's own page has only tables, so the figures are those of the pooled results."""
+        return (self.comparison or self.pooled.reader)._page()
 
 
 def _written(folder: Path, _: Collection[str]) -> list[str] | None:

@@ -58,11 +58,12 @@ def _widened(card: Scorecard, cases: pd.DataFrame) -> Scorecard:
 def check_study_rules(rules: Rules) -> None:
     """Refuse the rules that have no meaning over readers."""
     odd = [kind for kind in rules.needing_baseline if kind != "margin"]
+    odd += ["max_gap"] * any(rule.test == "max_gap" for rule in rules.require)
     if odd or not rules.require:
         found = f"{listing(odd)} cannot allow for other readers" if odd else "there is no `require` rule"
         raise InputError(
             f"{rules.source}: {found}. A reader study takes `require` with margin, at_least, at_most or "
-            "within. For other rules, compare one reader's two bundles under by-reader/."
+            "within. For other rules, use one reader's bundles under by-reader/."
         )
 
 

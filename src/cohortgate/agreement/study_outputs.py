@@ -4,19 +4,22 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from cohortgate.agreement.study_page import study_report
+import pandas as pd
+
+from cohortgate.agreement.frames import Figure, Readings, brief_of, readings_frame
+from cohortgate.agreement.study_page import headline, study_report
 from cohortgate.agreement.study_summary import STUDY_FILE, StudySummary
-from cohortgate.core.errors import counted
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
 from cohortgate.formats.storage.ownership import Output, document, is_damaged
 from cohortgate.gate.verdict import Verdict
 from cohortgate.report.html import REPORT_FILE
-from cohortgate.report.html.page import is_own_page
+from cohortgate.report.html.page import Page, is_own_page
+from cohortgate.results.display import Brief, Shown
 from cohortgate.results.result import BUNDLE, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ReaderStudy:
+class ReaderStudy(Shown):
     """What `study_readers` returns: every figure in `summary`, and the results behind them."""
 
     summary: StudySummary
@@ -38,8 +41,30 @@ class ReaderStudy:
             (draft / REPORT_FILE).write_bytes(study_report(self.summary))
             (draft / STUDY_FILE).write_bytes(json_text(self.summary.model_dump(mode="json")).encode())
 
-    def __repr__(self) -> str:
-        return f"<ReaderStudy {self.summary.task}, {counted(len(self.by_reader), 'reader')}>"
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each reader, side and metric. `reader` is blank for the mean over readers."""
+        return readings_frame(self._readings())
+
+    def _readings(self) -> Readings:
+        found, summary = {}, self.summary
+        for name, own in [(None, summary.mean), *summary.by_reader.items()]:
+            sides: dict[str, dict[str, Figure]] = {"reader": dict(own.reader)}
+            for side, beside in (("model", own.model), ("aided", own.aided)):
+                if beside:
+                    sides |= {side: dict(beside.metrics), f"{side} - reader": dict(beside.gaps)}
+            for finding, matched in summary.matched.items():
+                point = matched.mean if name is None else matched.by_reader[name]
+                sides["model - reader"][f"matched_sensitivity/{finding}"] = point.gap
+            found[name] = sides
+        return found
+
+    def _brief(self) -> Brief:
+        summary = self.summary
+        heading = f"{summary.task}: {headline(summary)}, with 95% intervals over readers and patients"
+        return brief_of(heading, self._readings(), summary.declarations, summary.notes, summary.judgement)
+
+    def _page(self) -> Page:
+        return study_report(self.summary)
 
 
 def _written(folder: Path, _: Collection[str]) -> list[str] | None:

@@ -43,7 +43,7 @@ def study_report(summary: StudySummary) -> Page:
     return render(
         "reader_study.html",
         task=summary.task,
-        headline=_headline(summary),
+        headline=headline(summary),
         verdict=judgement and judgement.verdict.value,
         sentence=judgement and wording.sentence(judgement),
         sides=judgement and wording.sentence_case(wording.side_names(judgement)),
@@ -64,7 +64,7 @@ def study_report(summary: StudySummary) -> Page:
 
 
 def print_study(summary: StudySummary) -> None:
-    say(f"{summary.task}: {_headline(summary)}, with 95% intervals over readers and patients\n", "bold")
+    say(f"{summary.task}: {headline(summary)}, with 95% intervals over readers and patients\n", "bold")
     worst = sorted(summary.matched, key=lambda name: summary.matched[name].mean.gap.difference or 0)
     title = _MATCHED + f", in the {MOST_LINES} findings where it does worst" * (len(worst) > MOST_LINES)
     means = _means(summary, leading_metrics(summary.declarations))
@@ -73,7 +73,7 @@ def print_study(summary: StudySummary) -> None:
     print_closing(summary.notes, summary.judgement, STUDY_FILE)
 
 
-def _headline(summary: StudySummary) -> str:
+def headline(summary: StudySummary) -> str:
     return (
         f"{counted(len(summary.by_reader), 'reader')} against a reference, on "
         f"{counted(summary.mean.cases, 'case')} of {counted(summary.mean.patients, 'patient')}"

@@ -201,6 +201,10 @@ def _headings(summary: AgreementSummary, names: Sequence[str]) -> list[str]:
     return [wording.with_unit(name, summary.declarations[name]) for name in names]
 
 
+def in_one_line(own: Cell) -> str:
+    return f"{own.text} ({own.detail})" if own.detail else own.text
+
+
 def cell(figures: Mapping[str, Estimate | Gap], name: str) -> Cell:
     if (own := figures.get(name)) is None:
         return number(None)

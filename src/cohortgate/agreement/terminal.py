@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cohortgate.agreement.summary import AgreementSummary
-from cohortgate.agreement.tables import agreement_tables, brief_tables, headline
+from cohortgate.agreement.tables import agreement_tables, brief_tables, headline, in_one_line
 from cohortgate.gate.verdict import Judgement
 from cohortgate.report.html.tables import HtmlTable
 from cohortgate.report.terminal import print_judgement, print_table, say
@@ -29,7 +29,7 @@ def print_tables(tables: Mapping[str, HtmlTable]) -> None:
     for title, table in tables.items():
         if table.rows:
             say(title, "bold")
-            rows = [[f"{c.text} ({c.detail})" if c.detail else c.text for c in row] for row in table.rows]
+            rows = [list(map(in_one_line, row)) for row in table.rows]
             print_table(table.headings, rows, text_columns=table.text_columns)
 
 

@@ -17,7 +17,7 @@ from cohortgate.gate.verdict import Check, Verdict
 from cohortgate.stats.gap import Gap
 from cohortgate.stats.guards import Guard
 
-_CAPPED = "a few patients widen the interval, and the gap is shown when none counts for more than a cap"
+_CAPPED = "{} widen the interval, and the gap is shown when none counts for more than a cap"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,7 +81,7 @@ def _check(amount: float, target: Target, arms: Arms, guard: Guard) -> Check:
     verdict = claim.verdict()
     stated = guard_and_doubt(claim, target, verdict)
     if verdict is Verdict.FAIL and not claim.is_past_limit():
-        stated["reason"] = _CAPPED
+        stated["reason"] = _CAPPED.format("a few patients" + " or seeds" * gap.contrast.has_seeds)
     if gap.lacking:
         if verdict is Verdict.PASS and metric.proportion:
             verdict = Verdict.INCONCLUSIVE  # A class leaves PPV when it is never called.

@@ -18,6 +18,7 @@ from cohortgate.core.observations import Rest, Slice
 from cohortgate.stats.confidence import TAIL, Binomial, Interval, variance_of_mean, wilson
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.estimator import Sample
+from cohortgate.stats.estimators.ece import Biased
 from cohortgate.stats.estimators.macro import Mean
 from cohortgate.stats.guards import Guard, guarded_bound
 from cohortgate.stats.harm import Harm
@@ -119,6 +120,8 @@ class Gap:
 
     def _correlation(self, copies: float) -> float:
         """Return the correlation of the two sides, from their variances and that of their difference."""
+        if isinstance(self.subgroup.sampling, Biased):
+            return -1.0  # A bias does not average out against the other side's chance: the reaches add up.
         inside, outside = (_variance(own) / copies for own in (self.subgroup, self.rest))
         # Marks have no denominator, so a grouped estimator's sides may share more patients than is seen.
         is_joint = (self.shared or self.contrast.candidate[0].groups is not None) and self.contrast.sampling

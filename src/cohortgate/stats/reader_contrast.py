@@ -16,6 +16,7 @@ import numpy as np
 from cohortgate.stats.confidence import Confidence, Resampled, Student
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.estimator import resample
+from cohortgate.stats.estimators.ece import Biased
 from cohortgate.stats.sums import Floats
 
 
@@ -65,7 +66,13 @@ class ReaderContrast(Contrast):
         if self.sampling is None or np.isnan(self.covariance).any():
             return None
         values = self._by_reader(np.array([own.value for own in self.samples]))
-        return across_readers(values, self.covariance, copies)
+        student = across_readers(values, self.covariance, copies)
+        if not self.bootstrapped:
+            return student
+        # A stepped curve is jagged where it is read. The resamples' mean is smoother (Zhou and Qin, 2005),
+        # and the interval reaches as far from that as from the estimate.
+        shift = (float(self.draws.mean()) - self.value) / copies**0.5
+        return Biased(student, over=max(0.0, -shift), under=max(0.0, shift))
 
     def _by_reader(self, figures: Floats) -> Floats:
         """Turn a row for each of `samples` into a row for each reader."""

@@ -29,7 +29,9 @@ from cohortgate.stats.sums import Floats
 from cohortgate.stats.threshold_curves import Sweep
 from cohortgate.tasks.classification import metrics
 from cohortgate.tasks.classification.decisions import ScoreKind, by_highest_score, by_threshold
+from cohortgate.tasks.classification.derived import derived_declarations
 from cohortgate.tasks.classification.figures import figures
+from cohortgate.tasks.classification.locked import by_locked_thresholds
 from cohortgate.tasks.classification.options import ClassificationOptions
 from cohortgate.tasks.classification.scope import refuse_findings_as_axes, unpack_lists
 from cohortgate.tasks.classification.sheet import UNCERTAIN, Sheet, read_sheet
@@ -63,11 +65,7 @@ class ClassificationPanel:
 
     def __init__(self, request: PanelRequest[ClassificationOptions]) -> None:
         options = request.options
-        if options.threshold_source:
-            raise InputError(
-                f"{options.threshold_source} needs one reference. Write it with --majority, let `score` "
-                "choose the thresholds on it, and pass them here with threshold=."
-            )
+        _refuse_options(request)
         self._positive_from = request.positive_from
         rated = set() if request.positive_from is None else request.readers.keys() - {REFERENCE}
         sheets = {
@@ -220,11 +218,12 @@ class ClassificationPanel:
         )
         sides, score_kind = MatchedValues(full, model, full, self._exclusive), ScoreKind.of(model)
         study = ClassificationStudy.of(sides, cohort, self._options)
-        decisions = (
-            by_highest_score(study, score_kind, self._options)
-            if self._exclusive
-            else by_threshold(study, model, score_kind, self._options.threshold)
-        )
+        if self._exclusive:
+            decisions = by_highest_score(study, score_kind, self._options)
+        elif (locked := self._options.thresholds_from) is not None:
+            decisions = by_locked_thresholds(study, model, score_kind, locked, options.model)
+        else:
+            decisions = by_threshold(study, model, score_kind, self._options.threshold)
         notes = [*study.cohort.notes, *decisions.notes]
         if self._exclusive and score_kind is ScoreKind.SCORES:
             study = study.as_log_probabilities()
@@ -245,6 +244,7 @@ class ClassificationPanel:
         study = ClassificationStudy(cohort, self._names, votes == 1, votes == 0, scores, incomplete)
         called = side.decisions.of(cases) == 1
         declarations = metrics.declarations(self._names, kind)
+        declarations |= derived_declarations(self._names, kind, options, exclusive=self._exclusive)
         return Measurement(
             options=options,
             cohort=cohort,
@@ -255,6 +255,28 @@ class ClassificationPanel:
             reference_hashes=ValueMatrix("the majority", cases, self._names, votes).hashes(cases),
             prediction_hashes=answers.hashes([case for case in cases if case not in incomplete]),
             figures=figures(study, called, kind, exclusive=self._exclusive),
+        )
+
+
+def _refuse_options(request: PanelRequest[ClassificationOptions]) -> None:
+    """Refuse the options that need more than readers give."""
+    options = request.options
+    if options.tunes:
+        first = "Let" if REFERENCE in request.readers else "Write one with --majority, let"
+        raise InputError(
+            f"{options.threshold_source} needs one reference, of patients outside this study. {first} "
+            "`score` choose the thresholds, and pass its result here with thresholds_from=."
+        )
+    if asked := [name for name in ("calibration", "net_benefit") if getattr(options, name)]:
+        raise InputError(
+            f"Readers give no probabilities, so there is no {listing(asked)} to compare. Leave that out, and "
+            "ask `score` for the model's."
+        )
+    of_curves = ("average_precision", "at_specificity", "at_sensitivity")
+    if request.positive_from is None and (asked := [name for name in of_curves if getattr(options, name)]):
+        raise InputError(
+            f"Readers who give decisions have no curve, so there is no {listing(asked)} to compare. Leave "
+            "that out, or give their ratings with --reference and --positive-from."
         )
 
 
