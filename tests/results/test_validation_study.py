@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cohortgate import InputError, plugin, score
+from cohortgate import InputError, plugin, rank, score
 from cohortgate.report.digits import span
 from cohortgate.report.terminal import print_result
 from tests.compatibility.diameters import TASK
@@ -27,7 +27,7 @@ def test_every_metric_fits_a_terminal_under_its_whole_name(study, capsys):
     print_result(study.summary)
     lines = capsys.readouterr().out.splitlines()
     assert max(len(line) for line in lines if not line.startswith("Note")) <= 120
-    assert {name.split("/")[0] for name in study.metrics} <= set(" ".join(lines).split())
+    assert {name.split("/")[0] for name in study.metrics} <= set(" ".join(lines).replace("/", " ").split())
 
 
 @pytest.mark.parametrize(("title", "family"), [("ROC", "auroc"), ("Precision", "average_precision")])
@@ -64,6 +64,21 @@ def test_thresholds_locked_on_arrays_apply_to_other_patients_only(tmp_path):
     tuned(target_sensitivity=0.99).save(tmp_path / "locked")
     with pytest.raises(InputError, match="now holds another result"):
         applied({"patient": there})
+
+
+def test_a_notebook_shows_every_metric_that_was_asked_for(study):
+    assert [name for name in study.metrics if f"{name.split('/')[0]}/" not in repr(study)] == []
+
+
+@pytest.mark.parametrize("metric", ["average_precision/label", "calibration_slope/label", "ece/macro"])
+def test_a_model_scored_without_a_metric_is_ranked_by_it(metric):
+    asked = {"calibration": True, "average_precision": True}
+    new, other = score("classification", LABELS, SCORES, **asked), (SCORES + np.roll(SCORES, 2)) / 2
+    plain, whole = (score("classification", LABELS, other, **options) for options in ({}, asked))
+    found, expected = (rank({"old": old, "new": new}, metric=metric).to_frame() for old in (plain, whole))
+    pd.testing.assert_frame_equal(found, expected)
+    with pytest.raises(InputError, match="old has no"):
+        rank({"old": score("classification", LABELS, (other > 0.5) * 1), "new": new}, metric=metric)
 
 
 def test_a_plugin_takes_arrays():

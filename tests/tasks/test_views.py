@@ -152,9 +152,11 @@ def test_a_broken_case_says_what_changed(tmp_path):
     assert "age: 50 → 71.5 Reference: 50" in page
     assert "<b>: 2 → 9 Reference: 2" in page
     (other,) = both("measurement", reference, {"age": [80, 60], "<b>": [1, 9]})
-    assert "What changed" not in report(old, [new, other], tmp_path / "seeds")
+    seeds = report(old, [new, other], tmp_path / "seeds")
+    assert "Reference: 50" not in seeds
+    assert "What changed is left out" in seeds
     edited = replace(new, files={"values.csv": b"case;quantity"})
-    assert "What changed" not in report(old, edited, tmp_path / "edited")
+    assert "Reference: 50" not in report(old, edited, tmp_path / "edited")
 
 
 def test_a_report_quotes_no_answer_of_a_vlm(tmp_path):

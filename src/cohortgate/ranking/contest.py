@@ -124,6 +124,8 @@ class Contest:
         card = self.field.cards[seeds[0]]
         source = card.statistics.get("median") if self.method == "median" else card
         own = source.metrics.get(self.name) if source and self.method != "mean_rank" else None
+        if len(seeds) == 1 and self.name not in card.declarations and self.method != "mean_rank":
+            own = self.field.estimate(seeds[0], self.name)
         if len(seeds) == 1 and own and own.value is not None and np.isclose(own.value, value, 1e-9, 0):
             return figure(value, own.low, own.high)
         is_alone = self._samples[seeds[0]].informative < 2

@@ -14,9 +14,11 @@ from cohortgate.core.errors import InputError, counted, listing, suggestion
 from cohortgate.core.metric import Metric, leading_metrics
 from cohortgate.core.observations import WHOLE, Slice, axes_of, slices_of
 from cohortgate.core.ordering import natural
+from cohortgate.core.scorecard import Estimate
 from cohortgate.gate.arms import shared_declarations
 from cohortgate.gate.comparable import Named, refuse_incomparable_models
 from cohortgate.ranking.gaps import Gaps
+from cohortgate.stats.estimates import estimate_metrics
 from cohortgate.stats.estimator import Sample
 from cohortgate.stats.sums import Floats, Mask, defined_mean
 from cohortgate.stats.system import System, View, applicable
@@ -82,6 +84,10 @@ class Field:
         found = applicable(self._systems, part)
         return [name for name in self.contests if name in found]
 
+    def estimate(self, seed: int, name: str) -> Estimate:
+        """Return what a result would say of a metric that it was scored without."""
+        return estimate_metrics(self._systems[seed], {WHOLE: [name]})[WHOLE][name]
+
     def filled_cases(self, name: str) -> Mask:
         """Return, for each model, which cases count as the worst value in a metric."""
         owed = np.any([self._gaps.owed[part] > 0 for part in self._sources(name)] or [self._gaps.lost > 0], 0)
@@ -130,10 +136,13 @@ class Field:
             own = block if len(patients) == len(self.patients) else block.take(patients, axis=1)
             yield own.astype(np.float64)
 
+    def _stored(self, name: str) -> list[str]:
+        """Return the metrics that a result must have, with rows or a ranking, to give this one."""
+        return [own for part in self.declarations[name].parts for own in self._stored(part)] or [name]
+
     def _sources(self, name: str) -> list[str]:
         """Return the metrics with rows from which a metric is computed."""
-        metric = self.declarations[name]
-        return [name] if metric.has_rows else [own for part in metric.parts for own in self._sources(part)]
+        return [own for own in self._stored(name) if self.declarations[own].has_rows]
 
     def _is_mean(self, name: str) -> bool:
         """Return whether a worse value in one case is sure to make a metric no better."""
@@ -154,8 +163,7 @@ class Field:
             )
         for name in found:
             for card, model in zip(self.cards, self.model_of, strict=True):
-                needed = [name, *self._sources(name)]
-                if absent := [own for own in needed if own not in card.declarations]:
+                if absent := [own for own in self._stored(name) if own not in card.declarations]:
                     raise InputError(
                         f"{self.names[model]} has no {absent[0]}, which another model has. Score all with "
                         "the same classes, or choose other metrics with --metric."

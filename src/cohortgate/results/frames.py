@@ -14,6 +14,7 @@ from cohortgate.report.digits import figure, span
 from cohortgate.results.display import MOST_ROWS, Brief
 from cohortgate.stats.subgroups import SubgroupGap
 
+_MOST_METRICS = 20
 _SLICE = dict.fromkeys(("metric", "statistic", "axis", "level"), "str")
 _ESTIMATES = {
     **_SLICE,
@@ -98,7 +99,11 @@ class Gaps(list[SubgroupGap]):
 
 def result_brief(summary: Summary) -> Brief:
     declared = summary.declarations
-    shown = list(dict.fromkeys([*leading_metrics(declared), *overall_metrics(declared)]))[:MOST_ROWS]
+    overall = overall_metrics(declared)
+    # A calibration slope, say, has no mean over the classes to stand for it.
+    families = {name.partition("/")[0] for name in overall}
+    others = [name for name in declared if name.partition("/")[0] not in families]
+    shown = list(dict.fromkeys([*leading_metrics(declared), *overall, *others]))[:_MOST_METRICS]
     rows = [
         [
             wording.with_unit(name, declared[name]),

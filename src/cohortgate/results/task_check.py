@@ -4,11 +4,13 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from cohortgate.core.arrays import Data
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.task import Source, Task
 from cohortgate.execution.executor import Executor
@@ -24,9 +26,9 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 def check_task(
     task: Task[Any] | str,
-    reference: Source,
-    prediction: Source | None = None,
-    cohort: Source | None = None,
+    reference: Data,
+    prediction: Data | None = None,
+    cohort: Data | None = None,
     **options: Any,
 ) -> Result:
     """Score an example as `score` does, and raise an `InputError` that lists the task's faults, if any.
@@ -90,7 +92,7 @@ def _copies(source: Source | None, scratch: Path) -> Iterator[Source]:
     if isinstance(source, pd.DataFrame):
         for frame in _orders(source):
             yield frame.reset_index(drop=True) if source.index.names == [None] else frame
-    elif source is not None and Path(source).is_file():
+    elif isinstance(source, str | PathLike) and Path(source).is_file():
         copy = scratch / Path(source).name
         for write in _writers(Path(source)):
             write(copy)

@@ -81,7 +81,7 @@ def test_it_is_asked_for_and_changes_no_other_metric(tmp_path, capsys):
     assert [name for name in asked.metrics if "within" in name] == ["volume_within/2"]
     assert asked.metrics["volume_mae/fg"].value == pytest.approx((1 + 2 / 3) / 2)
     print_result(asked.summary)
-    assert not [line for line in capsys.readouterr().out.splitlines() if "nsd" in line and "volume" in line]
+    assert max(len(line) for line in capsys.readouterr().out.splitlines() if "volume_" in line) <= 120
     with pytest.raises(InputError, match="needs volumetry"):
         scored(tmp_path, *volumes, metrics=None, volume_tolerance=1)
 

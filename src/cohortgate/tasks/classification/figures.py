@@ -15,7 +15,7 @@ _BAND = "The band holds each point's 95% interval over patients."
 _RING = "A ring marks the operating point."
 _ROC = LinePlot(
     title="ROC curves",
-    caption=f"The diagonal is chance, and the area has its 95% interval. {_RING} {_BAND}",
+    caption=f"AUC is the area, with its 95% interval. The diagonal is chance. {_RING} {_BAND}",
     x_label="1 - specificity",
     y_label="Sensitivity",
     series=(),
@@ -92,7 +92,7 @@ def _roc(name: str, sweep: Sweep, positive: Mask, called: Mask) -> Series:
         points=sweep.roc().tolist(),
         band=sweep.roc_band().tolist(),
         mark=_operating_point(called[~positive], called[positive]),
-        summary=f"AUROC {sweep.auroc:.3f}",
+        summary=f"AUC {sweep.auroc:.3f}",
         metric=f"auroc/{name}",
     )
 
