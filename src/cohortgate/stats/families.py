@@ -161,8 +161,7 @@ class RankingEstimator(Estimator):
     def difference(self, contrast: Contrast) -> Confidence | None:
         return jackknife(contrast)
 
-    @staticmethod
-    def guard(contrast: Contrast, side: int, copies: float) -> float:
+    def guard(self, contrast: Contrast, side: int, copies: float) -> float:
         """Allow for patients, too rare for this cohort to hold one, who are ranked last.
 
         Two systems that rank alike, or perfectly, have no variance, and would otherwise prove any margin.

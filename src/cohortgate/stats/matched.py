@@ -14,7 +14,7 @@ from cohortgate.core.metric import Metric
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.estimator import Estimator, Sample
 from cohortgate.stats.estimators.ratio import sample_of
-from cohortgate.stats.families import RankingEstimator
+from cohortgate.stats.families import unseen_fault_bound
 from cohortgate.stats.sums import Floats, Indices, Mask, ratio
 from cohortgate.stats.system import View
 
@@ -58,7 +58,7 @@ class _Matched(Estimator):
         raise NotImplementedError("It needs a reader's calls beside the scores: use `matched_samples`.")
 
     def guard(self, contrast: Contrast, side: int, copies: float) -> float:
-        return RankingEstimator.guard(contrast, side, copies)
+        return unseen_fault_bound(contrast, side, copies)
 
 
 def matched_samples(

@@ -97,9 +97,10 @@ def _chart(sides: Mapping[str, LinePlot], names: Sequence[str], width: int, *, a
         chart.line("origin", [0, 1], y.share([0, 0]))
     for series, side, colour, _ in drawn:
         _backdrop(chart, series, x, y, colour, side)
+    bare = apart or any(own.marks for own in plots)  # A long curve's markers would pass for named points.
     for series, side, colour, marker in drawn:
         name = ": ".join(filter(None, [side if apart else _named(series.name, side), series.summary]))
-        _curve(chart, series, x, y, f"{colour} {side}", marker, name or series.name, apart=apart)
+        _curve(chart, series, x, y, f"{colour} {side}", marker, name or series.name, apart=bare)
     guides = dict.fromkeys(series.guide for series, *_ in drawn if series.guide)
     for guide in guides:
         points = np.array(guide.points, np.float64).reshape(-1, 2)
