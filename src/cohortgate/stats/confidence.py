@@ -83,6 +83,28 @@ class Student:
         return self
 
 
+@dataclass(frozen=True)
+class Biased:
+    """Student's t for an estimate that may be too high by up to `over`, or too low by up to `under`."""
+
+    spread: Student
+    over: float
+    under: float
+
+    def bounds(self) -> Interval:
+        low, high = self.spread.bounds()
+        return low - self.over, high + self.under
+
+    def tails(self, value: float) -> tuple[float, float]:
+        return self.spread.tails(value + self.over)[0], self.spread.tails(value - self.under)[1]
+
+    def repeated(self, copies: float) -> "Biased":
+        return Biased(self.spread.repeated(copies), self.over / copies**0.5, self.under / copies**0.5)
+
+    def student(self) -> Student:
+        return replace(self.spread, error=self.spread.error + max(self.over, self.under) / Z)
+
+
 @dataclass(frozen=True, eq=False)
 class Resampled:
     """The percentile bootstrap."""

@@ -15,10 +15,9 @@ from typing import Self
 import numpy as np
 
 from cohortgate.core.observations import Rest, Slice
-from cohortgate.stats.confidence import TAIL, Binomial, Interval, variance_of_mean, wilson
+from cohortgate.stats.confidence import TAIL, Biased, Binomial, Interval, variance_of_mean, wilson
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.estimator import Sample
-from cohortgate.stats.estimators.ece import Biased
 from cohortgate.stats.estimators.macro import Mean
 from cohortgate.stats.guards import Guard, guarded_bound
 from cohortgate.stats.harm import Harm

@@ -13,10 +13,9 @@ from functools import cached_property
 
 import numpy as np
 
-from cohortgate.stats.confidence import Confidence, Resampled, Student
+from cohortgate.stats.confidence import Biased, Confidence, Resampled, Student
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.estimator import resample
-from cohortgate.stats.estimators.ece import Biased
 from cohortgate.stats.sums import Floats
 
 

@@ -6,14 +6,13 @@ jackknife's, and reaches further by as much as chance may have added to each sid
 """
 
 import math
-from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
 import numpy as np
 from scipy import special
 
-from cohortgate.stats.confidence import Confidence, Interval, Student, Z
+from cohortgate.stats.confidence import Biased, Confidence, Z
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.estimator import Sample, without_each
 from cohortgate.stats.forecasts import Forecasts, FunctionOfForecasts
@@ -67,28 +66,6 @@ class Gaps(Forecasts):
     @cached_property
     def _gaps(self) -> Floats:
         return np.bincount(self._group, self.positive - self.probabilities, GROUPS).astype(np.float64)
-
-
-@dataclass(frozen=True)
-class Biased:
-    """Student's t for an estimate that may be too high by up to `over`, or too low by up to `under`."""
-
-    spread: Student
-    over: float
-    under: float
-
-    def bounds(self) -> Interval:
-        low, high = self.spread.bounds()
-        return low - self.over, high + self.under
-
-    def tails(self, value: float) -> tuple[float, float]:
-        return self.spread.tails(value + self.over)[0], self.spread.tails(value - self.under)[1]
-
-    def repeated(self, copies: float) -> "Biased":
-        return Biased(self.spread.repeated(copies), self.over / copies**0.5, self.under / copies**0.5)
-
-    def student(self) -> Student:
-        return replace(self.spread, error=self.spread.error + max(self.over, self.under) / Z)
 
 
 class CalibrationError(FunctionOfForecasts):
