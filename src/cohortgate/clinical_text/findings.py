@@ -60,7 +60,8 @@ def _stem(word: str) -> str:
     return _ENDING.sub("", _SYNONYMS.get(word, word))
 
 
-def _terms_at(text: str) -> Iterator[tuple[str, Span]]:
+def terms_at(text: str) -> Iterator[tuple[str, Span]]:
+    """Yield the stem and the place of each word that carries meaning."""
     for word in _WORD.finditer(text):
         if not _FILLER.fullmatch(word[0]):
             yield _stem(word[0]), Span(*word.span())
@@ -68,12 +69,12 @@ def _terms_at(text: str) -> Iterator[tuple[str, Span]]:
 
 def terms(text: str) -> frozenset[str]:
     """Return the stems of the words that carry meaning."""
-    return frozenset(term for term, _ in _terms_at(text))
+    return frozenset(term for term, _ in terms_at(text))
 
 
 @lru_cache(maxsize=4)
 def _terms_of(reading: Reading) -> list[tuple[str, Span]]:
-    return list(_terms_at(reading.text))
+    return list(terms_at(reading.text))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,124 @@
+"""Which findings a radiology report asserts, denies or doubts.
+
+Each sentence that names a finding is reworded where radiologists' idiom differs from everyday use, and
+then read by the negation and hedging rules that the whole package shares.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import product
+from typing import Literal, NamedTuple, TypeAlias
+
+from cohortgate.clinical_text.chest import CHEST_FINDINGS, LOOK_ALIKES, NO_FINDING, SUPPORT_DEVICES
+from cohortgate.clinical_text.findings import terms, terms_at
+from cohortgate.clinical_text.layout import Span
+from cohortgate.clinical_text.reading import Reading
+from cohortgate.clinical_text.reports import calls_normal, reworded, statements
+from cohortgate.clinical_text.scopes import Stance
+from cohortgate.core.errors import InputError
+
+__all__ = ["CHEST_FINDINGS", "VERSION", "Label", "Labeller"]
+
+VERSION = 1
+"""Raise this whenever a text could get other labels, by a change to the shared rules too."""
+
+Label: TypeAlias = Literal["asserted", "denied", "doubted"]
+
+_LABELS: Mapping[Stance, Label] = {
+    Stance.ASSERTED: "asserted",
+    Stance.HEDGED: "doubted",
+    Stance.NEGATED: "denied",
+}
+_SIZE = terms("enlarged widened dilated")
+_SPARE_WORDS = 3
+
+
+class _Phrase(NamedTuple):
+    finding: str
+    terms: frozenset[str]
+    breaks: int
+    """How many phrase breaks, such as "with", its own wording has."""
+    is_organ: bool = False
+    """It is the "heart" of "enlarged heart": calling it normal denies the finding."""
+
+
+def _phrases(finding: str, wordings: Sequence[str]) -> Iterator[_Phrase]:
+    if isinstance(wordings, str):
+        wordings = [wordings]
+    for wording in wordings or [finding]:
+        reading = Reading(reworded(wording.lower()))
+        if not (own := terms(reading.text)):
+            raise InputError(f"The phrase {wording!r} of {finding!r} names nothing. Reword or remove it.")
+        yield _Phrase(finding, own, reading.phrase_number(len(reading.text)))
+        if own & _SIZE and own - _SIZE:
+            yield _Phrase(finding, own - _SIZE, 0, is_organ=True)
+
+
+class Labeller:
+    """Labels reports with findings, each given as its name and the plain phrases that name it.
+
+    A phrase's words may come in any order and with any ending. A finding with no phrases is named by its
+    name, except "no finding": it is asserted when nothing but support devices is asserted or doubted.
+    """
+
+    def __init__(self, findings: Mapping[str, Sequence[str]] = CHEST_FINDINGS) -> None:
+        self._names = list(findings)
+        self._derives_no_finding = NO_FINDING in findings and not findings[NO_FINDING]
+        self._phrases_by_term: dict[str, list[_Phrase]] = defaultdict(list)
+        for finding, wordings in findings.items():
+            if wordings or finding != NO_FINDING:
+                for phrase in _phrases(finding, wordings):
+                    self._phrases_by_term[min(phrase.terms)].append(phrase)
+        self._look_alikes = {
+            finding: re.compile(pattern)
+            for finding, pattern in LOOK_ALIKES.items()
+            if tuple(findings.get(finding, ())) == CHEST_FINDINGS[finding]
+        }
+
+    def label(self, text: str) -> dict[str, Label]:
+        """Return the findings that a report mentions. An assertion outranks a doubt, and that a denial."""
+        stances: dict[str, Stance] = {}
+        sentences = statements(text)
+        for sentence in sentences:
+            for finding, stance in _mentions(self, sentence):
+                stances[finding] = min(stance, stances.get(finding, stance))
+        present = {finding for finding, stance in stances.items() if stance != Stance.NEGATED}
+        if self._derives_no_finding and sentences and present <= {SUPPORT_DEVICES}:
+            stances[NO_FINDING] = Stance.ASSERTED
+        return {name: _LABELS[stances[name]] for name in self._names if name in stances}
+
+    def read_sentence(self, sentence: str) -> Iterator[tuple[str, Stance]]:
+        """Yield each mention of a finding in one of a report's `statements`, with its stance."""
+        text = reworded(sentence)
+        places: dict[str, list[tuple[int, Span]]] = defaultdict(list)
+        for index, (term, span) in enumerate(terms_at(text)):
+            places[term].append((index, span))
+        reading = None
+        for phrase in (own for term in places for own in self._phrases_by_term.get(term, ())):
+            if not phrase.terms <= places.keys():
+                continue
+            for choice in map(sorted, product(*(places[term] for term in phrase.terms))):
+                (first, opening), (last, closing) = choice[0], choice[-1]
+                if last - first >= len(choice) + _SPARE_WORDS:
+                    continue
+                if phrase.is_organ:
+                    if calls_normal(text, Span(opening.start, closing.end)):
+                        yield phrase.finding, Stance.NEGATED
+                    continue
+                reading = reading or Reading(text)
+                breaks = reading.phrase_number(closing.start) - reading.phrase_number(opening.start)
+                starts = [span.start for _, span in choice]
+                if breaks <= phrase.breaks and not self._is_look_alike(phrase.finding, text, starts):
+                    yield phrase.finding, max(map(reading.stance_at, starts))
+
+    def _is_look_alike(self, finding: str, text: str, starts: Sequence[int]) -> bool:
+        matches = self._look_alikes[finding].finditer(text) if finding in self._look_alikes else ()
+        return any(match.start() <= start < match.end() for match in matches for start in starts)
+
+
+@lru_cache(maxsize=2**16)
+def _mentions(labeller: Labeller, sentence: str) -> tuple[tuple[str, Stance], ...]:
+    """Read a sentence once: reports repeat their stock sentences."""
+    return tuple(labeller.read_sentence(sentence))
