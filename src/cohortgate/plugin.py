@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from cohortgate.clinical_text.choices import chosen_options
 from cohortgate.core.arrays import Inputs
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
@@ -31,10 +32,15 @@ from cohortgate.core.views import REFERENCE, CaseView, Fact, Film, Shape, ShowCa
 from cohortgate.execution.case_cache import CacheRecipe, CaseInputs
 from cohortgate.execution.executor import Executor
 from cohortgate.formats.case_files import CaseFile, find_case_files
+from cohortgate.formats.documents import read_jsonl
 from cohortgate.formats.images.case_images import CaseImages
-from cohortgate.formats.tables import read_table
+from cohortgate.formats.tables import csv_bytes, read_table
 from cohortgate.formats.tables.arrays import arrays_as_tables
+from cohortgate.llm.judging import Judge, ask_verdicts, json_objects
+from cohortgate.llm.messages import Question
+from cohortgate.llm.thoughts import split_thoughts
 from cohortgate.results.by_case import ByCase
+from cohortgate.results.case_records import CaseRows
 from cohortgate.results.paired_values import PairedValues
 from cohortgate.results.task_check import check_task
 from cohortgate.stats.estimator import Estimator, Sample
@@ -54,6 +60,7 @@ __all__ = [
     "CaseFile",
     "CaseImages",
     "CaseInputs",
+    "CaseRows",
     "CaseView",
     "Casebook",
     "Cohort",
@@ -71,6 +78,7 @@ __all__ = [
     "Histogram",
     "InputError",
     "Inputs",
+    "Judge",
     "LabelMap",
     "Level",
     "LinePlot",
@@ -81,6 +89,7 @@ __all__ = [
     "Options",
     "PairedValues",
     "Picture",
+    "Question",
     "Request",
     "Role",
     "Sample",
@@ -94,15 +103,21 @@ __all__ = [
     "ViewRequest",
     "Volume",
     "arrays_as_tables",
+    "ask_verdicts",
     "check_task",
+    "chosen_options",
+    "csv_bytes",
     "digest",
     "find_case_files",
+    "json_objects",
     "on_grid",
+    "read_jsonl",
     "read_label_map",
     "read_rgb",
     "read_structures",
     "read_table",
     "render",
+    "split_thoughts",
     "unique_ids",
 ]  # fmt: skip
 _READERS = {

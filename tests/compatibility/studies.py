@@ -79,6 +79,11 @@ def vlm(folder):
     return folder / "tasks", lines(folder / "transcripts.jsonl", said.to_dict("records"))
 
 
+def vqa(_):
+    answers = np.where(N % 3, "yes", "liver")
+    return CASES.assign(answer=answers), CASES.assign(reply=np.where(RIGHT, answers, "I cannot tell."))
+
+
 def agent(folder):
     asked = CASES.rename(columns={"case": "id"}).assign(question="Is there fluid?")
     for n in N:
@@ -111,6 +116,7 @@ STUDIES = {
     study.__name__: study
     for study in (segmentation, boxes, findings, classification, measurement, table, vlm, agent, retrieval)
 }
+STUDIES["vqa"] = vqa
 OPTIONS = {"boxes": {"reference_format": "xywh", "prediction_format": "xywh"}}
 
 

@@ -25,6 +25,7 @@ from cohortgate.cli import (
     review,
     stages,
     vlm,
+    vqa,
 )
 from cohortgate.core.errors import OWN_FAULT
 from cohortgate.core.printable import complain, traceback_text
@@ -56,6 +57,7 @@ app.command()(agreement.agreement)
 app.command()(evaluate.evaluate)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(vlm.app, name="vlm")
+app.add_typer(vqa.app, name="vqa")
 app.add_typer(agent.app, name="agent")
 app.add_typer(stages.app, name="stage")
 

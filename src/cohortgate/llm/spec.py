@@ -159,6 +159,12 @@ class ModelSpec(Settings):
         return None
 
     @property
+    def answer_settings(self) -> dict[str, JsonValue]:
+        """The settings that every model has and that shape its answers."""
+        shaping = {"provider", "model_id", "temperature", "max_tokens", "revision", "split_images"}
+        return self.model_dump(mode="json", include=shaping)
+
+    @property
     def further_settings(self) -> dict[str, JsonValue]:
         """Return those of `seed`, `parameters` and `if_accepted` that are given, for a hash to include."""
         return self.model_dump(mode="json", include={"seed", "parameters", "if_accepted"})

@@ -20,6 +20,7 @@ NAMES = (
     "measurement",
     "table",
     "vlm",
+    "vqa",
     "agent",
     "retrieval",
 )

@@ -20,8 +20,6 @@ from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.records import Transcript, TrialKey, jsonl_text, read_trials
 from cohortgate.tasks.vlm.specs import TaskSpec
 
-_ANSWER_SETTINGS = {"provider", "model_id", "temperature", "max_tokens", "revision", "split_images"}
-
 
 def ask_tasks(
     name: str,
@@ -96,7 +94,7 @@ def _image_hashes(specs: Mapping[str, TaskSpec], corpus: Corpus) -> dict[str, tu
 
 
 def _metadata(model: ModelSpec, spec: TaskSpec, corpus: Corpus, image: str, aspect: float) -> dict[str, Any]:
-    settings = model.model_dump(mode="json", include=_ANSWER_SETTINGS)
+    settings = model.answer_settings
     stretch = [aspect] * (aspect != 1)  # An answer to the unstretched picture must not be resumed.
     more = [model.further_settings] if model.further_settings else []
     asked = digest([settings, model.base_url, prompt(spec), image, corpus.preset(spec), *stretch, *more])
@@ -109,7 +107,9 @@ def _sent(model: ModelSpec, reply: Reply | ProviderError) -> dict[str, Any]:
     if isinstance(reply, ProviderError):
         return {}
     used = model.without(reply.rejected)
-    return used.model_dump(mode="json", include={*_ANSWER_SETTINGS, "seed"}) | {"sent": sent_settings(used)}
+    return used.model_dump(mode="json", include={*used.answer_settings, "seed"}) | {
+        "sent": sent_settings(used)
+    }
 
 
 def _transcript(

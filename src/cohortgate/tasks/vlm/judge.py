@@ -1,7 +1,7 @@
 """Layer 2: have another model mark the answers, and accept only verdicts that are whole."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -9,17 +9,14 @@ from pydantic import BeforeValidator, ValidationError
 
 from cohortgate.core.hashing import digest
 from cohortgate.core.validation import Lenient, Number
-from cohortgate.llm.asking import ask_all
-from cohortgate.llm.judging import json_objects
-from cohortgate.llm.messages import ProviderError, Question, Reply
+from cohortgate.llm.judging import CUT, UNREADABLE, ask_verdicts, json_objects
+from cohortgate.llm.messages import Question, Reply
 from cohortgate.llm.spec import ModelSpec
 from cohortgate.tasks.vlm import rubric
 from cohortgate.tasks.vlm.records import DIMENSIONS, FailureClass, JudgeResult, Severity
 from cohortgate.tasks.vlm.specs import TaskSpec
 
 K = TypeVar("K")
-_UNREADABLE = "The judge's verdict could not be read, twice. Bypass the cache to ask for it anew."
-_CUT = "The judge's verdict stopped at the limit on tokens. Raise the judge's max_tokens."
 OFF_SCALE = "The judge gave a score outside 0 to 1, and then no sound verdict. Bypass the cache to ask anew."
 _USAGE = ("prompt_tokens", "completion_tokens", "cost_usd", "latency_ms")
 
@@ -51,19 +48,13 @@ def ask_judge(
     """Return each answer's verdict, or why it has none. Saved and repeated questions are not asked."""
     asked = {key: _identity(judge, rubric.question(*answer)) for key, answer in answers.items()}
     found: dict[str | None, JudgeResult | str] = {verdict.asked: verdict for verdict in saved}
-    waiting = {asked[key]: answer for key, answer in answers.items() if asked[key] not in found}
-    paid: dict[str, list[Reply]] = defaultdict(list)
-    for again in (False, True):
-        questions = {name: rubric.question(*answer, again=again) for name, answer in waiting.items()}
-        for name, reply in ask_all(judge, questions, cache=cache, concurrency=concurrency):
-            if isinstance(reply, ProviderError):
-                found[name] = f"The judge gave no reply: {reply}"
-            else:
-                paid[name].append(reply)
-                found[name] = _outcome(judge, name, paid[name])
-        waiting = {
-            name: answer for name, answer in waiting.items() if found[name] in (_UNREADABLE, _CUT, OFF_SCALE)
-        }
+    waiting = {
+        asked[key]: partial(rubric.question, *answer)
+        for key, answer in answers.items()
+        if asked[key] not in found
+    }
+    verdicts = ask_verdicts(judge, waiting, partial(_outcome, judge), cache=cache, concurrency=concurrency)
+    found.update(verdicts.items())
     return {key: found[name] for key, name in asked.items()}
 
 
@@ -76,9 +67,9 @@ def _outcome(judge: ModelSpec, asked: str, replies: Sequence[Reply]) -> JudgeRes
     reply = replies[-1]
     off_scale = any(not _is_on_scale(found) for own in replies for found in _verdicts(own.text))
     if reply.truncated:
-        return _CUT
+        return CUT
     if (verdict := read_verdict(reply.text)) is None:
-        return OFF_SCALE if off_scale else _UNREADABLE
+        return OFF_SCALE if off_scale else UNREADABLE
     spent = {key: [getattr(own, key) for own in replies] for key in _USAGE}
     return verdict.model_copy(
         update={

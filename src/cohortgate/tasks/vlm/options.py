@@ -6,11 +6,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
 
-from cohortgate.core.errors import InputError, listing
 from cohortgate.core.options import Options, Role
 from cohortgate.core.validation import File, as_list
 from cohortgate.llm.asking import DEFAULT_CACHE
-from cohortgate.llm.judging import Judge
+from cohortgate.llm.judging import Judge, maker_of, refuse_same_vendor
 
 
 class VlmOptions(Options):
@@ -50,13 +49,9 @@ class VlmOptions(Options):
 
     @property
     def judge_maker(self) -> str:
-        """The judge's vendor, or its id if that is unknown, so that it still cannot mark itself."""
-        return (self.judge.maker or self.judge.model_id) if self.judge else ""
+        return maker_of(self.judge) if self.judge else ""
 
     def refuse_same_vendor(self, models: Sequence[str]) -> None:
         """Refuse these models, which come from the judge's own vendor, unless `same_vendor` is set."""
-        if models and self.judge and not self.same_vendor:
-            raise InputError(
-                f"The judge {self.judge.model_id} is from {self.judge_maker}, like {listing(models)}, and "
-                "judges favour their own kind. Choose another vendor's, or insist with same_vendor=true."
-            )
+        if self.judge and not self.same_vendor:
+            refuse_same_vendor(self.judge, models)

@@ -1,0 +1,1 @@
+"""Replies to closed, multiple-choice and open questions about images."""

@@ -1,0 +1,25 @@
+"""The options of the vqa task."""
+
+from typing import Annotated
+
+from pydantic import PositiveInt
+
+from cohortgate.core.options import Options, Role
+from cohortgate.llm.judging import Judge
+
+
+class VqaOptions(Options):
+    UNHASHED = ("reference_column", "judge", "same_vendor", "cache", "concurrency")
+
+    reference_column: Annotated[str | None, Role.DEFINITION] = None
+    """The column of right answers, if it has none of the usual names."""
+    judge: Annotated[Judge | None, Role.DEFINITION] = None
+    """The model that grades open answers. Without one they are matched word for word."""
+    same_vendor: Annotated[bool, Role.DEFINITION] = False
+    graded_by: Annotated[str | None, Role.DEFINITION] = None
+    """Filled in from the judge. If it is given, any other judge is refused."""
+    cache: Annotated[bool, Role.DEFINITION] = True
+    concurrency: Annotated[PositiveInt, Role.DEFINITION] = 5
+
+    prediction_column: Annotated[str | None, Role.PREDICTION] = None
+    model: Annotated[str | None, Role.PREDICTION] = None

@@ -1,0 +1,50 @@
+"""The words of a short answer, in a form in which two answers can be compared."""
+
+import re
+import unicodedata
+
+NUMBER = r"(?:(?<![\w.)])-)?(?:\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
+_TOKEN = re.compile(rf"{NUMBER}|[\u4e00-\u9fff]|[^\W\d_\u4e00-\u9fff]+|[<>≤≥]|\+(?!\d)")
+_NUMERALS = "zero one two three four five six seven eight nine ten eleven twelve"
+_DIGITS = {
+    word: str(n) for words in (_NUMERALS.split(), "零一二三四五六七八九十") for n, word in enumerate(words)
+}
+_FILLER = re.compile(
+    r"a|an|the|this|these|that|it|its|there|is|are|was|were|be|been|do|does|has|have|can|you|i|of|in|on|at"
+    r"|to|and|any|image|picture|scan|shows?|shown|seen?|visible|present|appears?|located|evidence|signs?"
+    r"|patient|s|side|sided|answer|likely|most|[的是这该了个张图片像中在为和部吗]"
+)
+_YES = re.compile(r"yes|true|是的?|对的?|有|包含|存在|可以|能")
+_NO = re.compile(r"no|false|否|无|没有|不(?:是的?|对|包含|存在|可以|能)")
+
+
+def tokens(text: str) -> list[str]:
+    """Return the words in lower case, with numbers as plain digits. A Chinese character is a word."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-").replace("两", "二")
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", re.sub(r"\bx[- ]ray", "xray", text))
+    return [
+        f"{float(word):.12g}" if is_number(word) else _DIGITS.get(word, word) for word in _TOKEN.findall(text)
+    ]
+
+
+def is_number(word: str) -> bool:
+    return re.fullmatch(NUMBER, word) is not None
+
+
+def content(text: str) -> list[str]:
+    """Return the words that carry meaning, in the singular. The A of "hepatitis A" is one of them."""
+    words = tokens(re.sub(r"(?<=\w )A\b", "\u03b1\u03b1", text))
+    kept = [word for word in words if not _FILLER.fullmatch(word)]
+    return [re.sub(r"(?<=\w\w[^sui])s$", "", word) for word in kept]
+
+
+def spelling(text: str) -> str:
+    """Return a text without its case, spacing, full stops, commas and brackets."""
+    bare = re.sub(r"^(?:the|an?) (?=\w{2})", "", unicodedata.normalize("NFKC", text).casefold().strip())
+    return re.sub(r"[\s,:()\"'。]|\.(?!\d)", "", bare)
+
+
+def bare_yes_or_no(text: str) -> str | None:
+    """Return `yes` or `no` if the text is just that, in English or Chinese."""
+    word = spelling(text).rstrip("!")
+    return "yes" if _YES.fullmatch(word) else "no" if _NO.fullmatch(word) else None
