@@ -54,6 +54,13 @@ def measurement(_):
     return CASES.assign(age=20 + 3 * N), CASES.assign(age=20 + 3 * N + N % 7 - 2.5)
 
 
+def report_text(_):
+    texts = np.array(
+        ["The lungs are clear.", "There is a small left pleural effusion.", "Mild cardiomegaly."]
+    )
+    return CASES.assign(text=texts[N % 3]), CASES.assign(text=texts[N % 3 * RIGHT])
+
+
 def table(_):
     return COHORT, CASES.assign(quality=N % 7 / 8)
 
@@ -114,9 +121,8 @@ def retrieval(folder):
 
 STUDIES = {
     study.__name__: study
-    for study in (segmentation, boxes, findings, classification, measurement, table, vlm, agent, retrieval)
+    for study in (segmentation, boxes, findings, classification, measurement, report_text, table, vlm, vqa, agent, retrieval)
 }
-STUDIES["vqa"] = vqa
 OPTIONS = {"boxes": {"reference_format": "xywh", "prediction_format": "xywh"}}
 
 

@@ -181,6 +181,13 @@ def measurement():
 
 
 @scene
+def report_text():
+    reference = written("r.csv", "case,text,sex\na,Small effusion.,f\nb,No edema.,m\n")
+    prediction = written("p.csv", "case,text\na,No effusion.\nb,No edema.\n")
+    return scoring("report_text", reference, prediction)
+
+
+@scene
 def findings_table():
     reference = written("r.csv", "case,name,status\na,mass,present\na,edema,absent\nb,mass,absent\n")
     return scoring("findings", reference, written("p.csv", "case,mass,edema\na,present,\nb,,absent\n"))

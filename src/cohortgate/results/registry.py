@@ -18,6 +18,7 @@ NAMES = (
     "findings",
     "classification",
     "measurement",
+    "report_text",
     "table",
     "vlm",
     "vqa",

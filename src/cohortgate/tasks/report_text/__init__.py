@@ -1,0 +1,1 @@
+"""Generated reports against radiologists': their findings, and their wording."""
