@@ -26,10 +26,10 @@ CHEST_FINDINGS: Mapping[str, tuple[str, ...]] = MappingProxyType(
             "opacity, opacification, infiltrate, airspace disease, air space disease, airspace process, "
             "ground glass, haziness"
         ),
-        "lung lesion": _phrases("nodule, mass, lung lesion, cavitary lesion, tumor, tumour, carcinoma"),
+        "lung lesion": _phrases("nodule, mass, masslike, lung lesion, cavitary lesion, tumor, tumour, carcinoma"),
         "edema": _phrases("edema, heart failure, chf, fluid overload, volume overload"),
         "consolidation": _phrases("consolidation, consolidative"),
-        "pneumonia": _phrases("pneumonia, bronchopneumonia, infection, infectious"),
+        "pneumonia": _phrases("pneumonia, pneumonitis, bronchopneumonia, infection, infectious"),
         "atelectasis": _phrases("atelectasis, atelectatic, collapse"),
         "pneumothorax": _phrases("pneumothorax, pneumothoraces, hydropneumothorax, pleural air"),
         "pleural effusion": _phrases("effusion, pleural fluid, hydrothorax, hydropneumothorax"),
@@ -47,10 +47,11 @@ CHEST_FINDINGS: Mapping[str, tuple[str, ...]] = MappingProxyType(
 )
 
 LOOK_ALIKES: Mapping[str, str] = {
-    "cardiomegaly": r"heart failure",
-    "lung lesion": r"mass effect|(?:mediastinal|thyroid|breast|paratracheal) (?:mass|nodul)\w*",
+    "cardiomegaly": r"heart (?:failure|border)|cardiac (?:lead|device|monitor)"
+    r"|(?:behind|over|overl\w+|obscur\w+|to|near|above|below) the (?:\w+ )?(?:heart|cardiac)",
+    "lung lesion": r"mass effect|(?:mediastinal|pericardial|thyroid|breast|paratracheal) (?:mass|nodul)\w*",
     "edema": r"(?:tissue|subcutaneous|extremity|leg) o?edema",
-    "pneumonia": r"granulomatous (?:\w+ )?infection",
+    "pneumonia": r"(?:granulomatous|histoplasmosis) (?:\w+ )?infection",
     "atelectasis": r"vertebral (?:body )?collapse|collapsed? (?:of (?:\w+ ){1,3})?vertebra",
     "pleural effusion": r"(?<!pleural and )(?<!pleural or )(?:pericardial|joint) effusion",
     "fracture": r"fractur\w+ (?:of )?(?:\w+ ){0,3}(?:wire|sternotomy|lead|catheter)"

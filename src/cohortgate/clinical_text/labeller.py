@@ -8,7 +8,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import product
 from typing import Literal, NamedTuple, TypeAlias
 
 from cohortgate.clinical_text.chest import CHEST_FINDINGS, LOOK_ALIKES, NO_FINDING, SUPPORT_DEVICES
@@ -33,6 +32,13 @@ _LABELS: Mapping[Stance, Label] = {
 }
 _SIZE = terms("enlarged widened dilated")
 _SPARE_WORDS = 3
+
+
+class Mention(NamedTuple):
+    finding: str
+    stance: Stance
+    last_word: int | None
+    """Where its last word starts in the reworded sentence. An organ that is called normal has none."""
 
 
 class _Phrase(NamedTuple):
@@ -70,7 +76,8 @@ class Labeller:
         for finding, wordings in findings.items():
             if wordings or finding != NO_FINDING:
                 for phrase in _phrases(finding, wordings):
-                    self._phrases_by_term[min(phrase.terms)].append(phrase)
+                    for term in phrase.terms:
+                        self._phrases_by_term[term].append(phrase)
         self._look_alikes = {
             finding: re.compile(pattern)
             for finding, pattern in LOOK_ALIKES.items()
@@ -82,36 +89,37 @@ class Labeller:
         stances: dict[str, Stance] = {}
         sentences = statements(text)
         for sentence in sentences:
-            for finding, stance in _mentions(self, sentence):
+            for finding, stance, _ in _mentions(self, sentence):
                 stances[finding] = min(stance, stances.get(finding, stance))
         present = {finding for finding, stance in stances.items() if stance != Stance.NEGATED}
         if self._derives_no_finding and sentences and present <= {SUPPORT_DEVICES}:
             stances[NO_FINDING] = Stance.ASSERTED
         return {name: _LABELS[stances[name]] for name in self._names if name in stances}
 
-    def read_sentence(self, sentence: str) -> Iterator[tuple[str, Stance]]:
-        """Yield each mention of a finding in one of a report's `statements`, with its stance."""
+    def read_sentence(self, sentence: str) -> Iterator[Mention]:
+        """Yield each mention of a finding in one of a report's `statements`."""
         text = reworded(sentence)
-        places: dict[str, list[tuple[int, Span]]] = defaultdict(list)
-        for index, (term, span) in enumerate(terms_at(text)):
-            places[term].append((index, span))
         reading = None
-        for phrase in (own for term in places for own in self._phrases_by_term.get(term, ())):
-            if not phrase.terms <= places.keys():
+        for phrase, starts in self._matches(text):
+            if phrase.is_organ:
+                if calls_normal(text, Span(starts[0], starts[-1])):
+                    yield Mention(phrase.finding, Stance.NEGATED, None)
                 continue
-            for choice in map(sorted, product(*(places[term] for term in phrase.terms))):
-                (first, opening), (last, closing) = choice[0], choice[-1]
-                if last - first >= len(choice) + _SPARE_WORDS:
-                    continue
-                if phrase.is_organ:
-                    if calls_normal(text, Span(opening.start, closing.end)):
-                        yield phrase.finding, Stance.NEGATED
-                    continue
-                reading = reading or Reading(text)
-                breaks = reading.phrase_number(closing.start) - reading.phrase_number(opening.start)
-                starts = [span.start for _, span in choice]
-                if breaks <= phrase.breaks and not self._is_look_alike(phrase.finding, text, starts):
-                    yield phrase.finding, max(map(reading.stance_at, starts))
+            reading = reading or Reading(text)
+            breaks = reading.phrase_number(starts[-1]) - reading.phrase_number(starts[0])
+            if breaks <= phrase.breaks and not self._is_look_alike(phrase.finding, text, starts):
+                yield Mention(phrase.finding, max(map(reading.stance_at, starts)), starts[-1])
+
+    def _matches(self, text: str) -> Iterator[tuple[_Phrase, list[int]]]:
+        """Yield each phrase whose words stand close together, with where they start."""
+        latest: dict[str, tuple[int, int]] = {}
+        for index, (term, span) in enumerate(terms_at(text)):
+            latest[term] = index, span.start
+            for phrase in self._phrases_by_term.get(term, ()):
+                if phrase.terms <= latest.keys():
+                    places = sorted(latest[own] for own in phrase.terms)
+                    if index - places[0][0] < len(places) + _SPARE_WORDS:
+                        yield phrase, [start for _, start in places]
 
     def _is_look_alike(self, finding: str, text: str, starts: Sequence[int]) -> bool:
         matches = self._look_alikes[finding].finditer(text) if finding in self._look_alikes else ()
@@ -119,6 +127,6 @@ class Labeller:
 
 
 @lru_cache(maxsize=2**16)
-def _mentions(labeller: Labeller, sentence: str) -> tuple[tuple[str, Stance], ...]:
+def _mentions(labeller: Labeller, sentence: str) -> tuple[Mention, ...]:
     """Read a sentence once: reports repeat their stock sentences."""
     return tuple(labeller.read_sentence(sentence))

@@ -2,7 +2,7 @@
 
 import re
 
-from cohortgate.clinical_text.cues import CLAUSE_BREAK, DIFFERENTIAL_HEADING, NEGATIVE_HEADING
+from cohortgate.clinical_text.cues import CONTRAST, DIFFERENTIAL_HEADING, NEGATIVE_HEADING
 from cohortgate.clinical_text.layout import Span, lines_under, plain, sentences
 
 _BACKGROUND = (
@@ -18,8 +18,12 @@ _SPACED_MARK = re.compile(r" (?=[.,;:?)](?!\d))|(?<=\() ")
 _UNSPACED_STOP = re.compile(r"(?<=[a-z]{3})\.(?=[a-z]{2}|\d\.)")
 # Where a sentence begins although no full stop says so.
 _OPENING = re.compile(
-    r"(?<=\w) (?=there (?:is|are)\b|no (?!longer)|(?:the )?(?:heart size|lungs are|heart is)\b"
+    r"(?<=,) (?=without )|(?<=[\w,]) (?=there (?:is|are)\b|no (?!longer)"
+    r"|(?:the )?(?:heart size is|lungs are|heart is)\b"
     r"|the (?:heart|lungs|cardi\w+|mediastin\w+) (?:\w+ ){0,4}?(?:is|are)\b)"
+    r"|(?:(?<=thorax)|(?<=effusion)|(?<=effusions)|(?<=consolidation)|(?<=abnormality)|(?<=disease)"
+    r"|(?<=normal)|(?<=limits)|(?<=clear))"
+    r" (?=(?:the|mild(?:ly)?|moderate|minimal|small|stable|left|right|bilateral|bibasilar|\d) )"
 )
 _RUNS_ON = re.compile(
     r"\b(?:and|or|but|with|if|that|whether|of|the|in|is|are|has|have|shows?|demonstrates?|as|when)$"
@@ -28,6 +32,15 @@ _REWORDINGS = [
     (re.compile(rf"\b(?:{pattern})\b"), replacement)
     for pattern, replacement in [
         (r"enlargement", "enlarged"),
+        (r"prominence", "prominent"),
+        (r"portions?", "part"),  # Its stem is that of "port".
+        (r"(?<=lungs are )xxxx of|(?<=lungs are )clear(?= (?:focal|airspace|air space)\b)", "clear of"),
+        (r"(?<=no )(\w+(?:te|al|ed|nt|ge)), (?=displaced|focal|acute)", r"\1 "),
+        (
+            r"(?:(?:at|in|within) )?(?:the )?(?:(?:upper|top|high)[ -])?(?:limits? )?(?:of )?normal"
+            r" (?:or|to|versus) (?:\w+ )?enlarged",
+            "possibly enlarged",
+        ),
         (
             r"(?:no|without|not)(?: (?:significant|substantial|appreciable|interval|definite)(?:ly)?){0,3}"
             r" (?:changed?|increased?(?= in\b| of\b)|worsening|progression|improve(?:ment|d))",
@@ -42,10 +55,12 @@ _REWORDINGS = [
         (r"removal of|clearing of|^resolved(?= \w)|(?<=, )resolved(?= \w)", "resolution of"),
         (r"(?:to (?:ensure|document|confirm)|until) resolution", "to assess"),
         (r"(?<!no )(?<!not )(?:suspicious|concerning|worrisome|concern|suspicion) (?:for|of)", "possibly"),
+        (r"(?<=is )suspected|(?<=are )suspected|(?<!not )suspected$", "possible"),
         (r"question(?: of)?|suspected(?= \w)|correlat\w+ (?:clinically )?for", "possibly"),
     ]
 ]
 _HISTORY = re.compile(r"\b(?:history|hx) of\b.*?(?=[,;]|\b(?:there|now|with|no|the)\b|$)")
+_CLAUSE_END = re.compile(rf"[;|]|\b(?:{CONTRAST}|with)\b")
 _NORMAL = re.compile(r"\b(?:normal|unremarkable)\b")
 _NOT_NORMAL = re.compile(r"\b(?:enlarged|widened|dilated|(?:not|than|above) normal)\b")
 
@@ -56,7 +71,7 @@ def statements(report: str) -> list[str]:
     leads: list[tuple[Span, str]] = []
     if ":" in text or "\n" in text:
         text = _BACKGROUND_SECTION.sub("\n", text)
-    if "\n" in text:
+    if "\n" in text and (":" in text or "\n-" in text or "\n1" in text):
         leads += [(line, "no ") for line in lines_under(text, NEGATIVE_HEADING)]
         leads += [(line, "possibly ") for line in lines_under(text, DIFFERENTIAL_HEADING)]
     found = []
@@ -81,12 +96,15 @@ def reworded(sentence: str) -> str:
     """Put a lower-case sentence in words that the shared rules read as a radiologist means them."""
     for pattern, replacement in _REWORDINGS:
         sentence = pattern.sub(replacement, sentence)
-    return _HISTORY.sub("", sentence)
+    if sentence.startswith("no "):
+        sentence = sentence.replace("/", " or ")
+    # Open-i hides words behind XXXX, which would only hold a phrase's words apart.
+    return _HISTORY.sub("", sentence).replace("xxxx ", "")
 
 
 def calls_normal(sentence: str, organ: Span) -> bool:
     """Return whether the clause that names an organ calls it normal."""
-    start = max((own.end() for own in CLAUSE_BREAK.finditer(sentence, 0, organ.start)), default=0)
-    following = CLAUSE_BREAK.search(sentence, organ.end)
+    start = max((own.end() for own in _CLAUSE_END.finditer(sentence, 0, organ.start)), default=0)
+    following = _CLAUSE_END.search(sentence, organ.end)
     clause = sentence[start : following.start() if following else None]
     return bool(_NORMAL.search(clause)) and not _NOT_NORMAL.search(clause)
