@@ -56,6 +56,10 @@ def mentioned(text):
         ("INDICATION: Cough. Pneumonia.\nFINDINGS: No effusion.", {EFFUSION: D}),
         ("History: fracture\nSmall effusion.", {EFFUSION: A}),
         ("Small effusion. Comparison: none. Mild edema.", {EFFUSION: A, "edema": A}),
+        ("Indication: Cough. Rule out pneumonia.\nMild edema.", {"edema": A}),
+        ("Comparison: None.\nLarge effusion.\nImpression: As above.", {EFFUSION: A}),
+        ("Resolution of edema with persistent effusions.", {"edema": D, EFFUSION: A}),
+        ("The heart and mediastinum are enlarged.", {HEART: A, "enlarged cardiomediastinum": A}),
         ("History of pneumonia, now with an effusion.", {EFFUSION: A}),
         ("**Pertinent negatives:**\n- Effusion\n- Pneumothorax", {EFFUSION: D, AIR: D}),
         ("Pneumothorax: none\nEffusion: small", {AIR: D, EFFUSION: A}),
@@ -93,9 +97,10 @@ def test_a_users_own_findings_take_plain_phrases():
     assert labeller.label(text) == {"tear": U, "effusion": A, "splenomegaly": D}
 
 
-def test_a_phrase_with_no_words_is_refused():
-    with pytest.raises(InputError, match="'the' of 'tear' names nothing"):
-        Labeller({"tear": ["the"]})
+@pytest.mark.parametrize(("phrase", "cause"), [("the", "names nothing"), ("absent flow", "holds a denial")])
+def test_a_phrase_that_could_never_be_asserted_is_refused(phrase, cause):
+    with pytest.raises(InputError, match=f"'{phrase}' of 'torsion' {cause}"):
+        Labeller({"torsion": [phrase]})
 
 
 def test_a_generator_stuck_in_a_loop_is_labelled():
@@ -104,7 +109,9 @@ def test_a_generator_stuck_in_a_loop_is_labelled():
 
 def pooled_f1(cohort, rewrite):
     labeller, measured = Labeller(), set(FINDINGS) - {"no finding"}
-    pairs = [(own.coded & measured, positives(labeller.label(rewrite(own.text))) & measured) for own in cohort]
+    pairs = [
+        (own.coded & measured, positives(labeller.label(rewrite(own.text))) & measured) for own in cohort
+    ]
     return 2 * sum(len(a & b) for a, b in pairs) / sum(len(a) + len(b) for a, b in pairs)
 
 

@@ -26,7 +26,9 @@ CHEST_FINDINGS: Mapping[str, tuple[str, ...]] = MappingProxyType(
             "opacity, opacification, infiltrate, airspace disease, air space disease, airspace process, "
             "ground glass, haziness"
         ),
-        "lung lesion": _phrases("nodule, mass, masslike, lung lesion, cavitary lesion, tumor, tumour, carcinoma"),
+        "lung lesion": _phrases(
+            "nodule, mass, masslike, lung lesion, cavitary lesion, tumor, tumour, carcinoma"
+        ),
         "edema": _phrases("edema, heart failure, chf, fluid overload, volume overload"),
         "consolidation": _phrases("consolidation, consolidative"),
         "pneumonia": _phrases("pneumonia, pneumonitis, bronchopneumonia, infection, infectious"),

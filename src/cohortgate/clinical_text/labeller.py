@@ -57,6 +57,11 @@ def _phrases(finding: str, wordings: Sequence[str]) -> Iterator[_Phrase]:
         reading = Reading(reworded(wording.lower()))
         if not (own := terms(reading.text)):
             raise InputError(f"The phrase {wording!r} of {finding!r} names nothing. Reword or remove it.")
+        if reading.scopes:
+            raise InputError(
+                f"The phrase {wording!r} of {finding!r} holds a denial or a doubt, so it could never be "
+                'asserted. Name the thing alone: "flow", which "absent flow" then denies.'
+            )
         yield _Phrase(finding, own, reading.phrase_number(len(reading.text)))
         if own & _SIZE and own - _SIZE:
             yield _Phrase(finding, own - _SIZE, 0, is_organ=True)

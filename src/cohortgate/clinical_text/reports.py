@@ -5,13 +5,12 @@ import re
 from cohortgate.clinical_text.cues import CONTRAST, DIFFERENTIAL_HEADING, NEGATIVE_HEADING
 from cohortgate.clinical_text.layout import Span, lines_under, plain, sentences
 
-_BACKGROUND = (
-    r"(?:clinical )?(?:indications?|history|information)|reason for (?:the )?(?:exam\w*|study)"
-    r"|comparisons?|technique|recommendations?"
-)
+_REFERRAL = r"(?:clinical )?(?:indications?|history|information)|reason for (?:the )?(?:exam\w*|study)"
+# Background runs to the findings' heading. Failing that, a referral fills its line, and the rest a sentence.
 _BACKGROUND_SECTION = re.compile(
-    rf"(?:^|(?<=\. ))[ #-]*(?:{_BACKGROUND}) ?(?::|$)\s*"
-    r"(?:.*?(?=\b(?:findings?|impressions?|conclusions?) ?:|^[ #]*(?:findings|impression)$)|[^\n.]*)",
+    rf"(?:^|(?<=\. ))[ #-]*(?:(?P<referral>{_REFERRAL})|comparisons?|technique|recommendations?) ?(?::|$)\s*"
+    r"(?:.*?(?=\bfindings? ?:|^[ #]*findings$)"
+    r"|(?(referral)[^\n]*?(?=\n|\bimpression ?:)|(?!))|[^\n.]*)",
     re.MULTILINE | re.DOTALL,
 )
 _SPACED_MARK = re.compile(r" (?=[.,;:?)](?!\d))|(?<=\() ")
@@ -23,7 +22,7 @@ _OPENING = re.compile(
     r"|the (?:heart|lungs|cardi\w+|mediastin\w+) (?:\w+ ){0,4}?(?:is|are)\b)"
     r"|(?:(?<=thorax)|(?<=effusion)|(?<=effusions)|(?<=consolidation)|(?<=abnormality)|(?<=disease)"
     r"|(?<=normal)|(?<=limits)|(?<=clear))"
-    r" (?=(?:the|mild(?:ly)?|moderate|minimal|small|stable|left|right|bilateral|bibasilar|\d) )"
+    r" (?=(?:the|mild(?:ly)?|moderate|minimal|small|large|stable|left|right|bilateral|bibasilar|\d) )"
 )
 _RUNS_ON = re.compile(
     r"\b(?:and|or|but|with|if|that|whether|of|the|in|is|are|has|have|shows?|demonstrates?|as|when)$"
@@ -33,6 +32,8 @@ _REWORDINGS = [
     for pattern, replacement in [
         (r"enlargement", "enlarged"),
         (r"prominence", "prominent"),
+        (r"(?<=stable )and(?= enlarged)|(?<=heart )and(?= (?:\w+ ){1,3}are (?:\w+ly )?enlarged)", "also"),
+        (r"with(?= persistent| residual| new)", "but"),
         (r"portions?", "part"),  # Its stem is that of "port".
         (r"(?<=lungs are )xxxx of|(?<=lungs are )clear(?= (?:focal|airspace|air space)\b)", "clear of"),
         (r"(?<=no )(\w+(?:te|al|ed|nt|ge)), (?=displaced|focal|acute)", r"\1 "),
