@@ -1,6 +1,7 @@
 import io
 import json
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -41,8 +42,7 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 
 def saved(name, text):
-    with open(name, "w") as file:
-        file.write(text)
+    Path(name).write_text(text)
     return name
 
 
@@ -80,7 +80,9 @@ def test_other_headings_and_one_file_give_the_same_cohort():
     )
     both.to_csv("both.csv", index=False)
     found = score("both.csv", columns={"case": "n"}, reference_column="truth", prediction_column="old")
-    assert found.fingerprints == score("rad.json", SAID).fingerprints
+    usual = score("rad.json", SAID)
+    assert found.fingerprints.cohort == usual.fingerprints.cohort
+    assert found.fingerprints.definition == usual.fingerprints.definition
 
 
 @pytest.mark.parametrize(

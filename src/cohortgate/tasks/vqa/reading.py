@@ -20,9 +20,11 @@ _MARKED = re.compile(
 _STATED = re.compile(
     r"(?<!wrong )(?<!incorrect )\banswer(?: is\b:?| would be\b| ?:)\s*|答案(?:是|为|:):?\s*", _I
 )
+# "Actually" more often adds a remark. It corrects where a new answer follows.
+_NEW_ANSWER = r"[ ,]*(?:(?:yes|no(?=,)|it is)\b|(?:\S+ ){0,2}\S+(?:\.|\n|$))|[^.\n]*\b(?:answer|so it) is\b"
 _CORRECTED = re.compile(
-    r"(?:^|(?<=[.,;!?\n-])) *(?:no,? wait|wait(?:, no(?=,))?|actually|correction|on second thoughts?|i mean)"
-    r"\b[ ,:.-]*",
+    r"(?:^|(?<=[.,;!?\n-])) *(?:(?:no,? )?wait|correction|on second thoughts?|i mean"
+    rf"|actually(?={_NEW_ANSWER}))\b[ ,:.-]*",
     _I,
 )
 _REFUSAL = re.compile(
@@ -33,8 +35,17 @@ _REFUSAL = re.compile(
     _I,
 )
 _HEDGE = re.compile(r"\b(?:may|might|could|possibl[ey]|perhaps|maybe|whether|if|unclear|exclude|rule)|\?", _I)
-_NEGATION = r"\b(?:no|not|cannot|without|absent|absence|neither|nor|rather than|instead of|unlike|unlikely)\b"
-_CLAUSE_END = re.compile(r"[,;:!\n。]|\.(?!\d)|(?<=\?)|\bbut\b|\bbecause\b| - ", _I)
+_NEGATION = (
+    r"\b(?:no|not|cannot|without|absent|absence|neither|nor|than|instead of|unlike|unlikely|negative for"
+    r"|free of|clear of|ruled out|excluded)\b"
+)
+_DENIED = re.compile(
+    r"\b(?:is|are) (?:not (?:seen|present|visible|likely)|absent|unlikely|less likely|ruled out|excluded)", _I
+)
+_DEFINITION = re.compile(r"\s*an? [\w ]+ (?:is an?|refers to|means)\b", _I)
+_CLAUSE_END = re.compile(
+    r"[,;:!\n。]|\.(?!\d)|(?<=\?)|\b(?:but|because|while)\b| - | (?=without\b)| (?:and|with) (?=no\b)", _I
+)
 _YES = re.compile(r"\byes\b", _I)
 # The "no" that answers, and not that of "no effusion".
 _NO = re.compile(
@@ -56,6 +67,8 @@ def read_reply(reply: str, question: Question) -> Read:
         return Read("", why_not="its thoughts never end" if unfinished else "it is empty")
     # A correction or a stated answer replaces what came before, if it settles on something itself.
     corrected = _after(_CORRECTED, text)
+    if not question.is_yes_or_no:
+        corrected = re.sub(r"^no[,.] ", "", corrected, flags=_I) if corrected != text else text
     parts = (_after(_STATED, corrected), corrected, text)
     if question.options:
         return _one(_options(corrected, question) or _options(text, question), question.answers[0], text)
@@ -105,6 +118,8 @@ def _options(text: str, question: Question) -> set[str]:
 
 def _described(text: str, options: Mapping[str, str]) -> set[str]:
     """Return the options whose whole text the reply asserts, less those that are part of a longer one."""
+    if whole := {letter for letter, own in options.items() if content(own) == content(text) != []}:
+        return whole
     said = f" {' '.join(_asserted(text))} "
     phrases = {letter: f" {' '.join(words)} " for letter, own in options.items() if (words := content(own))}
     found = set()
@@ -119,8 +134,7 @@ def _asserted(text: str) -> list[str]:
     """Return the words that the reply neither denies nor declines to judge."""
     kept = []
     for clause in _CLAUSE_END.split(text):
-        is_denied = re.search(r"\b(?:is|are) (?:not (?:seen|present|likely)|absent|unlikely)", clause, _I)
-        if not (is_denied or _REFUSAL.search(clause)):
+        if not (_DENIED.search(clause) or _REFUSAL.search(clause)):
             kept += [*content(re.split(f"{_NEGATION}|不是|没有", clause, flags=_I)[0]), "|"]
     return kept
 
@@ -129,7 +143,8 @@ def _yes_or_no(text: str, question: str) -> set[str]:
     text = re.sub(r"\(?\byes(?: or |/)no\b\)?[?:]", "", text, flags=_I)  # The instruction, echoed.
     clauses = [own for own in _CLAUSE_END.split(text) if own.strip()]
     said = {word for word, pattern in (("yes", _YES), ("no", _NO)) if pattern.search(text)}
-    if said := said | set(filter(None, map(bare_yes_or_no, clauses))):
+    said |= set(filter(None, map(bare_yes_or_no, clauses)))
+    if len(said) > 1 or (said and not re.search(r"\b(?:not|cannot) (?:\w+ )?(?:yes|no)\b", text, _I)):
         return said
     if _REFUSAL.search(text):
         return set()
@@ -146,7 +161,10 @@ def _yes_or_no(text: str, question: str) -> set[str]:
 
 
 def _is_about(clause: str, asked: set[str]) -> bool:
-    """Return whether a clause's negation, if it has one, can only concern what was asked."""
+    """Return whether a clause that has the question's words, and its negation, concern what was asked."""
+    places = [at for at, word in enumerate(content(clause)) if word in asked]
+    if _DEFINITION.match(clause) or places[-1] - places[0] > len(asked):
+        return False
     before, *denied = re.split(_NEGATION, clause, maxsplit=1, flags=_I)
     return not (denied and asked <= set(content(before)) and content(denied[0]))
 

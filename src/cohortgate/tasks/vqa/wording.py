@@ -33,7 +33,7 @@ def is_number(word: str) -> bool:
 
 def content(text: str) -> list[str]:
     """Return the words that carry meaning, in the singular. The A of "hepatitis A" is one of them."""
-    words = tokens(re.sub(r"(?<=\w )A\b", "\u03b1\u03b1", text))
+    words = tokens(re.sub(r"(?<=\w )(?:A\b|a(?=[.,]|$))", "\u03b1\u03b1", text))
     kept = [word for word in words if not _FILLER.fullmatch(word)]
     return [re.sub(r"(?<=\w\w[^sui])s$", "", word) for word in kept]
 
