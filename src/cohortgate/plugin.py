@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from cohortgate.clinical_text.choices import chosen_options
+from cohortgate.clinical_text.labeller import CHEST_FINDINGS, Labeller
 from cohortgate.core.arrays import Inputs
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError
@@ -36,6 +37,8 @@ from cohortgate.formats.documents import read_jsonl
 from cohortgate.formats.images.case_images import CaseImages
 from cohortgate.formats.tables import csv_bytes, read_table
 from cohortgate.formats.tables.arrays import arrays_as_tables
+from cohortgate.formats.tables.cohort_table import cohort_in
+from cohortgate.formats.text import read_text
 from cohortgate.llm.judging import Judge, ask_verdicts, json_objects
 from cohortgate.llm.messages import Question
 from cohortgate.llm.thoughts import split_thoughts
@@ -54,6 +57,7 @@ if TYPE_CHECKING:
     from cohortgate.formats.volumes.label_map import LabelMap
 
 __all__ = [
+    "CHEST_FINDINGS",
     "REFERENCE",
     "ByCase",
     "CacheRecipe",
@@ -80,6 +84,7 @@ __all__ = [
     "Inputs",
     "Judge",
     "LabelMap",
+    "Labeller",
     "Level",
     "LinePlot",
     "MarkedCell",
@@ -106,6 +111,7 @@ __all__ = [
     "ask_verdicts",
     "check_task",
     "chosen_options",
+    "cohort_in",
     "csv_bytes",
     "digest",
     "find_case_files",
@@ -116,6 +122,7 @@ __all__ = [
     "read_rgb",
     "read_structures",
     "read_table",
+    "read_text",
     "render",
     "split_thoughts",
     "unique_ids",

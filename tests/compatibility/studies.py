@@ -121,7 +121,19 @@ def retrieval(folder):
 
 STUDIES = {
     study.__name__: study
-    for study in (segmentation, boxes, findings, classification, measurement, report_text, table, vlm, vqa, agent, retrieval)
+    for study in (
+        segmentation,
+        boxes,
+        findings,
+        classification,
+        measurement,
+        report_text,
+        table,
+        vlm,
+        vqa,
+        agent,
+        retrieval,
+    )
 }
 OPTIONS = {"boxes": {"reference_format": "xywh", "prediction_format": "xywh"}}
 

@@ -17,6 +17,7 @@ RELEASED = {
     "check_task Estimator FunctionOfCases FunctionOfRatios Sample "
     "CaseView Fact Film Shape Side ViewRequest Volume "
     "ByCase Executor CacheRecipe CaseInputs CaseFile find_case_files "
+    "Labeller CaseRows cohort_in csv_bytes read_text "
     "Grid LabelMap on_grid read_label_map read_structures read_rgb render "
     "Casebook Entry Excerpt Gallery HeatMap LinePlot MarkedCell MarkedPoint Picture Series",
     "core.figures": "LinePlot Series MarkedPoint HeatMap MarkedCell Gallery Picture",

@@ -122,7 +122,7 @@ def test_bad_input_is_refused(true, own, options, message):
 
 @pytest.mark.parametrize("as_cohort", [False, True])
 def test_no_report_reaches_a_bundle_or_a_verdict_unless_asked(tmp_path, as_cohort):
-    secret = [f"Zebra sign. {EFFUSION}", f"Zebra sign. {NORMAL}"] * 6
+    secret = [f"Zebra sign. {EFFUSION}", f"Zebra sign. {NORMAL}", f"ZEBRA sign. {NORMAL}"] * 4
     path = saved(tmp_path / "all.csv", table(secret, old=secret, new=secret[::-1], site="A"))
     old, new = (score(path, None, path if as_cohort else None, prediction_column=n) for n in ("old", "new"))
     assert list(new.subgroups) == ["site"]

@@ -62,13 +62,15 @@ def test_the_constant_is_the_reference_that_best_predicts_the_others():
     result = score(true, own)
     assert f"that of c{best:03}" in notes(result)
     alike = score(true, [true[best]] * 25)
-    assert constants(result) == {name: pytest.approx(alike.metrics[name].value) for name in constants(result)}
+    assert constants(result) == {
+        name: pytest.approx(alike.metrics[name].value, abs=6e-4) for name in constants(result)
+    }
 
 
 def test_a_given_constant_changes_no_fingerprint():
     true, own = reports(25)
     result = score(true, own, constant=NORMAL)
-    assert [constants(result)[name] for name in NAMES] == pytest.approx(coco(true, [NORMAL] * 25))
+    assert [constants(result)[name] for name in NAMES] == pytest.approx(coco(true, [NORMAL] * 25), abs=6e-4)
     assert result.fingerprints == score(true, own).fingerprints
 
 

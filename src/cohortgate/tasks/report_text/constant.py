@@ -39,13 +39,16 @@ class AgainstConstant:
         return notes
 
     def tables(self, findings: Sequence[str]) -> tuple[Table, Table]:
-        sides = {"model": self.model, "constant": self.constant}
+        sides = {
+            side: {name: round(value, 3) for name, value in values.items()}
+            for side, values in (("model", self.model), ("constant", self.constant))
+        }
         return (
             Table(
                 title="The model beside a constant report",
                 caption=f"The constant report is {self.origin}, given for every case.",
                 headings=("Metric", "Model", "Constant report"),
-                rows=tuple((name, self.model.get(name), self.constant.get(name)) for name in _METRICS),
+                rows=tuple((name, *(own.get(name) for own in sides.values())) for name in _METRICS),
             ),
             Table(
                 title="Each finding beside the constant report",

@@ -92,7 +92,7 @@ class _LabelTable:
                 "`Report Impression`, `Reports` or `text`. Add them, or name one with columns={case:HEADING}."
             )
         self._by_words: dict[tuple[str, ...], list[int]] = {}
-        self._texts = table.text(text) if text else np.empty(0)
+        self._texts = table.text(text) if text else np.empty(0, object)
         for row, own in enumerate(self._texts):
             self._by_words.setdefault(words_of(own), []).append(row)
         cases = (

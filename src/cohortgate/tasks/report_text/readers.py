@@ -69,7 +69,9 @@ def select_cohort(
         return Cohort.of(known.cases, known.source).select(known, options)
     cohort = known.select(listed, options)
     prose = [own for side in (reference, prediction) if _is_one_file(side, listed) for own in side.prose]
-    return replace(cohort, table=cohort.table.drop(columns=prose, errors="ignore"))
+    # A note on a column's levels quotes them.
+    notes = tuple(note for note in cohort.notes if not any(repr(column) in note for column in prose))
+    return replace(cohort, table=cohort.table.drop(columns=prose, errors="ignore"), notes=notes)
 
 
 def _is_one_file(side: Reports, listed: Cohort) -> bool:
