@@ -73,7 +73,7 @@ def reports(data: Path, part: str) -> list[Report]:
 
 
 def positives(labels: Mapping[str, str]) -> set[str]:
-    """Return what is asserted or doubted: the codes do not tell those apart."""
+    """Return what is asserted or doubted: a code does not say how sure the report was."""
     return {finding for finding, label in labels.items() if label != "denied"}
 
 
@@ -90,7 +90,8 @@ def _row(name: str, coded: np.ndarray, found: np.ndarray) -> str:
     with np.errstate(invalid="ignore"):
         low, high = np.nanpercentile(2 * hits[draws].sum(axis=1) / sizes[draws].sum(axis=1), [2.5, 97.5])
     recall, precision = _share(hits.sum(), coded.sum()), _share(hits.sum(), found.sum())
-    return f"| {name} | {recall} | {precision} | {2 * hits.sum() / sizes.sum():.3f} ({low:.2f}-{high:.2f}) |"
+    interval = f"{low:.2f}-{high:.2f}" if low < high else "too few for an interval"
+    return f"| {name} | {recall} | {precision} | {2 * hits.sum() / sizes.sum():.3f} ({interval}) |"
 
 
 def accuracy_table(cohort: Sequence[Report], labelled: Sequence[set[str]]) -> str:

@@ -64,6 +64,8 @@ def mentioned(text):
         ("**Pertinent negatives:**\n- Effusion\n- Pneumothorax", {EFFUSION: D, AIR: D}),
         ("Pneumothorax: none\nEffusion: small", {AIR: D, EFFUSION: A}),
         ("no effusion . the heart is enlarged .", {EFFUSION: D, HEART: A}),
+        ("no consolidation large effusion or pneumothorax .", {"consolidation": D, EFFUSION: D, AIR: D}),
+        ("heart size normal large effusion", {HEART: D, EFFUSION: A}),
         ("no effusion.mild edema", {EFFUSION: D, "edema": A}),
         ("no effusion the heart is enlarged there is edema", {EFFUSION: D, HEART: A, "edema": A}),
         ("the heart is normal no pneumothorax mild edema", {HEART: D, AIR: D, "edema": A}),
@@ -119,8 +121,9 @@ def pooled_f1(cohort, rewrite):
 @pytest.mark.parametrize(
     ("part", "rewrite", "floor"),
     [
-        ("development", str, 0.87),
-        ("development", lambda text: re.sub(r"[.\n]", " ", text.lower()), 0.8),
+        ("held-out", str, 0.86),
+        ("development", str, 0.88),
+        ("development", lambda text: re.sub(r"[.\n]", " ", text.lower()), 0.82),
     ],
 )
 def test_labels_agree_with_the_coders_of_open_i(real_data, part, rewrite, floor):

@@ -22,7 +22,8 @@ _OPENING = re.compile(
     r"|the (?:heart|lungs|cardi\w+|mediastin\w+) (?:\w+ ){0,4}?(?:is|are)\b)"
     r"|(?:(?<=thorax)|(?<=effusion)|(?<=effusions)|(?<=consolidation)|(?<=abnormality)|(?<=disease)"
     r"|(?<=normal)|(?<=limits)|(?<=clear))"
-    r" (?=(?:the|mild(?:ly)?|moderate|minimal|small|large|stable|left|right|bilateral|bibasilar|\d) )"
+    r" (?=(?:the|mild(?:ly)?|moderate|minimal|small|stable|left|right|bilateral|bibasilar|\d) )"
+    r"|(?<=normal) (?=large )"
 )
 _RUNS_ON = re.compile(
     r"\b(?:and|or|but|with|if|that|whether|of|the|in|is|are|has|have|shows?|demonstrates?|as|when)$"
