@@ -9,6 +9,9 @@ from PIL import Image
 
 import cohortgate
 from cohortgate import InputError
+from cohortgate.core.views import Side, ViewRequest
+from cohortgate.tasks.vqa.options import VqaOptions
+from cohortgate.tasks.vqa.task import TASK
 from tests.llm_servers import PROVIDERS, HttpError, LlmServer
 
 score = partial(cohortgate.score, "vqa")
@@ -126,6 +129,20 @@ def test_a_providers_error_is_unscored():
     result = score("rad.json", SAID.assign(error=["", "", "timeout", ""]))
     assert list(result.case_table["status"] == "unscored") == [False, False, True, False]
     assert result.metrics["accuracy"].value == pytest.approx(2 / 3)
+
+
+def test_the_view_has_the_image_and_both_replies_and_its_facts_quote_neither():
+    Image.new("L", (8, 6)).save("a.png")
+    results = {
+        "old": score("rad.json", SAID),
+        "new": score("rad.json", SAID.assign(reply="Left lower lobe.")),
+    }
+    sides = tuple(Side(name, own, VqaOptions(), own.files, None) for name, own in results.items())
+    view = TASK.view(ViewRequest(None, sides, "."))("1", "accuracy", True)
+    texts = {own.label: own.text for own in view.texts}
+    assert (texts["old: reply"], texts["new: read as"]) == ("the left lung", "Left lower lobe")
+    assert [fact.values for fact in view.facts] == [{"old": "wrong", "new": "correct"}]
+    assert [(film.width, film.height) for film in view.films] == [(8, 6)]
 
 
 def test_doubts():

@@ -46,6 +46,8 @@ _DEFINITION = re.compile(r"\s*an? [\w ]+ (?:is an?|refers to|means)\b", _I)
 _CLAUSE_END = re.compile(
     r"[,;:!\n。]|\.(?!\d)|(?<=\?)|\b(?:but|because|while)\b| - | (?=without\b)| (?:and|with) (?=no\b)", _I
 )
+# Not the stop of "E. Coli" or of a numbered list, nor one that a second answer follows.
+_SENTENCE_END = re.compile(r"(?<=[.!])(?<!^\w\.)\s+(?!Or\b|Alternatively)(?=[A-Z])|。", re.MULTILINE)
 _YES = re.compile(r"\byes\b", _I)
 # The "no" that answers, and not that of "no effusion".
 _NO = re.compile(
@@ -108,7 +110,7 @@ def _options(text: str, question: Question) -> set[str]:
     english = re.sub(r"(?:答案(?:是|为|:):?|选择?)\s*(?=[A-J](?![A-Za-z]))", " Answer: ", text).replace(
         "。", ". "
     )
-    if letters := chosen_options(english):
+    if letters := chosen_options(re.sub(r" (?:seems|appears)(?: to be)? ", " is ", english)):
         return letters if letters & options.keys() else set()
     if {spelling(own) for own in options.values()} >= {"yes", "no"}:
         said = _yes_or_no(stated, question.text)
@@ -170,7 +172,7 @@ def _is_about(clause: str, asked: set[str]) -> bool:
 
 
 def _short_answer(text: str, question: Question) -> Read:
-    first = re.split(r"(?<=[.!。])\s+(?=[A-Z])|。", text)[0].rstrip(". ")
+    first = _SENTENCE_END.split(text)[0].rstrip(". ")
     if any(spelling(first) == spelling(answer) for answer in question.answers):
         return Read(first, correct=True)
     if _REFUSAL.search(text) and not set(_asserted(text)) - {"|", "am", "sorry", "抱", "歉"}:
