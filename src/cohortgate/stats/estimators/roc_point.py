@@ -38,11 +38,10 @@ class RocPoint(FunctionOfCurve):
         unproven = sum(part.value / len(classes) for part in classes if _may_lack_tail(part))
         return low if math.isnan(low) else max(0.0, low - unproven), high
 
-    @staticmethod
-    def guard(contrast: Contrast, side: int, copies: float) -> float:
+    def guard(self, contrast: Contrast, side: int, copies: float) -> float:
         if len(classes := contrast.classes) == 1 and _may_lack_tail(classes[0].candidate[0], copies):
             return contrast.value + side
-        return FunctionOfCurve.guard(contrast, side, copies)
+        return super().guard(contrast, side, copies)
 
 
 def _may_lack_tail(sample: Sample, copies: float = 1.0) -> bool:
