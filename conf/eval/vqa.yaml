@@ -19,6 +19,7 @@ model: null
 
 # In no fingerprint
 reference_column: null
+first_option: null
 columns: null
 statistics: null
 cross: null

@@ -130,3 +130,45 @@ def test_yes_or_no(question, reply, read):
 def test_short_answers(question, answer, reply, outcome):
     found = read_reply(reply, Question(question, (answer,), {}, closed=False))
     assert (None if found.why_not else found.correct) == outcome
+
+
+@pytest.mark.parametrize(
+    ("reply", "read"),
+    [
+        ("Yep, there is.", "yes"),
+        ("Nope.", "no"),
+        ("The pneumothorax has resolved.", "no"),
+        ("Pneumothorax has been ruled out.", "no"),
+        ("There is no effusion, pneumothorax or consolidation.", "no"),
+        ("No doubt there is a pneumothorax.", "yes"),
+        ("Evaluate for pneumothorax.", ""),
+        ("USER: Is there a pneumothorax? Say yes or no. ASSISTANT: No", "no"),
+    ],
+)
+def test_informal_and_clinical_ways_to_say_yes_or_no(reply, read):
+    assert read_reply(reply, Question("Is there a pneumothorax?", ("yes",), {}, closed=True)).text == read
+
+
+@pytest.mark.parametrize("reply", ["A mass has been ruled out.", "No consolidation, mass or edema."])
+def test_a_denied_option_is_not_chosen(reply):
+    assert read_reply(reply, Question("Which?", ("C",), FINDINGS, closed=True)).text == ""
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "reply", "correct"),
+    [
+        ("How large, in cm?", "5", "5 mm", False),
+        ("How large, in cm?", "5", "5 ml", False),
+        ("How large, in cm?", "5", "50 millimetres", True),
+        ("How large, in cm?", "5 cm", "5", True),
+        ("How large?", "5 cm", "5", False),
+        ("How large?", "5 cm", "5 mm", False),
+        ("How large?", "5 cm", "50 mm", True),
+        ("How large?", "5 cm", "5 centimeters", True),
+        ("How large?", "5 x 3 cm", "5 x 30 mm", False),
+        ("How many weeks?", "6", "6 months", False),
+        ("How many nodules exceed 5 mm?", "2", "Two nodules exceed 5 mm.", True),
+    ],
+)
+def test_units(question, answer, reply, correct):
+    assert read_reply(reply, Question(question, (answer,), {}, closed=False)).correct == correct

@@ -72,6 +72,16 @@ def test_metrics_worked_by_hand():
     assert "1 unanswered question as wrong: 2." in notes(result)
 
 
+def test_an_answer_may_be_an_options_number():
+    both = pd.DataFrame({"case": [1, 2], "options": "CT|MRI|PET", "answer": [1, 2], "reply": ["B", "PET"]})
+    with pytest.raises(InputError, match="set first_option"):
+        score(both)
+    assert score(both, first_option=0).metrics["accuracy"].value == 1
+    assert score(both, first_option=1).metrics["accuracy"].value == 0
+    with pytest.raises(InputError, match="no option 0"):
+        score(both.assign(answer=0), first_option=1)
+
+
 def test_named_patients_come_before_images():
     cohort = pd.DataFrame({"case": range(4), "patient_id": "p"})
     assert set(score("rad.json", SAID, cohort).case_table["patient"]) == {"p"}

@@ -63,13 +63,15 @@ def read_questions(
     questions = {}
     for row, own in enumerate(zip(table.filled(answer), _options(table), *columns, strict=True)):
         try:
-            questions[cohort.table.index[row]] = _question(*own)
+            questions[cohort.table.index[row]] = _question(*own, options.first_option)
         except InputError as error:
             raise InputError(f"{table.where(row)}: {error}") from None
     return questions, _with_patients(cohort, questions)
 
 
-def _question(answer: str, written: Mapping[str, str] | str, text: str, kind: str, image: str) -> Question:
+def _question(
+    answer: str, written: Mapping[str, str] | str, text: str, kind: str, image: str, first: int | None = None
+) -> Question:
     kind, answers = kind.lower(), _members(answer) or [answer]
     options = _lettered(written) if isinstance(written, str) else written
     if not options and not _OPEN.fullmatch(kind):
@@ -77,7 +79,7 @@ def _question(answer: str, written: Mapping[str, str] | str, text: str, kind: st
     if not options and _CHOICE.fullmatch(kind):
         options = dict.fromkeys(LETTERS, "")
     if options:
-        answers = [_letter(own, options) for own in answers]
+        answers = [_letter(own, options, first) for own in answers]
         if len(set(answers)) > 1:
             raise InputError(f"the answer {answer!r} names several options. Keep questions with one.")
     closed = bool(
@@ -113,15 +115,25 @@ def _lettered(cell: str) -> dict[str, str]:
     return options
 
 
-def _letter(answer: str, options: Mapping[str, str]) -> str:
+def _letter(answer: str, options: Mapping[str, str], first: int | None) -> str:
+    is_index = re.fullmatch(r"\d{1,2}(?:\.0)?", answer)
+    if is_index and first is not None:
+        if letter := dict(enumerate(sorted(options), first)).get(int(float(answer))):
+            return letter
+        raise InputError(
+            f"there is no option {answer} among {len(options)} counted from {first}. Check first_option."
+        )
     if (bare := answer.strip("(). ").upper()) in options:
         return bare
     for letter, text in options.items():
         if spelling(answer) in (spelling(text), spelling(f"{letter} {text}")):
             return letter
-    raise InputError(
-        f"the answer {answer[:60]!r} is none of the options {listing(options)}. Give its letter or its text."
+    remedy = (
+        "If it is an option's number, set first_option=0 or 1."
+        if is_index
+        else "Give its letter or its text."
     )
+    raise InputError(f"the answer {answer[:60]!r} is none of the options {listing(options)}. {remedy}")
 
 
 def _members(cell: str) -> list[str]:

@@ -2,14 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from cohortgate.clinical_text.choices import chosen_options, is_a_name
 from cohortgate.clinical_text.layout import plain
+from cohortgate.clinical_text.reading import Reading
+from cohortgate.clinical_text.scopes import Stance
 from cohortgate.llm.thoughts import split_thoughts
 from cohortgate.tasks.vqa.questions import Question
-from cohortgate.tasks.vqa.wording import bare_yes_or_no, content, is_number, spelling, tokens
+from cohortgate.tasks.vqa.wording import (
+    bare_yes_or_no,
+    content,
+    converted,
+    is_number,
+    spelling,
+    tokens,
+    unit_in,
+)
 
 _I = re.IGNORECASE
 _MARKED = re.compile(
@@ -34,24 +44,19 @@ _REFUSAL = re.compile(
     r"|无法|不能(?:确定|判断)|不确定|不知道",
     _I,
 )
-_HEDGE = re.compile(r"\b(?:may|might|could|possibl[ey]|perhaps|maybe|whether|if|unclear|exclude|rule)|\?", _I)
-_NEGATION = (
-    r"\b(?:no|not|cannot|without|absent|absence|neither|nor|than|instead of|unlike|unlikely|negative for"
-    r"|free of|clear of|ruled out|excluded)\b"
-)
-_DENIED = re.compile(
-    r"\b(?:is|are) (?:not (?:seen|present|visible|likely)|absent|unlikely|less likely|ruled out|excluded)", _I
-)
+# The shared rules read denials in English. These words also set aside what follows them.
+_SET_ASIDE = re.compile(r"\b(?:than|cannot)\b|不是|没有", _I)
+_BOUND = re.compile(r"\b(?:no|not|than|least|over|under)\b|[<>≤≥]", _I)
 _DEFINITION = re.compile(r"\s*an? [\w ]+ (?:is an?|refers to|means)\b", _I)
 _CLAUSE_END = re.compile(
     r"[,;:!\n。]|\.(?!\d)|(?<=\?)|\b(?:but|because|while)\b| - | (?=without\b)| (?:and|with) (?=no\b)", _I
 )
 # Not the stop of "E. Coli" or of a numbered list, nor one that a second answer follows.
 _SENTENCE_END = re.compile(r"(?<=[.!])(?<!^\w\.)\s+(?!Or\b|Alternatively)(?=[A-Z])|。", re.MULTILINE)
-_YES = re.compile(r"\byes\b", _I)
+_YES = re.compile(r"\b(?:yes|yep|yeah|yup)\b", _I)
 # The "no" that answers, and not that of "no effusion".
 _NO = re.compile(
-    r"\bno(?= *(?:[^\w\s-]|- |\n|$)| (?:or|and|it|there|this|the|they|i|because|since|as)\b)", _I
+    r"\bnope\b|\bno(?= *(?:[^\w\s-]|- |\n|$)| (?:or|and|it|there|this|the|they|i|because|since|as)\b)", _I
 )
 
 
@@ -84,6 +89,9 @@ def _final(answer: str) -> str:
     """Return what the reply marks as its answer, or else all of it, without Markdown and LaTeX."""
     marked = ["".join(groups) for groups in _MARKED.findall(answer)]
     text = re.sub(r"\\(?:text|math)\w*\{([^{}]*)\}", r"\1", marked[-1] if marked else answer)
+    text = re.sub(
+        r"(?s)^.*(?:\bASSISTANT:|^Assistant:|\nAssistant:|\[/INST\])", "", text
+    )  # An echoed prompt.
     text = re.sub(r"\$|\\[()\[\]]|</s>|<\|\w+\|>|<end_of_turn>", "", text)
     return "\n".join(filter(None, map(plain, text.splitlines())))
 
@@ -132,20 +140,37 @@ def _described(text: str, options: Mapping[str, str]) -> set[str]:
     return found
 
 
+class _Clause(NamedTuple):
+    text: str
+    undenied: str
+    """The text with what it denies masked, and likewise for what it doubts."""
+    undoubted: str
+
+
+def _clauses(text: str) -> Iterator[_Clause]:
+    """Yield the clauses. The text is read whole, since a denial reaches across the commas of a list."""
+    reading = Reading(text)
+    undenied, undoubted = (reading.showing(Stance.ASSERTED, own) for own in (Stance.HEDGED, Stance.NEGATED))
+    edges = [0, *(at for end in _CLAUSE_END.finditer(text) for at in end.span()), len(text)]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        if text[start:end].strip():
+            yield _Clause(text[start:end], undenied[start:end], undoubted[start:end])
+
+
 def _asserted(text: str) -> list[str]:
     """Return the words that the reply neither denies nor declines to judge."""
     kept = []
-    for clause in _CLAUSE_END.split(text):
-        if not (_DENIED.search(clause) or _REFUSAL.search(clause)):
-            kept += [*content(re.split(f"{_NEGATION}|不是|没有", clause, flags=_I)[0]), "|"]
+    for clause in _clauses(text):
+        if not _REFUSAL.search(clause.text):
+            kept += [*content(_SET_ASIDE.split(clause.undenied)[0]), "|"]
     return kept
 
 
 def _yes_or_no(text: str, question: str) -> set[str]:
     text = re.sub(r"\(?\byes(?: or |/)no\b\)?[?:]", "", text, flags=_I)  # The instruction, echoed.
-    clauses = [own for own in _CLAUSE_END.split(text) if own.strip()]
+    clauses = list(_clauses(text))
     said = {word for word, pattern in (("yes", _YES), ("no", _NO)) if pattern.search(text)}
-    said |= set(filter(None, map(bare_yes_or_no, clauses)))
+    said |= set(filter(None, (bare_yes_or_no(own.text) for own in clauses)))
     if len(said) > 1 or (said and not re.search(r"\b(?:not|cannot) (?:\w+ )?(?:yes|no)\b", text, _I)):
         return said
     if _REFUSAL.search(text):
@@ -153,22 +178,23 @@ def _yes_or_no(text: str, question: str) -> set[str]:
     if not (asked := set(content(question.partition("?")[0]))):
         return {"no"} if re.match(r"no\b", text, _I) else set()
     # "There is no effusion" answers "Is there an effusion?", and says nothing of "Is it normal?".
-    if re.search(_NEGATION, question.partition("?")[0], _I):
+    if any(own.stance == Stance.NEGATED for own in Reading(question.partition("?")[0] + ".").scopes):
         return set()
-    return {
-        "no" if re.search(f"{_NEGATION}|[不没无未]", clause, _I) else "yes"
-        for clause in clauses
-        if asked <= set(content(clause)) and not _HEDGE.search(clause) and _is_about(clause, asked)
-    }
+    return set(filter(None, (_implied(clause, asked) for clause in clauses)))
 
 
-def _is_about(clause: str, asked: set[str]) -> bool:
-    """Return whether a clause that has the question's words, and its negation, concern what was asked."""
-    places = [at for at, word in enumerate(content(clause)) if word in asked]
-    if _DEFINITION.match(clause) or places[-1] - places[0] > len(asked):
-        return False
-    before, *denied = re.split(_NEGATION, clause, maxsplit=1, flags=_I)
-    return not (denied and asked <= set(content(before)) and content(denied[0]))
+def _implied(clause: _Clause, asked: set[str]) -> str | None:
+    """Return the yes or no of a clause that restates the question's words."""
+    words = content(clause.text)
+    if not asked <= set(words) or clause.undoubted != clause.text or _DEFINITION.match(clause.text):
+        return None
+    places = [at for at, word in enumerate(words) if word in asked]
+    if places[-1] - places[0] > len(asked):
+        return None
+    if not asked <= set(content(clause.undenied)) or re.search("[不没无未]", clause.text):
+        return "no"
+    # "The effusion is not large" denies something else, and may or may not mean yes.
+    return "yes" if clause.undenied == clause.text else None
 
 
 def _short_answer(text: str, question: Question) -> Read:
@@ -206,10 +232,14 @@ def _matches(text: str, answer: str, question: str) -> bool:
         letters = re.finditer(r"(?<![\w'-])[A-Za-z](?![\w'-])", text)
         return {own[0].upper() for own in letters if is_a_name(text, own.start())} == {answer.upper()}
     said, right, asked = content(text), content(answer), set(content(question))
+    asked_unit = unit_in(content(question))
+    if (unit := unit_in(right) or asked_unit) and sum(map(is_number, right)) == 1:
+        said = converted(said, unit)
+        if unit == asked_unit and not set(said) - asked - set(right):  # The question's unit goes unsaid.
+            said.append(unit)
     if len(right) == 1 and is_number(right[0]) and len(tokens(answer)) == 1:
         numbers = {word for word in said if is_number(word)} - (asked - set(right))
-        is_bound = re.search(rf"{_NEGATION}|\b(?:than|least|over|under)\b|[<>]", text, _I)
-        return numbers == set(right) and not is_bound
+        return numbers == set(right) and not _BOUND.search(text)
     if {"left", "right"} <= set(right) or sum(map(is_number, right)) > 1:  # Here the order has a meaning.
         return [word for word in said if word in right or word not in asked] == right
     return bool(right) and set(right) <= set(said) <= {*right, *asked - {"not", "no", "or"}}

@@ -14,14 +14,25 @@ _FILLER = re.compile(
     r"|to|and|any|image|picture|scan|shows?|shown|seen?|visible|present|appears?|located|evidence|signs?"
     r"|patient|s|side|sided|answer|likely|most|[的是这该了个张图片像中在为和部吗]"
 )
-_YES = re.compile(r"yes|true|是的?|对的?|有|包含|存在|可以|能")
-_NO = re.compile(r"no|false|否|无|没有|不(?:是的?|对|包含|存在|可以|能)")
+_UNITS = {
+    "mm": ("length", 1), "cm": ("length", 10), "m": ("length", 1000), "inch": ("length", 25.4),
+    "ml": ("volume", 1), "cc": ("volume", 1), "l": ("volume", 1000),
+    "mg": ("mass", 1), "g": ("mass", 1e3), "kg": ("mass", 1e6),
+    "minute": ("time", 1), "hour": ("time", 60), "day": ("time", 1440), "week": ("time", 10080),
+    "month": ("age", 1), "year": ("age", 12),
+}  # fmt: skip
+_SPELLED_UNIT = re.compile(
+    r"(?<![a-z])(?:(m)illi|(c)enti|(k)ilo)?(?:(m)et(?:er|re)|(l)it(?:er|re)|(g)ram)s?\b"
+)
+_YES = re.compile(r"yes|yep|yeah|yup|true|是的?|对的?|有|包含|存在|可以|能")
+_NO = re.compile(r"no|nope|nah|false|否|无|没有|不(?:是的?|对|包含|存在|可以|能)")
 
 
 def tokens(text: str) -> list[str]:
     """Return the words in lower case, with numbers as plain digits. A Chinese character is a word."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-").replace("两", "二")
     text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", re.sub(r"\bx[- ]ray", "xray", text))
+    text = _SPELLED_UNIT.sub(r"\1\2\3\4\5\6", text).replace("inches", "inch")
     return [
         f"{float(word):.12g}" if is_number(word) else _DIGITS.get(word, word) for word in _TOKEN.findall(text)
     ]
@@ -36,6 +47,24 @@ def content(text: str) -> list[str]:
     words = tokens(re.sub(r"(?<=\w )(?:A\b|a(?=[.,]|$))", "\u03b1\u03b1", text))
     kept = [word for word in words if not _FILLER.fullmatch(word)]
     return [re.sub(r"(?<=\w\w[^sui])s$", "", word) for word in kept]
+
+
+def unit_in(words: list[str]) -> str | None:
+    """Return the unit that the words name, if they name just one."""
+    units = _UNITS.keys() & words
+    return units.pop() if len(units) == 1 else None
+
+
+def converted(words: list[str], unit: str) -> list[str]:
+    """Return the words with each quantity in `unit`, less any quantity that measures something else."""
+    (kind, size), result = _UNITS[unit], list[str]()
+    for word in words:
+        if word in _UNITS and result and is_number(result[-1]):
+            number, (own_kind, own_size) = float(result.pop()), _UNITS[word]
+            result += [f"{number * own_size / size:.12g}", unit] if own_kind == kind else [word]
+        else:
+            result.append(word)
+    return result
 
 
 def spelling(text: str) -> str:
