@@ -141,6 +141,7 @@ def test_short_answers(question, answer, reply, outcome):
         ("Pneumothorax has been ruled out.", "no"),
         ("There is no effusion, pneumothorax or consolidation.", "no"),
         ("No doubt there is a pneumothorax.", "yes"),
+        ("CT is needed to confirm a pneumothorax.", ""),
         ("Evaluate for pneumothorax.", ""),
         ("USER: Is there a pneumothorax? Say yes or no. ASSISTANT: No", "no"),
     ],
@@ -149,7 +150,16 @@ def test_informal_and_clinical_ways_to_say_yes_or_no(reply, read):
     assert read_reply(reply, Question("Is there a pneumothorax?", ("yes",), {}, closed=True)).text == read
 
 
-@pytest.mark.parametrize("reply", ["A mass has been ruled out.", "No consolidation, mass or edema."])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "A mass has been ruled out.",
+        "No consolidation, mass or edema.",
+        "Mass is less likely.",
+        "Mass is incorrect.",
+        "A mass cannot be excluded.",
+    ],
+)
 def test_a_denied_option_is_not_chosen(reply):
     assert read_reply(reply, Question("Which?", ("C",), FINDINGS, closed=True)).text == ""
 
@@ -166,9 +176,12 @@ def test_a_denied_option_is_not_chosen(reply):
         ("How large?", "5 cm", "50 mm", True),
         ("How large?", "5 cm", "5 centimeters", True),
         ("How large?", "5 x 3 cm", "5 x 30 mm", False),
+        ("How many?", "2", "Up to 2", False),
+        ("How many?", "2", "2 is unlikely", False),
+        ("How many?", "2", "Two lesions, no effusion.", True),
         ("How many weeks?", "6", "6 months", False),
         ("How many nodules exceed 5 mm?", "2", "Two nodules exceed 5 mm.", True),
     ],
 )
-def test_units(question, answer, reply, correct):
+def test_quantities(question, answer, reply, correct):
     assert read_reply(reply, Question(question, (answer,), {}, closed=False)).correct == correct

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import cohortgate
-from cohortgate import InputError
+from cohortgate import InputError, plugin
 from cohortgate.core.views import Side, ViewRequest
 from cohortgate.tasks.vqa.options import VqaOptions
 from cohortgate.tasks.vqa.task import TASK
@@ -80,6 +80,10 @@ def test_an_answer_may_be_an_options_number():
     assert score(both, first_option=1).metrics["accuracy"].value == 0
     with pytest.raises(InputError, match="no option 0"):
         score(both.assign(answer=0), first_option=1)
+
+
+def test_it_passes_the_checks_of_a_plug_in():
+    assert plugin.check_task(TASK, pd.DataFrame(RAD), SAID).metrics["accuracy"].value == 0.5
 
 
 def test_named_patients_come_before_images():

@@ -63,14 +63,20 @@ def read_questions(
     questions = {}
     for row, own in enumerate(zip(table.filled(answer), _options(table), *columns, strict=True)):
         try:
-            questions[cohort.table.index[row]] = _question(*own, options.first_option)
+            questions[cohort.table.index[row]] = _question(*own, first=options.first_option)
         except InputError as error:
             raise InputError(f"{table.where(row)}: {error}") from None
     return questions, _with_patients(cohort, questions)
 
 
 def _question(
-    answer: str, written: Mapping[str, str] | str, text: str, kind: str, image: str, first: int | None = None
+    answer: str,
+    written: Mapping[str, str] | str,
+    text: str,
+    kind: str,
+    image: str,
+    *,
+    first: int | None = None,
 ) -> Question:
     kind, answers = kind.lower(), _members(answer) or [answer]
     options = _lettered(written) if isinstance(written, str) else written

@@ -46,7 +46,14 @@ _REFUSAL = re.compile(
 )
 # The shared rules read denials in English. These words also set aside what follows them.
 _SET_ASIDE = re.compile(r"\b(?:than|cannot)\b|不是|没有", _I)
-_BOUND = re.compile(r"\b(?:no|not|than|least|over|under)\b|[<>≤≥]", _I)
+# A hedged answer is still an answer, unless the hedge is one of these.
+_PASSED_OVER = re.compile(
+    r"\b(?:less likely|be (?:excluded|ruled out)"
+    r"|(?:is|are) (?:incorrect|wrong|not (?:the )?(?:answer|correct)))\b",
+    _I,
+)
+_SUPPOSED = re.compile(r"\b(?:would|to (?:confirm|detect|diagnose|identify))\b", _I)
+_BOUND = re.compile(r"\b(?:than|least|at most|up to|over|under)\b|[<>≤≥]", _I)
 _DEFINITION = re.compile(r"\s*an? [\w ]+ (?:is an?|refers to|means)\b", _I)
 _CLAUSE_END = re.compile(
     r"[,;:!\n。]|\.(?!\d)|(?<=\?)|\b(?:but|because|while)\b| - | (?=without\b)| (?:and|with) (?=no\b)", _I
@@ -161,7 +168,7 @@ def _asserted(text: str) -> list[str]:
     """Return the words that the reply neither denies nor declines to judge."""
     kept = []
     for clause in _clauses(text):
-        if not _REFUSAL.search(clause.text):
+        if not (_REFUSAL.search(clause.text) or _PASSED_OVER.search(clause.text)):
             kept += [*content(_SET_ASIDE.split(clause.undenied)[0]), "|"]
     return kept
 
@@ -189,7 +196,7 @@ def _implied(clause: _Clause, asked: set[str]) -> str | None:
     if not asked <= set(words) or clause.undoubted != clause.text or _DEFINITION.match(clause.text):
         return None
     places = [at for at, word in enumerate(words) if word in asked]
-    if places[-1] - places[0] > len(asked):
+    if places[-1] - places[0] > len(asked) or _SUPPOSED.search(clause.text):
         return None
     if not asked <= set(content(clause.undenied)) or re.search("[不没无未]", clause.text):
         return "no"
@@ -239,7 +246,8 @@ def _matches(text: str, answer: str, question: str) -> bool:
             said.append(unit)
     if len(right) == 1 and is_number(right[0]) and len(tokens(answer)) == 1:
         numbers = {word for word in said if is_number(word)} - (asked - set(right))
-        return numbers == set(right) and not _BOUND.search(text)
+        is_asserted = set(filter(is_number, content(text))) <= set(_asserted(text))
+        return numbers == set(right) and is_asserted and not _BOUND.search(text)
     if {"left", "right"} <= set(right) or sum(map(is_number, right)) > 1:  # Here the order has a meaning.
         return [word for word in said if word in right or word not in asked] == right
     return bool(right) and set(right) <= set(said) <= {*right, *asked - {"not", "no", "or"}}
