@@ -79,7 +79,7 @@ def score(
         command = command_line(["score", task, reference, *paths], flags, options)
         raise InputError("\n".join([str(error), *further, "Try this command:", f"  {command}"])) from None
     result.save(out, name=Path(prediction).name if prediction else None)
-    print_result(result.summary)
+    print_result(result.summary, result.figures)
     say(f"Wrote {out}")
 
 

@@ -31,6 +31,13 @@ _RUNS_ON = re.compile(
 _REWORDINGS = [
     (re.compile(rf"\b(?:{pattern})\b"), replacement)
     for pattern, replacement in [
+        # What has not grown is still there. An organ that shows no enlargement is normal.
+        (
+            r"(?:no|without)(?: (?:significant|interval|further))* (?:enlargement|growth|expansion) (?:of|in)"
+            r"(?= the (?:\w+ ){0,3}?(?:effusions?|pneumothora\w+|nodules?|mass(?:es)?|opacit\w+)\b)"
+            r"(?! the (?:heart|cardi|mediastin))|(?:no|without) further(?= enlargement)",
+            "stable",
+        ),
         (r"enlargement", "enlarged"),
         (r"prominence", "prominent"),
         (r"(?<=stable )and(?= enlarged)|(?<=heart )and(?= (?:\w+ ){1,3}are (?:\w+ly )?enlarged)", "also"),

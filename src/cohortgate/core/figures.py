@@ -220,6 +220,8 @@ class Table(_Titled):
     headings: Annotated[tuple[str, ...], Field(min_length=1)]
     rows: tuple[tuple[str | float | None, ...], ...]
     """A cell for each heading, with the texts before the numbers. None is undefined."""
+    printed: bool = _if_set(False)
+    """Whether `score` prints it in the terminal too."""
 
     @model_validator(mode="after")
     def _drawable(self) -> Self:

@@ -38,6 +38,8 @@ class Metric(BaseModel):
     """The other metrics that the estimator reads together with this metric's own rows."""
     by_case: bool = Field(True, exclude_if=lambda given: given)
     """False for a metric that only describes many cases together, such as a correlation."""
+    cohort_dependent: bool = Field(False, exclude_if=lambda given: not given)
+    """True where a case's value depends on the cohort's other cases, so that two cohorts never compare."""
     parameters: dict[str, float] = Field(default_factory=dict, exclude_if=lambda given: not given)
     """What else the estimator needs, such as a quantile's level."""
     ranking: Ranking | None = None

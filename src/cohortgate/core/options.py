@@ -40,6 +40,8 @@ class Options(Settings):
 
     FILES: ClassVar[tuple[str, ...]] = ()
     """The options that may name a file or folder."""
+    OF_ONE_MODEL: ClassVar[tuple[str, ...]] = ()
+    """The options that hold one model's output, which `init` never gives to the baseline too."""
     UNHASHED: ClassVar[tuple[str, ...]] = ()
     """The options that are in no fingerprint, as they say only how files are read or drawn."""
 

@@ -76,6 +76,8 @@ class Arms:
         """The baseline's cases that are left out because the cohort changed."""
         self.ungated: frozenset[str] = frozenset()
         """Those, and the cases that only the candidate has."""
+        self.incomparable: list[str] = []
+        """The metrics whose values a change of cohort has moved."""
         self.unscored, self.missing = (
             np.any([card.case_table["status"] == status for card in cards], axis=0)
             for status in ("unscored", "missing")
@@ -168,7 +170,7 @@ class Arms:
         """Return both sides' values and their difference. With no baseline, only the candidate's is set."""
         contrast = self.contrast(metric, part, statistic)
         figures = {"candidate": contrast.candidate_value}
-        if self.baseline:
+        if self.baseline and metric not in self.incomparable:
             low, high = contrast.interval()
             figures |= {"baseline": contrast.baseline_value, "difference": Quantity(contrast).value}
             figures |= {"low": low, "high": high}

@@ -22,6 +22,10 @@ _GOALS_NEEDED = {"higher": ["at_least"], "lower": ["at_most"], "zero": ["at_leas
 def notes_on(arms: Arms, checks: Sequence[Check], metrics: list[str]) -> list[str]:
     """Return a verdict's notes. `metrics` are those by which single cases are judged."""
     return [
+        *(
+            f"{name} is not compared: it depends on the whole cohort, which changed."
+            for name in arms.incomparable
+        ),
         *_on_scales(arms, metrics),
         *_on_checks(checks, arms),
         *_on_sides(arms, metrics),

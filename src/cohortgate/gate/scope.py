@@ -45,6 +45,11 @@ def metrics_named(patterns: Iterable[str], arms: Arms) -> list[str]:
             raise InputError(
                 f"the results have no metric {pattern!r}. {suggestion(pattern, arms.declarations)}"
             )
+        if moved := [name for name in matches if name in arms.incomparable]:
+            raise InputError(
+                f"{moved[0]} depends on the whole cohort, and the two cohorts differ. "
+                "Score both models on one cohort, or leave it out of the rules."
+            )
         found += matches
     return list(dict.fromkeys(found))
 

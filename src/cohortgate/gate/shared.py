@@ -32,6 +32,9 @@ class SharedArms(Arms):
         cards = [_with_axes(card, axes) for card in cards]
         super().__init__(cards[: len(baseline)], cards[len(baseline) :])
         self.dropped = old[~old["case"].isin(cases)]
+        self.incomparable = sorted(
+            {name for card in cards for name, own in card.declarations.items() if own.cohort_dependent}
+        )
         self.ungated = frozenset([*self._overlap.added, *self._overlap.dropped])
 
     def cohort_change(self) -> CohortChange:

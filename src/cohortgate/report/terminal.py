@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from cohortgate.core import figures
 from cohortgate.core.metric import Metric, leading_metrics
 from cohortgate.core.printable import clipped, printable
 from cohortgate.core.scorecard import Estimate, Summary
@@ -60,7 +61,7 @@ def verdict_text(verdict: str) -> Text:
     return Text(verdict, _COLOURS.get(verdict, ""))
 
 
-def print_result(summary: Summary) -> None:
+def print_result(summary: Summary, shown: Sequence[figures.Figure] = ()) -> None:
     say(
         f"{summary.task}: {wording.case_counts(summary.cases, summary.patients)}, with 95% intervals\n",
         "bold",
@@ -69,6 +70,11 @@ def print_result(summary: Summary) -> None:
     for statistic in summary.statistics:
         say(f"The {statistic} of the cases\n", "bold")
         _print_estimates(summary.of_statistic(statistic))
+    for table in shown:
+        if isinstance(table, figures.Table) and table.printed:
+            say(f"{table.title}\n", "bold")
+            rows = ([c if isinstance(c, str) else wording.figure(c) for c in row] for row in table.rows)
+            print_table(table.headings, rows)
     for note in summary.notes:
         say(f"Note: {note}")
 

@@ -12,7 +12,7 @@ MISTAKES = {
     "Remove any prompt or thoughts": [text * 5 for text in OWN],
     "not cut short": [text[:15] for text in OWN],
     "wrote the same text 60 times": [NORMAL] * 60,
-    "The constant report does as well": [NORMAL] * 60,
+    "A constant report does as well": [NORMAL] * 60,
     "same labels in every case": [f"Findings: {text}" for text in TRUE],
 }
 

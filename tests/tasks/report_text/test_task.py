@@ -146,3 +146,31 @@ def test_the_view_reads_the_reports_that_were_scored(tmp_path):
     view = viewer(*results)("c000", "", True)
     assert [own.text for own in view.texts] == [EFFUSION, MAYBE]
     assert "no longer has the prediction" in view.warnings[0]
+
+
+def test_cider_is_not_compared_across_cohorts():
+    true, own = reports()
+    old, new = score(true[:30], own[:30]), score(true, own)
+    found = cohortgate.compare(old, new, on="shared").judgement
+    differences = {own.metric: own.difference for own in found.differences}
+    assert (differences["cider_d"], differences["rouge_l"]) == (None, 0)
+    assert "cider_d is not compared" in " ".join(found.notes)
+    for rules in ({"require": {"metric": "cider_d", "margin": 1}}, {"never_worse": "*"}):
+        with pytest.raises(InputError, match="Score both models on one cohort"):
+            cohortgate.compare(old, new, rules, on="shared")
+    assert cohortgate.compare(new, new, {"never_worse": "cider_d"}, on="shared").verdict == "pass"
+
+
+def test_the_terminal_has_the_constant_beside_the_model(cli, tmp_path):
+    path = saved(tmp_path / "all.csv", table([NORMAL] * 2, new=["Zebra."] * 2))
+    done = cli("score", "report_text", path, "--out", tmp_path / "out", "prediction_column=new")
+    assert ["rouge_l", "0.000", "1.000"] in [line.split() for line in done.out.splitlines()]
+
+
+def test_init_keeps_the_candidates_labels_from_the_baseline(cli, tmp_path):
+    path = saved(tmp_path / "all.csv", table([NORMAL]))
+    sides = [word for side in ("reference", "prediction", "baseline") for word in (f"--{side}", path)]
+    labels = [f"{side}_labels={path}" for side in ("reference", "prediction")]
+    assert cli("init", tmp_path, "--task", "report_text", *sides, *labels).code == 0
+    assert "prediction_labels" in (tmp_path / "conf/model/candidate.yaml").read_text()
+    assert "prediction_labels" not in (tmp_path / "conf/model/baseline.yaml").read_text()

@@ -62,9 +62,9 @@ def test_the_constant_is_the_reference_that_best_predicts_the_others():
     result = score(true, own)
     assert f"that of c{best:03}" in notes(result)
     alike = score(true, [true[best]] * 25)
-    assert constants(result) == {
-        name: pytest.approx(alike.metrics[name].value, abs=6e-4) for name in constants(result)
-    }
+    expected = {name: alike.metrics[name].value for name in constants(result)}
+    expected["rouge_l"] = max(coco(true, [text] * 25)[4] for text in true)
+    assert constants(result) == pytest.approx(expected, abs=6e-4)
 
 
 def test_a_given_constant_changes_no_fingerprint():

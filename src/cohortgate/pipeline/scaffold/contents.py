@@ -66,6 +66,11 @@ def own_project(folder: Path, name: str, given: OwnFiles, options: Mapping[str, 
         if found := place.ignore_line(path):
             draft.add_lines(found[0], f"{found[1]}\n")
     draft.notes += [
+        f"{key} is the candidate's. Add the baseline's own under `eval` in {CONF}/model/baseline.yaml."
+        for key in task.options.OF_ONE_MODEL
+        if key in options and given.baseline is not None
+    ]
+    draft.notes += [
         f"{CONF}/rules/{name}.yaml sets no margin, so a pass means only that no regression was found. "
         "Write your margins there before you look at the results.",
         f"{METRICS}/ goes into git and names cases and subgroups, so their ids must not identify a patient.",
@@ -150,7 +155,10 @@ def _run_files(task: Task[Any], paths: Mapping[str, str], options: Mapping[str, 
         CONF / "rules" / f"{task.name}.yaml": template("rules.yaml"),
     }
     for name, path in models.items():
-        files[CONF / "model" / f"{name}.yaml"] = _yaml({"predictions": path, "eval": of_models})
+        own = {
+            k: v for k, v in of_models.items() if name == "candidate" or k not in task.options.OF_ONE_MODEL
+        }
+        files[CONF / "model" / f"{name}.yaml"] = _yaml({"predictions": path, "eval": own})
     if task.name not in NAMES:
         files[CONF / "eval" / f"{task.name}.yaml"] = _defaults(task.options)
     return files

@@ -33,7 +33,7 @@ class AgainstConstant:
         ]
         if matched := [n for n in _METRICS if n in self.model and self.constant.get(n, -1) >= self.model[n]]:
             notes.append(
-                f"The constant report does as well as the model, or better, on {listing(matched, limit=9)}. "
+                f"A constant report does as well as the model, or better, on {listing(matched, limit=9)}. "
                 "Such a score does not show that the model reads the image."
             )
         return notes
@@ -47,6 +47,7 @@ class AgainstConstant:
             Table(
                 title="The model beside a constant report",
                 caption=f"The constant report is {self.origin}, given for every case.",
+                printed=True,
                 headings=("Metric", "Model", "Constant report"),
                 rows=tuple((name, *(own.get(name) for own in sides.values())) for name in _METRICS),
             ),

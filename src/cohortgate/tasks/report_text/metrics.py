@@ -28,7 +28,7 @@ WORDING = {
         for n in ORDERS
     },
     "rouge_l": Metric(range=(0, 1)),
-    "cider_d": Metric(range=(0, 10)),
+    "cider_d": Metric(range=(0, 10), cohort_dependent=True),
 }
 
 

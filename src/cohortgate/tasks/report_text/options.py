@@ -15,6 +15,7 @@ _Findings: TypeAlias = dict[str, Annotated[Names, Field(min_length=1)]] | Names
 
 class ReportTextOptions(Options):
     FILES = ("reference_labels", "prediction_labels")
+    OF_ONE_MODEL = ("prediction_labels",)
     UNHASHED = (*FILES, "reference_column", "constant", "keep_texts")
 
     reference_column: Annotated[str, Role.DEFINITION] = "text"

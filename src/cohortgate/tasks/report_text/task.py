@@ -17,7 +17,7 @@ from cohortgate.tasks.report_text.options import ReportTextOptions
 from cohortgate.tasks.report_text.plausibility import doubts, language_doubts
 from cohortgate.tasks.report_text.readers import read_reports, select_cohort
 from cohortgate.tasks.report_text.records import bundle_files, content_hash
-from cohortgate.tasks.report_text.wording import Cider, Phrases, most_typical, words_of
+from cohortgate.tasks.report_text.wording import Cider, Phrases, best_for_rouge, by_typicality, words_of
 
 
 def measure(request: Request[ReportTextOptions]) -> Measurement:
@@ -106,9 +106,14 @@ class _Study:
     def constant(self) -> tuple[Mapping[str, float], str]:
         """Return the values of one report that is given for every case, and where it comes from."""
         if (text := self._options.constant) is None:
-            at = most_typical([own.phrases for own in self.references])
-            report, origin = self.references[at], f"the most typical reference, that of {self._cases[at]}"
-        elif (labels := self._labelling.of_text(text)) is not None:
+            phrases = [own.phrases for own in self.references]
+            ranked = by_typicality(phrases)
+            at, (other, rouge) = ranked[0], best_for_rouge(phrases, ranked)
+            origin = f"the most typical reference, that of {self._cases[at]}"
+            origin += f", or for rouge_l that of {self._cases[other]}" * (other != at)
+            values = metrics.values_of(self.fractions([self.references[at]] * len(self._cases)))
+            return {**values, "rouge_l": rouge}, origin
+        if (labels := self._labelling.of_text(text)) is not None:
             report, origin = Report(self._phrases(text), labels), "the text of constant="
         else:
             written = [Report(self._phrases(text), {})] * len(self._cases)

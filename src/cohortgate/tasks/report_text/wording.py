@@ -14,6 +14,8 @@ ORDERS = (1, 2, 3, 4)
 Words: TypeAlias = tuple[str, ...]
 _WORD = re.compile(r"[^\W_]+")
 _ROUGE_BETA, _CIDER_SIGMA = 1.2, 6.0
+_TRIED = 50
+"""How many texts are tried as a constant for ROUGE-L. Trying all would take quadratic time."""
 
 
 def words_of(text: str) -> Words:
@@ -83,14 +85,28 @@ class Cider:
         return self._norms[text.words]
 
 
-def most_typical(references: Sequence[Phrases]) -> int:
-    """Return which reference has the highest corpus BLEU-4 as the prediction for all the others."""
+def best_for_rouge(references: Sequence[Phrases], ranked: Sequence[int]) -> tuple[int, float]:
+    """Return which of the most typical texts has the best ROUGE-L against the others, and its mean on all."""
+    counts = Counter(own.words for own in references)
+    first: dict[Words, int] = {}
+    for at in ranked:
+        first.setdefault(references[at].words, at)
+    totals = {
+        at: sum(count * rouge_l(true, words) for true, count in counts.items())
+        for words, at in list(first.items())[:_TRIED]
+    }
+    best = max(totals, key=totals.__getitem__)
+    return best, totals[best] / len(references)
+
+
+def by_typicality(references: Sequence[Phrases]) -> list[int]:
+    """Order the references by their corpus BLEU-4 as the prediction for all the others, best first."""
 
     def occurrences(counts: Counter[Words]) -> Iterable[tuple[Words, int]]:
         return ((gram, nth) for gram, count in counts.items() for nth in range(count))
 
     if not (others := len(references) - 1):
-        return 0
+        return [0]
     precisions = []
     for order in range(len(ORDERS)):
         texts = [own.counts[order] for own in references]
@@ -98,4 +114,5 @@ def most_typical(references: Sequence[Phrases]) -> int:
         matched = [sum(having[found] - 1 for found in occurrences(own)) for own in texts]
         precisions.append(np.array(matched) / [max(1, own.total()) * others for own in texts])
     lengths = np.array([len(own.words) for own in references])
-    return int(np.argmax(bleu(lengths * others / (lengths.sum() - lengths), *precisions)))
+    scores = bleu(lengths * others / (lengths.sum() - lengths), *precisions)
+    return [int(at) for at in np.argsort(-scores, kind="stable")]
