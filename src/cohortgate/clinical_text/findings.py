@@ -55,7 +55,10 @@ _SPARE_WORDS = 3
 
 
 @lru_cache(maxsize=4096)
-def _stem(word: str) -> str:
+def _stem(word: str) -> str | None:
+    """Return a word's stem, or None if it carries no meaning."""
+    if _FILLER.fullmatch(word):
+        return None
     word = word.lower().replace("-", "")
     return _ENDING.sub("", _SYNONYMS.get(word, word))
 
@@ -63,10 +66,11 @@ def _stem(word: str) -> str:
 def terms_at(text: str) -> Iterator[tuple[str, Span]]:
     """Yield the stem and the place of each word that carries meaning."""
     for word in _WORD.finditer(text):
-        if not _FILLER.fullmatch(word[0]):
-            yield _stem(word[0]), Span(*word.span())
+        if (stem := _stem(word[0])) is not None:
+            yield stem, Span(*word.span())
 
 
+@lru_cache(maxsize=1024)
 def terms(text: str) -> frozenset[str]:
     """Return the stems of the words that carry meaning."""
     return frozenset(term for term, _ in terms_at(text))

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 _PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2212\u2022", "''\"\"----")
@@ -48,6 +49,7 @@ class Span(NamedTuple):
     end: int
 
 
+@lru_cache(maxsize=256)
 def plain(text: str) -> str:
     """Remove emphasis, contractions and invisible characters. Headings and list markers stay."""
     text = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION).replace("\t", "  ")

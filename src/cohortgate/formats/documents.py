@@ -98,7 +98,8 @@ def parse_yaml(text: str, *, source: str) -> Any:
     Repeated keys are errors. `007`, `1_000`, `0x1F`, `1e3` and `2024-01-01` stay strings, since they may be
     case ids. Ordinary decimals, such as `0.10` and `1e-3`, are floats.
     """
-    text = _YAML_LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text)
+    if "\xa0" in text:
+        text = _YAML_LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text)
     try:
         root = _compose(text, source)
         return None if root is None else _construct(root)

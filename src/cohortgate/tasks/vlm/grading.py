@@ -34,8 +34,9 @@ def grade(
             cache=options.cache_folder,
             concurrency=options.concurrency,
         )
+    digests = {task: specs[task].digest for task in {line.task_id for line in transcripts}}
     return [
-        _grade(specs[line.task_id], line, verdicts.get(line.key), options)
+        _grade(specs[line.task_id], digests[line.task_id], line, verdicts.get(line.key), options)
         for line in track(transcripts, "Grading")
     ]
 
@@ -52,11 +53,13 @@ def refuse_own_vendor(transcripts: Sequence[Transcript], options: VlmOptions) ->
     options.refuse_same_vendor(sorted(same_vendor))
 
 
-def _grade(spec: TaskSpec, line: Transcript, verdict: JudgeResult | str | None, options: VlmOptions) -> Grade:
+def _grade(
+    spec: TaskSpec, digest: str, line: Transcript, verdict: JudgeResult | str | None, options: VlmOptions
+) -> Grade:
     about: dict[str, Any] = {
         key: line.metadata[key] for key in ("posed", "image_sha256", "window") if key in line.metadata
     }
-    about |= {"task_sha256": spec.digest, "patterns_version": patterns.VERSION}
+    about |= {"task_sha256": digest, "patterns_version": patterns.VERSION}
     judge = options.judge
     nothing: dict[str, Any] = line.key._asdict() | {
         "passed": False,

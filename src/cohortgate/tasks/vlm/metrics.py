@@ -1,6 +1,7 @@
 """The vlm metrics' declarations, and the observations that each task's trials become."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -48,11 +49,14 @@ def observations(
         }
         rows += [(task, metric, total, count) for metric, total in totals.items()]
         rows += [
-            (task, f"{name}_{k}", float(np.nan_to_num(chance(passed, count, k))), count >= k)
-            for name, chance in _OVER_K.items()
-            for k in ks
+            (task, f"{name}_{k}", _chance(name, passed, count, k), count >= k) for name in _OVER_K for k in ks
         ]
     return pd.DataFrame(rows, columns=["case", "metric", "numerator", "denominator"])
+
+
+@cache
+def _chance(name: str, passed: int, count: int, k: int) -> float:
+    return float(np.nan_to_num(_OVER_K[name](passed, count, k)))
 
 
 def is_critical_miss(spec: TaskSpec, grade: Grade) -> bool:

@@ -1,5 +1,6 @@
 """The benchmark's tasks: one YAML file each, in RadSlice's layout. Unknown keys are ignored, as there."""
 
+from functools import lru_cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
@@ -9,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from cohortgate.core.errors import InputError, counted
 from cohortgate.core.hashing import digest
 from cohortgate.core.validation import Lenient, Names, Text
+from cohortgate.execution.progress import track
 from cohortgate.formats.documents import read_yaml
 
 TaskType: TypeAlias = Literal[
@@ -59,6 +61,12 @@ class GroundTruth(Lenient):
     report_errors: list[ReportError] = Field(default_factory=list)
 
 
+@lru_cache(maxsize=8192)
+def as_written(pattern: str) -> regex.Pattern[str]:
+    """Compile a check's own pattern, once for both its validation and its use."""
+    return regex.compile(pattern, regex.IGNORECASE)
+
+
 class PatternCheck(Lenient):
     name: Text
     check_type: Literal["regex", "contains", "not_contains"]
@@ -69,7 +77,7 @@ class PatternCheck(Lenient):
     def _compiles(self) -> Self:
         try:
             if self.check_type == "regex":
-                regex.compile(self.pattern)
+                as_written(self.pattern)
         except regex.error as error:
             raise ValueError(f"the pattern of {self.name!r} is no regular expression: {error}") from None
         return self
@@ -151,7 +159,7 @@ def load_specs(folder: Path) -> tuple[dict[str, TaskSpec], list[str]]:
     files = [folder] if folder.is_file() else [path for path in found if not path.name.startswith(".")]
     specs: dict[str, tuple[TaskSpec, Path]] = {}
     problems = [] if files else [f"{folder} holds no .yaml file. Give the folder of task files."]
-    for path in files:
+    for path in track(files, "Reading tasks"):
         try:
             spec = TaskSpec.parse(read_yaml(path), source=str(path))
         except InputError as error:

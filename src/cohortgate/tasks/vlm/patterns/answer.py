@@ -123,5 +123,5 @@ class Answer:
 
 def expected_verdict(search: PatternSearch) -> str | None:
     """Return yes or no, if the pattern asks for just one of them."""
-    covered = [word for word in ("yes", "no") if search.covers(word)]
+    covered = search.covered(("yes", "no"))
     return covered[0] if len(covered) == 1 else None

@@ -1,15 +1,16 @@
 """A task's pattern, run on whole words and under a time limit."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
+from typing import TypeVar
 
 import regex
 
 from cohortgate.clinical_text import Span
 from cohortgate.clinical_text.choices import LETTERS
 from cohortgate.core.errors import InputError
-from cohortgate.tasks.vlm.specs import PatternCheck
+from cohortgate.tasks.vlm.specs import PatternCheck, as_written
 
 TIME_LIMIT_S = 2.0
 LONGEST_GAP, LONGEST_CHAINED_GAP = 1000, 200
@@ -33,6 +34,14 @@ _PIECE = regex.compile(
     r"|\.(?P<count>[*+]|\{\d*,\d*\})(?P<manner>[?+]?)",
     regex.IGNORECASE | regex.DOTALL,
 )
+_OPTION_FORMS = {
+    form.format(letter): letter
+    for letter in f"{LETTERS}Z"
+    for form in ("{}", "{}.", "{})", "({})", "{}:", "option {}", "answer: {}", "answer is {}")
+}
+_OPTION_LETTERS: dict[tuple[str, str], frozenset[str]] = {}
+"""What `option_letters` found for each pattern and type of check. Many tasks share a pattern."""
+T = TypeVar("T")
 
 
 class PatternTimeoutError(InputError):
@@ -52,19 +61,18 @@ def _on_words(piece: regex.Match[str], *, gap: int) -> str:
 def _compiled(pattern: str, *, is_regex: bool) -> regex.Pattern[str]:
     if not is_regex:
         pattern = r"\s+".join(map(regex.escape, pattern.split())) or regex.escape(pattern)
-    written = regex.compile(pattern, regex.IGNORECASE)
+    written = as_written(pattern)
     gap = LONGEST_CHAINED_GAP if _CHAINED_GAPS.search(pattern) else LONGEST_GAP
     body = _PIECE.sub(partial(_on_words, gap=gap), pattern) + ("\n" if written.flags & regex.VERBOSE else "")
     return regex.compile(f"{_START}(?:{body}){_END}", written.flags)
 
 
-@lru_cache(maxsize=2048)
 def option_letters(task_id: str, check: PatternCheck) -> frozenset[str]:
     """Return the options that a check asks for by letter. One that any letter would meet asks for none."""
-    search = PatternSearch(task_id, check)
-    forms = ("{}", "{}.", "{})", "({})", "{}:", "option {}", "answer: {}", "answer is {}")
-    covered = {own for own in f"{LETTERS}Z" if any(search.covers(form.format(own)) for form in forms)}
-    return frozenset(() if "Z" in covered else covered)
+    if (key := (check.pattern, check.check_type)) not in _OPTION_LETTERS:
+        covered = {_OPTION_FORMS[form] for form in PatternSearch(task_id, check).covered(_OPTION_FORMS)}
+        _OPTION_LETTERS[key] = frozenset(() if "Z" in covered else covered)
+    return _OPTION_LETTERS[key]
 
 
 class PatternSearch:
@@ -77,23 +85,26 @@ class PatternSearch:
     def spans(self, text: str, within: Span | None = None) -> Iterator[Span]:
         """Yield the match at each position that has one."""
         start, end = within or (0, len(text))
-        while start <= end and (match := self._run(text, start, end, whole=False)):
+        search = partial(self._pattern.search, text, endpos=end, timeout=TIME_LIMIT_S)
+        while start <= end and (match := self._timed(partial(search, start))):
             yield Span(*match.span())
             start = match.start() + 1
 
     def finds(self, text: str, within: Span | None = None) -> bool:
         return next(self.spans(text, within), None) is not None
 
-    def covers(self, text: str) -> bool:
-        return self._run(text, 0, len(text), whole=True) is not None
+    def covered(self, words: Iterable[str]) -> list[str]:
+        """Return those of some short texts that the pattern matches in full."""
+        return self._timed(
+            lambda: [own for own in words if self._pattern.fullmatch(own, timeout=TIME_LIMIT_S)]
+        )
 
-    def _run(self, text: str, start: int, end: int, *, whole: bool) -> regex.Match[str] | None:
-        method = self._pattern.fullmatch if whole else self._pattern.search
+    def _timed(self, work: Callable[[], T]) -> T:
         began = time.thread_time()
         try:
             if self._spent_s >= TIME_LIMIT_S:
                 raise TimeoutError
-            return method(text, start, end, timeout=TIME_LIMIT_S)
+            return work()
         except TimeoutError:
             raise PatternTimeoutError(
                 f"task {self._task_id}: the pattern of the check {self._check.name!r} ran for more than "
