@@ -1,4 +1,4 @@
-"""Time the boxes task in one warm process, from the files. AP's peer is faster-coco-eval."""
+"""Time the boxes task in one warm process, from the files. benchmarks.boxes.peer times AP."""
 
 import argparse
 import tempfile
@@ -9,14 +9,11 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-import pandas as pd
 
 import cohortgate
 from benchmarks.boxes.scenes import write_scene
 from cohortgate.core.cohort import Cohort
-from cohortgate.stats.estimators.ap import precisions
-from cohortgate.stats.scored_rows import ScoredRows, Weighting
-from cohortgate.tasks.boxes import metrics, rows, sources
+from cohortgate.tasks.boxes import sources
 from cohortgate.tasks.boxes.alignment import align
 from cohortgate.tasks.boxes.operating_point import GridSearch
 from cohortgate.tasks.boxes.options import BoxOptions
@@ -52,39 +49,6 @@ def grid(folder: Path) -> None:
     GridSearch.over(read(folder, folder / "detections.jsonl").scene("none"))
 
 
-def our_ap(folder: Path) -> list[float]:
-    """This also measures coverage and matches for FROC, which scoring does in the same step."""
-    study = read(folder / "reference.json", folder / "results.json")
-    found = rows.rankings(
-        study, pd.DataFrame(), {"none": metrics.measure_boxes(study, "none", OPTIONS)}, "none"
-    )
-    cases = pd.DataFrame({"case": study.images.index, "patient": study.images.index})
-    curves, once = ScoredRows(found, cases).curves(), Weighting.of(np.ones((1, len(cases))))
-    declared = metrics.declarations(study)
-    return [
-        precisions(curves, declared[name].ranking.columns, once).mean() for name in ("ap", "ap50", "ap75")
-    ]
-
-
-def peer_ap(folder: Path) -> list[float]:
-    """Held to the one range of areas and the one limit on detections that these three figures need."""
-    from faster_coco_eval import COCO, COCOeval_faster
-
-    truth = COCO(str(folder / "reference.json"))
-    evaluation = COCOeval_faster(
-        truth, truth.loadRes(str(folder / "results.json")), "bbox", print_function=lambda *_: None
-    )
-    evaluation.params.areaRng, evaluation.params.areaRngLbl, evaluation.params.maxDets = (
-        [[0, 1e10]],
-        ["all"],
-        [100],
-    )
-    evaluation.evaluate()
-    evaluation.accumulate()
-    precision = evaluation.eval["precision"]
-    return [float(part[part > -1].mean()) for part in (precision, precision[0], precision[5])]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
@@ -110,15 +74,6 @@ def main() -> None:
         for title, largest in (("small", 40), ("heavily overlapping", 600)):
             (crowded,) = timed(partial(score, scene(1, 1000, 1000, largest=largest), threshold=0))
             print(f"| One image, 1,000 {title} objects and detections | {crowded:.3f} | | |", flush=True)
-
-        print(
-            "\n| AP on 5,000 images | cohortgate CPU s | faster-coco-eval CPU s | Ratio |\n|---|--:|--:|--:|"
-        )
-        for classes in (1, 80):
-            folder = scene(5000, 7, 20, classes=classes)
-            np.testing.assert_allclose(our_ap(folder), peer_ap(folder), atol=1e-9)
-            ours, theirs = timed(partial(our_ap, folder), partial(peer_ap, folder))
-            print(f"| Classes: {classes} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
+import pandas as pd
+
 from cohortgate.core.errors import InputError, listing, suggestion
 from cohortgate.tasks.boxes.options import BoxOptions
 from cohortgate.tasks.boxes.sources.labels import read_labels
@@ -19,7 +21,7 @@ def in_classes(
     if options.classes or not options.merge_classes:
         reference = _spelled_alike(reference)
     objects, boxes, notes = reference.objects, detections.boxes, detections.notes
-    declared = {*objects.get("class", ()), *reference.labels.values()}
+    declared = {*_classes_in(objects), *reference.labels.values()}
     chosen = [_as_declared(name, declared) for name in options.classes or ()]
     if "class" in boxes and (chosen or not options.merge_classes):
         own = _class_names(reference, detections, declared, options)
@@ -28,16 +30,16 @@ def in_classes(
         corrections = (*detections.corrections, *([_ONE_SPELLING] if names != own else []))
         detections = replace(detections, written=names, corrections=corrections)
     for name in chosen:
-        if name not in (known := declared or set(boxes.get("class", ()))):
+        if name not in (known := declared or _classes_in(boxes)):
             raise InputError(
                 f"classes names {name!r}, which {reference.name} lacks. {suggestion(name, known)}"
             )
-    if declared and not options.merge_classes and (foreign := sorted(set(boxes.get("class", ())) - declared)):
+    if declared and not options.merge_classes and (foreign := sorted(_classes_in(boxes) - declared)):
         notes += (f"Only the prediction has these classes, which find nothing: {listing(foreign)}.",)
     if chosen:
         objects, boxes = (t[t["class"].isin(chosen)] if "class" in t else t for t in (objects, boxes))
 
-    expected, predicted = set(objects.get("class", ())), set(boxes.get("class", ()))
+    expected, predicted = _classes_in(objects), _classes_in(boxes)
     if options.merge_classes or not declared:
         if len(predicted) > 1 and not options.merge_classes:
             notes += (f"The reference has no classes, so {listing(sorted(predicted))} count as one.",)
@@ -51,6 +53,10 @@ def in_classes(
         boxes = boxes.assign(**{"class": min(expected, default=ONE_CLASS)})
     objects = objects if "class" in objects else objects.assign(**{"class": ONE_CLASS})
     return replace(reference, objects=objects), replace(detections, boxes=boxes, notes=notes)
+
+
+def _classes_in(table: pd.DataFrame) -> set[str]:
+    return set(table["class"].tolist()) if "class" in table else set()
 
 
 def _folded(name: str) -> str:

@@ -1,6 +1,7 @@
 """A cohort's objects and detections, in the one order that breaks every tie."""
 
 import hashlib
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from cohortgate.tasks.boxes.kernel import Scene
 from cohortgate.tasks.boxes.sources.records import BOX, CENTRE, SIZE, Detections, Reference, texts
 from cohortgate.tasks.boxes.transforms import Transform
 
+_PLAIN_NUMBERS = re.compile(r"(?:(?:0|[1-9][0-9]{0,17}),)++")
 _CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float64)
 
 
@@ -49,11 +51,11 @@ class BoxStudy:
             *_id_order(objects),
             *(objects[c] for c in [*shape, "label", "kind"]),
         ]
-        objects = objects.take(np.lexsort(keys[::-1])).reset_index(drop=True)
+        objects = objects.take(_sorted_by(keys)).reset_index(drop=True)
         if "object" not in objects:
             objects["object"] = texts(objects.groupby("image").cumcount().astype(str).tolist())
         keys = [boxes["image"], -boxes["score"], *(boxes[c] for c in [*_shape(boxes), "label"])]
-        boxes = boxes.take(np.lexsort(keys[::-1])).reset_index(drop=True)
+        boxes = boxes.take(_sorted_by(keys)).reset_index(drop=True)
         return cls(images, objects, boxes, classes, not reference.relative)
 
     def boxes_under(self, transform: str) -> pd.DataFrame:
@@ -114,12 +116,23 @@ class BoxStudy:
             marks = b"".join(hashlib.sha256(f"{column}={level}".encode()).digest()[:8] for level in levels)
             parts.append(np.frombuffer(marks, "<u4").reshape(-1, 2)[codes])
         rows = np.hstack(parts)
-        rows = np.ascontiguousarray(rows[np.lexsort([*rows.T[::-1], table["image"].to_numpy()])])
+        rows = np.ascontiguousarray(rows[_sorted_by([table["image"], *rows.T])])
         starts = self.starts(table).tolist()
         return {
             case: hashlib.sha256(prefix.encode() + rows[start:end].tobytes()).hexdigest()
             for case, prefix, start, end in zip(self.images.index, prefixes, starts, starts[1:], strict=False)
         }
+
+
+def _sorted_by(keys: Sequence[Any]) -> Indices:
+    """Return the stable order of rows by several keys. Those after the second sort only the rows that tie."""
+    columns = [np.asarray(key) for key in keys]
+    order = np.lexsort(columns[1::-1])
+    first, second = (column[order] for column in columns[:2])
+    ties = (first[:-1] == first[1:]) & ~(second[:-1] < second[1:])
+    places = np.flatnonzero(np.append(ties, False) | np.append(False, ties))
+    order[places] = order[places][np.lexsort([column[order[places]] for column in columns[::-1]])]
+    return order
 
 
 def _shape(table: pd.DataFrame) -> list[str]:
@@ -138,6 +151,8 @@ def _id_order(objects: pd.DataFrame) -> list[Indices]:
     if "object" not in objects:
         return []
     codes, ids = pd.factorize(objects["object"])
+    if _PLAIN_NUMBERS.fullmatch(joined := ",".join([*ids.tolist(), ""])) and joined.count(",") == len(ids):
+        return [np.array(list(map(int, ids.tolist())), np.int64)[codes]]
     ranks = {name: rank for rank, name in enumerate(sorted(ids.tolist(), key=_by_number))}
     return [np.array([ranks[name] for name in ids.tolist()], np.intp)[codes]]
 

@@ -9,6 +9,7 @@ from cohortgate.core.observations import subgroup_column
 from cohortgate.core.ordering import natural
 from cohortgate.core.task import Measurement, Request, Task
 from cohortgate.core.views import ShowCase, ViewRequest
+from cohortgate.execution.progress import track
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.tasks.boxes import figures, kernel, metrics, rows, sources
 from cohortgate.tasks.boxes.alignment import align, with_listed_images
@@ -45,7 +46,7 @@ def measure(request: Request[BoxOptions]) -> Measurement:
 
     study = BoxStudy.of(reference, detections, cohort, transforms)
     measure_one = metrics.measure_centres if reference.has_centres else metrics.measure_boxes
-    matches = {transform: measure_one(study, transform, options) for transform in transforms}
+    matches = {own: measure_one(study, own, options) for own in track(transforms, "Matching boxes")}
     subgroups, subgroup_notes = object_subgroups(study)
     declarations, rankings = metrics.declarations(study), rows.rankings(study, subgroups, matches, main)
     files, tables = (

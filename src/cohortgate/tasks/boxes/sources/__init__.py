@@ -89,6 +89,8 @@ def _from_json(path: Path, reference: Reference, options: BoxOptions) -> Detecti
         if not (isinstance(first[1], dict) and "image_id" in first[1]):
             return jsonl.read_detections(path, chain([first], records), reference, options)
         document = [record for _, record in chain([first], records)]
+    elif plain := coco.read_plain_results(path, options):
+        return _only_system(plain, options)
     else:
         document = read_json(path, allow_nan=True)
         opening = document[0] if isinstance(document, list) and document else None

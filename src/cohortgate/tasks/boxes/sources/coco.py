@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.ids import unique_ids
 from cohortgate.formats.documents import read_json
+from cohortgate.formats.json_columns import read_json_columns
 from cohortgate.formats.tables import column_key, read_table
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.boxes.kernel import SCORED
@@ -88,7 +89,7 @@ def _images(document: Any, path: Path, options: BoxOptions, listed: Collection[s
     )
     ids, files = [str(image["id"]) for image in images], _file_names(images)
     namings, known = [ids], set(files if listed is None else listed)
-    for names in (files, [before_roboflow(name) for name in files]):
+    for names in (files, [before_roboflow(name) for name in files]) if known else ():
         namings += [names, [PurePosixPath(name).stem for name in names]]
     cases = unique_ids(max(namings, key=lambda names: len(set(names) & known)), options, source=str(path))
     sizes = [
@@ -112,6 +113,43 @@ def _images(document: Any, path: Path, options: BoxOptions, listed: Collection[s
         files=dict(zip(cases, files, strict=False)),
         patients=patients_in_records(images, cases),
     )
+
+
+def read_plain_results(path: Path, options: BoxOptions) -> Detections | None:
+    """Read results that have COCO's four keys and no more, as `read_results` would. Else return None."""
+    found = read_json_columns(
+        path, integers=("image_id", "category_id"), floats=("score",), lists={"bbox": 4}
+    )
+    if found is None:
+        return None
+    (cases, seen), (classes, _) = _spelled(found["image_id"]), _spelled(found["category_id"])
+    columns = {
+        "case": cases,
+        "transform": texts([NONE] * len(cases)),
+        "score": found["score"],
+        "class": classes,
+    }
+    layout = options.prediction_format or "xywh"
+    boxes, notes = box_table(
+        found["bbox"], layout, columns, lambda row: f"{path}, annotation {row + 1}", options
+    )
+    return Detections(
+        str(path),
+        boxes,
+        {NONE: seen},
+        relative=layout == "yolo",
+        naming="id",
+        numbering="coco",
+        notes=notes,
+        layout=layout,
+    )
+
+
+def _spelled(ids: NDArray[np.int64]) -> tuple["pd.Series[Any]", list[str]]:
+    """Return whole numbers as text, and the distinct ones in the order in which they come."""
+    codes, values = pd.factorize(ids)
+    names = list(map(str, values.tolist()))
+    return texts(np.array(names, object)[codes]), names
 
 
 def read_results(path: Path, document: Any, reference: Reference, options: BoxOptions) -> Detections:
@@ -288,7 +326,11 @@ def _classes(entries: _Entries, labels: dict[str, str], where: Where) -> dict[st
 
 
 def _looked_up(entries: _Entries, key: str, known: dict[str, str] | None, where: Where) -> "pd.Series[Any]":
-    codes, values = pd.factorize(np.array([str(entry.get(key)) for entry in entries], object))
+    written = [entry.get(key) for entry in entries]
+    # As keys, 1, 1.0 and true are equal, so only a column of whole numbers can be spelled once for each.
+    is_whole = set(map(type, written)) == {int}
+    codes, distinct = pd.factorize(np.array(written if is_whole else list(map(str, written)), object))
+    values = list(map(str, distinct))
     # Arrays of floats that were written out make the id 1 into 1.0.
     ids = [value[:-2] if value.endswith(".0") and value not in (known or ()) else value for value in values]
     for code, value in enumerate(ids):
