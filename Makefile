@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# uv is quicker, but ignores pip's settings. So pip stays where those name other packages, such as a CPU torch.
+UV ?= $(shell $(PYTHON) -m pip config list 2>/dev/null | grep -Eq 'index|find-links' || command -v uv)
 INSTALLED := .venv/.installed
 PYTEST := .venv/bin/pytest --dist loadfile --no-loadscope-reorder
 
@@ -44,5 +46,6 @@ lock:
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --disable-pip-version-check --constraint constraints.txt --editable '.[demo,dev]'
+	$(if $(UV),"$(UV)" pip install --python .venv,.venv/bin/pip install --disable-pip-version-check) \
+		--constraint constraints.txt --editable '.[demo,dev]'
 	@touch $@
