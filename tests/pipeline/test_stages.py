@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.projects import rod
+from tests.projects import RUN, rod
 from tests.volumes import write_label_map
 
 pytestmark = pytest.mark.slow
@@ -79,6 +79,23 @@ def test_publish_logs_only_what_the_store_lacks(project, repro):
     project.mlflow.delete_run(project.logged()[0].info.run_id)
     assert "logged to MLflow" in repro().out
     assert len(project.logged()) == 1
+
+
+def test_publish_asks_the_store_only_after_a_change(project, cli, repro):
+    def asks():
+        return "Every result is already in MLflow" not in cli("stage", "publish").out
+
+    repro()
+    assert not asks()
+    project.write("conf/rules/ours.yaml", {"require": [{"metric": "dice/fg", "margin": 0.5}]})
+    assert "logged to MLflow" in repro().out
+    project.write("params.yaml", {"runs": {"ours": RUN}, "log_baselines": True})
+    assert (asks(), asks(), len(project.logged())) == (True, False, 3)
+    (project.root / "outputs/.unsent/kept").mkdir(parents=True)
+    assert asks()
+    (project.root / "outputs/.unsent/kept").rmdir()
+    (project.root / "mlflow.db").unlink()
+    assert "logged to MLflow" in project.warm_shell("cohortgate stage publish")
 
 
 def test_report_prints_the_last_results(project, cli, repro):

@@ -47,7 +47,7 @@ def test_a_seed_is_trained_scored_logged_and_usable_as_a_model(project, cli, rep
     before = {path.name: path.read_bytes() for path in folder.iterdir()}
     succeed(cli, "stage train 0")
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
-    assert "seed0: already in MLflow" in succeed(cli, "stage publish")
+    assert "Every result is already in MLflow" in succeed(cli, "stage publish")
 
     shutil.copy(folder / "model.yaml", "conf/model/trained.yaml")
     succeed(cli, "run ours dataset=phantoms model=trained baseline=none rules=none")

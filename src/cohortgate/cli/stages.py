@@ -107,6 +107,6 @@ app.command("compare", help="Record a run's verdict. A failing one is a result, 
 @app.command()
 def publish() -> None:
     """Log to MLflow the results that it does not have yet."""
-    from cohortgate.pipeline.tracking.delivery import publish_reproduced
+    from cohortgate.pipeline.tracking.receipt import publish_unless_done
 
-    publish_reproduced()
+    publish_unless_done()

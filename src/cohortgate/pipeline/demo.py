@@ -5,12 +5,13 @@ import re
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.printable import complain
+from cohortgate.formats.storage.atomic import replace_folder
 from cohortgate.pipeline.runs.project import DEMO_LOG, METRICS, OUTPUTS
 from cohortgate.pipeline.runs.steps import RunFolder, reproduced_runs
 from cohortgate.pipeline.stages.check import standing_of
@@ -19,6 +20,7 @@ from cohortgate.report.html import REPORT_FILE
 from cohortgate.report.terminal import print_judgement, print_standings, say
 
 _RANKING = OUTPUTS / "ranking"
+_OWN_RECORD = OUTPUTS / ".demo-record"
 _STAGE = re.compile(r"(?:Running stage|Stage) '(.+?)'")
 
 
@@ -51,13 +53,29 @@ def _record_kept() -> Iterator[None]:
     """Put dvc.lock and metrics/ back afterwards: they describe the machine that recorded them.
 
     Trained weights, the times in traces and compressed files have other bytes elsewhere, and DVC hashes them.
+    Meanwhile DVC gets the record of the last demo here, so that it finds that work done.
     """
-    record = {path: path.read_bytes() for path in [Path("dvc.lock"), *METRICS.rglob("*")] if path.is_file()}
+    record = _read_record(Path())
     try:
+        _write_record(
+            Path(), {path: own for path, own in _read_record(_OWN_RECORD).items() if path in record}
+        )
         yield
+        with replace_folder(_OWN_RECORD) as draft:
+            _write_record(draft, _read_record(Path()))
     finally:
-        for path, content in record.items():
-            path.write_bytes(content)
+        _write_record(Path(), record)
+
+
+def _read_record(root: Path) -> dict[Path, bytes]:
+    paths = [root / "dvc.lock", *(root / METRICS).rglob("*")]
+    return {path.relative_to(root): path.read_bytes() for path in paths if path.is_file()}
+
+
+def _write_record(root: Path, record: Mapping[Path, bytes]) -> None:
+    for path, content in record.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(content)
 
 
 def _reproduce() -> None:

@@ -22,6 +22,9 @@ STAGE_RUNS = Path("data/runs")
 """What `dvc repro` writes."""
 OUTPUTS = Path("outputs")
 """What `cohortgate run` writes, so that a sweep never touches what DVC tracks."""
+UNSENT = OUTPUTS / ".unsent"
+"""The results that MLflow has yet to receive."""
+TRAINING = Path("data/training")
 DEMO_LOG = OUTPUTS / "demo.log"
 
 RUN_ID = re.compile(r"[0-9a-f]{32}")

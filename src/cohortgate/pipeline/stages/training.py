@@ -13,13 +13,12 @@ from cohortgate.formats.documents import read_json, read_yaml
 from cohortgate.formats.storage.atomic import json_text, replace_folder, write_file
 from cohortgate.formats.tables import csv_bytes
 from cohortgate.pipeline.runs.content import content_digest
-from cohortgate.pipeline.runs.project import METRICS, PARAMS
+from cohortgate.pipeline.runs.project import METRICS, PARAMS, TRAINING
 from cohortgate.results.result import read_summary
 from cohortgate.training.corpus import TrainingCorpus
 from cohortgate.training.recipe import Recipe
 from cohortgate.training.run_files import EPOCHS_FILE, SUMMARY_FILE
 
-TRAINING = Path("data/training")
 SPLITS = Path("data/splits")
 _COHORT, _INPUTS = "cohort.csv", "inputs.json"
 

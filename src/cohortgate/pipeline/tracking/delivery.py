@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cohortgate.core.errors import InputError, counted
 from cohortgate.core.printable import complain
 from cohortgate.pipeline.baselines.promoted import candidates_judged
-from cohortgate.pipeline.runs.project import logs_baselines
+from cohortgate.pipeline.runs.project import UNSENT, logs_baselines
 from cohortgate.pipeline.runs.provenance import Provenance
 from cohortgate.pipeline.runs.steps import RunFolder, reproduced_runs
 from cohortgate.pipeline.stages.training import has_training, read_recipe, seed_folders
@@ -53,8 +53,11 @@ def publish_runs(
     return None
 
 
-def publish_reproduced() -> None:
-    """Log the stages' results that the store lacks: DVC may restore one from its cache and run no code."""
+def publish_reproduced() -> bool:
+    """Log the stages' results that the store lacks: DVC may restore one from its cache and run no code.
+
+    Return whether the store now has them all.
+    """
     unsent = {_key(own.record, own.folders[0]): own for own in _reproduced()}
     with _kept_on_failure(unsent), open_store(to_write=True) as store:
         _send_outbox(store)
@@ -67,6 +70,7 @@ def publish_reproduced() -> None:
             state = "logged to" if sent.is_new else "already in"
             judged = f" {judged_line(_judged(store, run))}" if run.judgement else ""
             say(f"{own.record.title}: {state} MLflow as run {sent.run_id}.{judged}")
+    return not unsent
 
 
 @contextmanager
@@ -78,7 +82,7 @@ def _kept_on_failure(unsent: dict[str, Submission]) -> Iterator[None]:
         yield
     except ServerDownError as error:
         _warn(
-            f"{error} What MLflow lacks is kept in {outbox.UNSENT}, "
+            f"{error} What MLflow lacks is kept in {UNSENT}, "
             "and the next `dvc repro`, `cohortgate run` or `cohortgate stage publish` sends it."
         )
     finally:

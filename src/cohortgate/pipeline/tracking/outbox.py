@@ -17,12 +17,11 @@ from pydantic import Field
 from cohortgate.core.errors import InputError
 from cohortgate.core.scorecard import Record
 from cohortgate.formats.storage.atomic import json_text, replace_folder, write_file
-from cohortgate.pipeline.runs.project import OUTPUTS
+from cohortgate.pipeline.runs.project import UNSENT
 from cohortgate.pipeline.runs.provenance import Provenance
 from cohortgate.pipeline.tracking.address import is_own_store, project_root
 from cohortgate.results.stored import read_stored
 
-UNSENT = OUTPUTS / ".unsent"
 _RECORD = "submission.json"
 
 
