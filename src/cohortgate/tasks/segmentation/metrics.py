@@ -7,7 +7,7 @@ import pandas as pd
 
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import subgroup_column
-from cohortgate.tasks.segmentation.morphology import Lesions
+from cohortgate.tasks.segmentation.lesions import Lesions
 from cohortgate.tasks.segmentation.options import SegmentationOptions
 from cohortgate.tasks.segmentation.pair import PairScore
 

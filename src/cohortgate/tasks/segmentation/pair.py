@@ -18,7 +18,8 @@ from cohortgate.formats.volumes.voxel_values import Cut
 from cohortgate.tasks.segmentation.alignment import Aligned, CaseSide, align
 from cohortgate.tasks.segmentation.case import CaseFiles, HashingFinder
 from cohortgate.tasks.segmentation.kernel import ClassScore, score_classes
-from cohortgate.tasks.segmentation.morphology import Lesions, match_lesions, padded
+from cohortgate.tasks.segmentation.lesions import Lesions, match_lesions
+from cohortgate.tasks.segmentation.morphology import padded
 from cohortgate.tasks.segmentation.namesakes import Namesakes
 from cohortgate.tasks.segmentation.naming import selection_of
 from cohortgate.tasks.segmentation.options import SegmentationOptions
@@ -125,7 +126,7 @@ class Scorer:
                 *aligned.notes,
                 *_extent_notes(reference, prediction, classes),
             ),
-            lesions={label: self._lesions(aligned, label) for label in classes} if has_lesions else {},
+            lesions=self._lesions(aligned) if has_lesions else {},
             corrections=(*reference.segments.corrections, *prediction.segments.corrections),
             swatches=(reference.segments.swatches, prediction.segments.swatches),
             has_spacing=self.has_spacing(reference),
@@ -218,12 +219,14 @@ class Scorer:
         ]
         return Aligned(expected, predicted, aligned.notes)
 
-    def _lesions(self, aligned: Aligned, label: int) -> Lesions:
-        expected, predicted = (
-            union_of(side, self.regions.get(label, [label]))
-            for side in (aligned.reference, aligned.prediction)
+    def _lesions(self, aligned: Aligned) -> dict[int, Lesions]:
+        return match_lesions(
+            aligned.reference,
+            aligned.prediction,
+            self.regions,
+            least_iou=self.options.lesion_iou,
+            connectivity=self.options.lesion_connectivity,
         )
-        return match_lesions(expected, predicted, self.options.lesion_iou, self.options.lesion_connectivity)
 
     def hash_of(self, side: CaseSide) -> str:
         """Hash one side. Structures count by name, since their labels may depend on the other cases."""
