@@ -19,7 +19,7 @@ SCHEMA_VERSION = 1
 class Record(BaseModel):
     """A frozen part of a stored document."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Estimate(Record):

@@ -57,7 +57,7 @@ Statistic = Annotated[str, AfterValidator(_statistic)]
 class Settings(BaseModel):
     """A frozen model that refuses unknown keys and suggests the nearest known one."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import linalg
 
 from cohortgate.core.crossing import factors, levels_in
 from cohortgate.core.metric import Metric
@@ -141,7 +140,9 @@ class Curves:
         """Balanced ways to weigh half of the groups up and half down (Fay's method), and last evenly."""
         groups = jackknife_groups(len(self.images))
         count = int(groups.max(initial=-1)) + 1
-        signs = linalg.hadamard(2 ** count.bit_length())[1 : count + 1]
+        from scipy.linalg import hadamard  # It is slow to import.
+
+        signs = hadamard(2 ** count.bit_length())[1 : count + 1]
         return Weighting(groups, 1 + _TILT * np.pad(signs, [(0, 0), (0, 1)]))
 
     @cached_property
