@@ -1,4 +1,4 @@
-"""Time whole `score` and `compare` commands on CSV files of probabilities, each in a process of its own."""
+"""Time whole `score` and `compare` commands on large CSV files, each in a process of its own."""
 
 import argparse
 import os
@@ -26,6 +26,9 @@ def write_scene(folder: Path, cases: int, findings: int) -> None:
         table.to_csv(folder / f"{name}.csv")
     axes = {"sex": rng.choice(["F", "M"], cases), "site": rng.choice(list("ABCDE"), cases)}
     pd.DataFrame(axes, index).to_csv(folder / "cohort.csv")
+    pd.DataFrame(axes | {"vendor": rng.choice(list("XYZ"), cases)}, index).to_csv(folder / "cases.csv")
+    scores = {"dice": rng.beta(8, 1, cases), "hd95": rng.lognormal(1, 1, cases), "found": labels[:, -1] * 1}
+    pd.DataFrame(scores, index).to_csv(folder / "scores.csv")
 
 
 def measure(title: str, command: str, folder: Path) -> None:
@@ -37,7 +40,7 @@ def measure(title: str, command: str, folder: Path) -> None:
     if os.waitstatus_to_exitcode(status) not in (0, 1):
         raise SystemExit(f"cohortgate {command} failed.")
     wall, processor = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    print(f"| {title} | {wall:.0f} | {processor:.0f} | {usage.ru_maxrss * 1024 / 1e9:.2f} |", flush=True)
+    print(f"| {title} | {wall:.1f} | {processor:.1f} | {usage.ru_maxrss * 1024 / 1e9:.2f} |", flush=True)
 
 
 def main() -> None:
@@ -54,6 +57,7 @@ def main() -> None:
         for name in ("baseline", "candidate"):
             measure(f"`score` the {name}, with 7 subgroups", f"{score(name)} --cohort cohort.csv", folder)
         measure("`compare` those two", "compare baseline candidate --out comparison", folder)
+        measure("`score table`, 3 metrics on 3 axes", "score table cases.csv scores.csv --out table", folder)
 
 
 if __name__ == "__main__":

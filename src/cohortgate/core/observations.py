@@ -102,35 +102,39 @@ def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
             f"The cohort table's columns {listing(clashes)} are subgroup axes that this task makes itself. "
             "Rename them."
         )
-    numbers = rows[_NUMBERS].to_numpy(np.float64) + 0.0
-    position = pd.Index(cases["case"]).get_indexer(pd.Index(rows["case"]))
-    if not np.isfinite(numbers).all() or (position < 0).any():
+    listed = pd.Categorical(rows["case"])
+    position = np.append(pd.Index(cases["case"]).get_indexer(listed.categories), -1)[listed.codes]
+    if (position < 0).any() or not all(
+        np.isfinite(rows[name].to_numpy(np.float64)).all() for name in _NUMBERS
+    ):
         raise ValueError("A task must give finite numbers, for cases of the cohort only.")
 
-    def of_case(column: str) -> "pd.Categorical[str]":
-        return pd.Categorical(cases[column]).take(position)
-
     items = rows["item"] if "item" in rows else pd.Series("", index=rows.index)
-    columns = {
-        "case": of_case("case"),
+    keys = {
+        "case": pd.Categorical(cases["case"]).take(position),
         "item": _sorted_levels(items),
         "metric": _sorted_levels(rows["metric"]),
     }
-    only = {SUBGROUP_ONLY: rows[SUBGROUP_ONLY].to_numpy(np.bool_)} if SUBGROUP_ONLY in rows else {}
-    described = np.where(only.get(SUBGROUP_ONLY, False), -1, position)
+    # The order comes first, so that no column is ever held twice.
+    order = pd.DataFrame(keys).sort_values(list(keys)).index.to_numpy()
+    position = position[order]
+    only = {SUBGROUP_ONLY: rows[SUBGROUP_ONLY].to_numpy(np.bool_)[order]} if SUBGROUP_ONLY in rows else {}
+    described = np.where(only[SUBGROUP_ONLY], -1, position) if only else position
     subgroups = {
         column: pd.Categorical(cases[column]).take(described, allow_fill=True)
         for column in map(subgroup_column, axes_of(cases))
     }
-    subgroups |= {column: _sorted_levels(rows[column]) for column in map(subgroup_column, axes_of(rows))}
-    table = pd.DataFrame(
-        columns
-        | dict(zip(_NUMBERS, numbers.T, strict=True))
-        | {"patient": of_case("patient")}
+    subgroups |= {
+        column: _sorted_levels(rows[column]).take(order) for column in map(subgroup_column, axes_of(rows))
+    }
+    return pd.DataFrame(
+        {name: own.take(order) for name, own in keys.items()}
+        | {name: rows[name].to_numpy(np.float64)[order] + 0.0 for name in _NUMBERS}
+        | {"patient": pd.Categorical(cases["patient"]).take(position)}
         | dict(sorted(subgroups.items()))
-        | only
+        | only,
+        copy=False,
     )
-    return table.sort_values(["case", "item", "metric"], ignore_index=True)
 
 
 def categorised(observations: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
@@ -138,7 +142,7 @@ def categorised(observations: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame
     columns = {
         name: pd.Categorical(column, sorted(cases[name].unique().tolist()))
         if name in cases
-        else _sorted_levels(column).remove_unused_categories()
+        else _in_use(_sorted_levels(column))
         for name in observations.select_dtypes(exclude=["number", "bool"]).columns
         for column in [observations[name]]
     }
@@ -159,8 +163,16 @@ def table_digest(table: pd.DataFrame) -> str:
         else:
             codes, uniques = pd.factorize(column)
             levels, values = uniques.tolist(), codes.astype("<i4")
-        content.update(digest([name, levels]).encode() + values.tobytes())
+        content.update(digest([name, levels]).encode())
+        content.update(np.ascontiguousarray(values).data)
     return content.hexdigest()
+
+
+def _in_use(values: "pd.Categorical[str]") -> "pd.Categorical[str]":
+    """Drop the unused levels. pandas sorts every row to find them."""
+    used = np.zeros(len(values.categories) + 1, np.bool_)  # The last is for the nulls.
+    used[values.codes] = True
+    return values if used[:-1].all() else values.remove_unused_categories()
 
 
 def _sorted_levels(column: "pd.Series[str]") -> "pd.Categorical[str]":

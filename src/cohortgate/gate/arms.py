@@ -95,6 +95,7 @@ class Arms:
         self._sides: dict[Slice, tuple[list[View], list[View]]] = {}
         self._contrasts: dict[Target, Contrast] = {}
         self._case_values: dict[tuple[str, Slice], CaseValues] = {}
+        self._cases_in: dict[Slice, Mask] = {}
         self._applicable: dict[str, set[str]] = {}
 
     @cached_property
@@ -189,9 +190,9 @@ class Arms:
     def case_values(self, metric: str, part: Slice = WHOLE) -> CaseValues:
         if part.axis is not None and part.axis in axes_of(self.case_table):
             whole = self.case_values(metric)
-            rows = np.flatnonzero(
-                (self.case_table[subgroup_column(part.axis)] == part.level).to_numpy()[whole.cases]
-            )
+            if part not in self._cases_in:
+                self._cases_in[part] = (self.case_table[subgroup_column(part.axis)] == part.level).to_numpy()
+            rows = np.flatnonzero(self._cases_in[part][whole.cases])
             return CaseValues(
                 whole.cases[rows], whole.baseline[rows], whole.candidate[rows], whole.difference[rows]
             )

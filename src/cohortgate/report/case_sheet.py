@@ -5,11 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from cohortgate.core.hashing import rounded
+from cohortgate.core.hashing import SIGNIFICANT_DIGITS, rounded
 from cohortgate.core.observations import axes_of, subgroup_column
 from cohortgate.core.scorecard import Scorecard
 from cohortgate.stats.sums import Floats
 from cohortgate.stats.system import System, View
+
+_EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 
 
 def case_values(card: Scorecard, metrics: Iterable[str]) -> dict[str, Floats]:
@@ -35,6 +37,17 @@ def case_sheet(card: Scorecard) -> pd.DataFrame:
 
 
 def _rounded(values: Floats) -> Floats:
-    """Round the values. Rounding is slow, so each distinct one is done once."""
-    distinct, places = np.unique(values, return_inverse=True)
-    return np.array(rounded(distinct.tolist()), np.float64)[places]
+    """Return what `rounded` gives for each value. It is slow, and so gets only the doubtful ones."""
+    found, places = values + 0.0, np.flatnonzero(~np.isnan(values) & (values != 0))
+    own = values[places]
+    with np.errstate(invalid="ignore", over="ignore"):
+        decimals = SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(np.abs(own)))
+        scale = _EXACT_POWERS[decimals.clip(0, len(_EXACT_POWERS) - 1).astype(np.intp)]
+        whole = np.rint(scaled := own * scale)
+        has_digits = (np.abs(scaled) >= 10 ** (SIGNIFICANT_DIGITS - 1)) & (
+            np.abs(scaled) < 10**SIGNIFICANT_DIGITS
+        )
+        doubtful = places[~(has_digits & (np.abs(scaled - whole) < 0.499))]
+    found[places] = whole / scale
+    found[doubtful] = np.array(rounded(values[doubtful].tolist()), np.float64)
+    return found

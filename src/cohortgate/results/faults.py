@@ -214,6 +214,8 @@ def _repeats(rows: pd.DataFrame, keys: NDArray[np.intp]) -> Mask:
 
     A subgroup of the task's own tells rows apart too, where they name no item or count only in it.
     """
+    if np.diff(np.sort(keys)).all():
+        return np.zeros(len(keys), np.bool_)
     items = is_item(rows)
     by_level = ~items | (rows[SUBGROUP_ONLY].to_numpy(np.bool_) if SUBGROUP_ONLY in rows else False)
     columns = {"item": items, **dict.fromkeys(map(subgroup_column, axes_of(rows)), by_level)}

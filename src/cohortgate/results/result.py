@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cohortgate.core.errors import InputError
@@ -193,6 +194,7 @@ def _read_table(folder: Path, name: str, summary: Summary) -> pd.DataFrame:
         claimed = pq.read_metadata(path)
         FILE_BYTES.check(claimed.num_rows * claimed.num_columns, f"{path}: it unpacks to at least")
         table = pd.read_parquet(path)
+        pa.default_memory_pool().release_unused()  # Arrow would keep more than the table's own size.
         found = table_digest(table)
     except InputError:
         raise

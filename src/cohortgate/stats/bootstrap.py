@@ -12,15 +12,12 @@ import numpy as np
 from scipy import sparse
 
 from cohortgate.execution.progress import track
-from cohortgate.stats.packing import EXACT_UP_TO, Packed
-from cohortgate.stats.sums import Floats, Indices, Sums
+from cohortgate.stats.sums import Floats, Indices, Sums, ratio
 
 RESAMPLES = 10_000
 _BLOCK_CELLS = 2**21
 _CACHED_CELLS = 2**17
 """How many draws are made and counted at once, so that they stay in the processor's cache."""
-_PACKED_FROM = 20_000
-"""With fewer patients the product is quick as it is."""
 _FEWEST_RESAMPLES = 48
 _BLOCK_RESAMPLES = 500
 """With few patients and many classes, a block's product would be far larger than its counts."""
@@ -28,8 +25,6 @@ _PICKING_COST = 30
 """Picking out a group's patients takes about as long as multiplying them by this many columns."""
 _STATISTICS_PER_PASS = 600
 """Bounds the memory held in resampled values, at 80 kB for each statistic."""
-_PATIENTS_PER_STATISTIC = 100
-"""A large cohort holds more at once, since each pass must draw all its resamples again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +38,15 @@ class Group:
 
 def resampled_ratios(groups: Sequence[Group], patients: int) -> Iterator[Floats]:
     """Yield each group's ratios, with a row for each resample. One with no denominator is NaN."""
-    capacity = EXACT_UP_TO if patients >= _PACKED_FROM else 0
-    for batch in _batches(groups, max(_STATISTICS_PER_PASS, patients // _PATIENTS_PER_STATISTIC)):
-        packs = [Packed.of(group.sums, patients, capacity) for group in batch]
+    for batch in _batches(groups, _STATISTICS_PER_PASS):
+        tables, homes = zip(*(_without_twins(group.sums) for group in batch), strict=True)
         ratios = [np.empty((RESAMPLES, group.sums.numerator.shape[1]), order="F") for group in batch]
-        shared, places = _side_by_side(batch, [packed.table for packed in packs], patients)
+        shared, places = _side_by_side(batch, tables, patients)
         for block, counts in resample_counts(patients):
             product = counts @ shared
-            for group, packed, place, values in zip(batch, packs, places, ratios, strict=True):
-                totals = product[:, place] if place else counts.take(group.members, axis=1) @ packed.table
-                values[block] = packed.ratios(totals)
+            for group, table, home, place, values in zip(batch, tables, homes, places, ratios, strict=True):
+                totals = product[:, place] if place else counts.take(group.members, axis=1) @ table
+                values[block] = ratio(totals[:, : len(home)], totals[:, home])
         yield from ratios
 
 
@@ -83,6 +77,14 @@ def _count_draws(generator: np.random.Generator, counts: Floats) -> None:
         draws = generator.integers(0, patients, rows.size, dtype=np.int32)
         # Making a sparse matrix dense adds up its repeated entries, faster than `bincount` does.
         sparse.csr_array((ones[: rows.size], draws, edges[: len(rows) + 1]), rows.shape).toarray(out=rows)
+
+
+def _without_twins(sums: Sums) -> tuple[Floats, Indices]:
+    """Return the numerators beside the distinct denominators, and the column of each one's denominator."""
+    first: dict[bytes, int] = {}
+    twins = [first.setdefault(column.tobytes(), index) for index, column in enumerate(sums.denominator.T)]
+    distinct, places = np.unique(np.array(twins, np.intp), return_inverse=True)
+    return np.concatenate([sums.numerator.T, sums.denominator.T[distinct]]).T, len(twins) + places
 
 
 def _side_by_side(

@@ -8,8 +8,10 @@ from cohortgate.core.hashing import rounded
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import WHOLE, Slice, slices_of
 from cohortgate.core.scorecard import Estimate
+from cohortgate.execution.progress import track
 from cohortgate.stats.bootstrap import Group, resampled_ratios
 from cohortgate.stats.estimator import Sample
+from cohortgate.stats.large_bootstrap import LARGE_FROM, resampled_values
 from cohortgate.stats.sums import Floats
 from cohortgate.stats.system import System, View
 
@@ -36,7 +38,12 @@ def estimate_result(
 def estimate_metrics(
     system: System, wanted: Mapping[Slice, Sequence[str]], statistic: str = "mean"
 ) -> dict[Slice, dict[str, Estimate]]:
-    """Estimate some metrics in some slices. All functions of ratios share one set of resamples."""
+    """Estimate some metrics in some slices. In a small cohort, functions of ratios share their resamples."""
+    if len(system.patient_of_case) and system.patient_of_case.max() + 1 >= LARGE_FROM:
+        return {
+            part: _in_large_cohort(system, part, names, statistic)
+            for part, names in track(wanted.items(), "Estimating each subgroup")
+        }
     found: dict[Slice, dict[str, Estimate]] = {part: {} for part in wanted}
     groups: dict[Slice, Group] = {}
     waiting: dict[Slice, dict[str, tuple[Sample, list[int]]]] = {}
@@ -64,6 +71,20 @@ def estimate(sample: Sample, resampled: Floats | None = None) -> Estimate:
         patients=int(sample.present.sum()),
         denominator=int(denominator) if denominator.is_integer() else rounded(denominator),
     )
+
+
+def _in_large_cohort(
+    system: System, part: Slice, names: Sequence[str], statistic: str
+) -> dict[str, Estimate]:
+    view, found = View(system, part), {}
+    for name in names:
+        if system.declarations[name].components:  # A mean comes before its classes. Let go of the last one's.
+            view = View(system, part)
+        sample, resampled = view.sample(name, statistic), None
+        if sample.inputs:
+            resampled = resampled_values([view.sums([own]) for own in sample.inputs], sample.formula)
+        found[name] = estimate(sample, resampled)
+    return found
 
 
 def _has_spread(metric: Metric) -> bool:

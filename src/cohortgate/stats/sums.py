@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,10 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
     """Divide, with NaN where there is no denominator."""
-    quotient = np.full(np.shape(numerator), np.nan)
-    np.divide(numerator, denominator, out=quotient, where=denominator > 0)
+    quotient = np.empty(np.shape(numerator))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        np.divide(numerator, denominator, out=quotient)
+    np.copyto(quotient, np.nan, where=np.logical_not(denominator > 0))
     return quotient
 
 
@@ -38,14 +40,14 @@ class Sums:
     numerator: Floats
     denominator: Floats
 
-    def columns(self, columns: Sequence[int]) -> "Sums":
-        chosen = (
-            slice(columns[0], columns[0] + 1) if len(columns) == 1 else list(columns)
-        )  # A slice is no copy.
-        return Sums(self.numerator[:, chosen], self.denominator[:, chosen])
-
     def rows(self, rows: Mask) -> "Sums":
         return Sums(self.numerator[rows], self.denominator[rows])
+
+
+def _compact(values: Floats) -> NDArray[Any]:
+    """Return small counts as bytes, and any other values as they are."""
+    counts = values.clip(0, 255).astype(np.uint8)
+    return counts if (counts == values).all() else values
 
 
 class Tally:
@@ -59,8 +61,14 @@ class Tally:
         self._declarations = {name: metric for name, metric in declarations.items() if not metric.ranking}
         self._column = {name: i for i, name in enumerate(n for n, m in declarations.items() if m.has_rows)}
         metrics, owners = observations["metric"].cat, observations[by].cat
-        self._metric = np.array([self._column[name] for name in metrics.categories], np.intp)[metrics.codes]
-        self._owner = owners.codes.to_numpy(np.intp)
+        columns = [self._column[name] for name in metrics.categories]
+        self._metric = np.array(columns, np.min_scalar_type(len(self._column)))[metrics.codes]
+        self._owner = owners.codes.to_numpy()
+        self._numbers = [observations[name].to_numpy() for name in ("numerator", "denominator")]
+        self._gathered: dict[int, list[NDArray[Any]]] = {}
+        self._codes: dict[tuple[str, int], NDArray[np.integer]] = {}
+        self._chosen: dict[Part, Mask] = {}
+        self._members: dict[Part, Indices] = {}
         self.owners: list[str] = owners.categories.tolist()
         """The ids of all patients (or cases), sorted."""
 
@@ -72,7 +80,14 @@ class Tally:
 
     def members(self, part: Part = WHOLE) -> Indices:
         """Return the positions among `owners` of those who have a row in a slice."""
-        return np.flatnonzero(np.bincount(self._owner[self._rows(part)]))
+        if part not in self._members:
+            found = np.zeros(len(self.owners), np.bool_)
+            for column in range(len(self._column)):
+                found[self._owner.take(self._by_metric[column][self._inside(part, column)])] = True
+                if found.all():
+                    break
+            self._members[part] = np.flatnonzero(found)
+        return self._members[part]
 
     def metrics(self, part: Part) -> list[str]:
         """Return the metrics that a slice's axis applies to."""
@@ -82,25 +97,26 @@ class Tally:
         used = self._used if on_axis.all() else self._used_by(self._metric[on_axis])
         return [name for name in self._declarations if used[self.columns(name)].any()]
 
-    def sums(self, part: Part, members: Indices) -> Sums:
+    def sums(self, part: Part, members: Indices, columns: Sequence[int] | None = None) -> Sums:
         """Return a slice's sums, with a row for each of `members`, who must include the slice's own."""
-        rows, width = self._rows(part), len(self._column)
+        columns = range(len(self._column)) if columns is None else columns
         position = np.zeros(len(self.owners), np.intp)
         position[members] = np.arange(len(members))
-        cells = self._metric[rows] * len(members) + position[self._owner[rows]]
-
-        def total(column: str) -> Floats:
-            """Sum a column by patient and metric. Each metric lies in one piece, as it is read alone."""
-            totals = np.bincount(cells, self._observations[column].to_numpy()[rows], width * len(members))
-            return totals.astype(np.float64, copy=False).reshape(width, len(members)).T
-
-        return Sums(total("numerator"), total("denominator"))
+        # Each metric lies in one piece, as it is read alone.
+        above, below = np.empty((2, len(columns), len(members)))
+        for index, column in enumerate(columns):
+            inside = self._inside(part, column)
+            owners, *numbers = (own[inside] for own in self._gather(column))
+            places = position.take(owners)
+            above[index], below[index] = (np.bincount(places, own, len(members)) for own in numbers)
+        return Sums(above.T, below.T)
 
     def items(self, part: Part, metrics: Sequence[str]) -> tuple[Floats, Indices]:
         """Return a row of these metrics' values for each case, or item of one, and its place in `owners`."""
-        table, inside = self._observations, np.zeros(len(self._owner), np.bool_)
-        inside[self._rows(part)] = True
-        found = [own[inside[own]] for name in metrics for own in [self._by_metric[self._column[name]]]]
+        table, found = (
+            self._observations,
+            [self._by_metric[own][self._inside(part, own)] for own in map(self._column.__getitem__, metrics)],
+        )
         rows, column = np.concatenate(found), np.repeat(range(len(found)), list(map(len, found)))
         cases, items = (table[name].cat.codes.to_numpy()[rows].astype(np.intp) for name in ("case", "item"))
         _, first, place = np.unique(cases * len(table) + items, return_index=True, return_inverse=True)
@@ -114,24 +130,38 @@ class Tally:
     def _used(self) -> Mask:
         return self._used_by(self._metric)
 
-    def _used_by(self, metrics: Indices) -> Mask:
+    def _used_by(self, metrics: NDArray[np.integer]) -> Mask:
         """Mark the columns that some of these rows belong to."""
         return np.bincount(metrics, minlength=len(self._column)) > 0
 
     @cached_property
-    def _by_metric(self) -> list[Indices]:
+    def _by_metric(self) -> list[NDArray[np.integer]]:
         """The rows of each column's metric."""
         ends = np.bincount(self._metric, minlength=len(self._column)).cumsum()
-        return np.split(np.argsort(self._metric, kind="stable"), ends[:-1])
+        order = np.argsort(self._metric, kind="stable").astype(np.min_scalar_type(len(self._metric)))
+        return np.split(order, ends[:-1])
 
-    def _rows(self, part: Part) -> Indices | slice:
+    def _gather(self, column: int) -> list[NDArray[Any]]:
+        """Return a metric's owners, numerators and denominators. In the table they lie far apart."""
+        if column not in self._gathered:
+            rows = self._by_metric[column].astype(np.intp)
+            self._gathered[column] = [self._owner[rows], *(_compact(own[rows]) for own in self._numbers)]
+        return self._gathered[column]
+
+    def _inside(self, part: Part, column: int) -> Indices | slice:
+        """Select those of a metric's rows that are in a slice."""
+        rows = self._by_metric[column]
         if part.axis is None:
-            return (
-                np.flatnonzero(~self._observations[SUBGROUP_ONLY])
-                if SUBGROUP_ONLY in self._observations
-                else slice(None)
-            )
-        return np.flatnonzero(part.selects(self._levels(part.axis)))
+            if SUBGROUP_ONLY not in self._observations:
+                return slice(None)
+            return np.flatnonzero(~self._observations[SUBGROUP_ONLY].to_numpy()[rows])
+        levels = self._levels(part.axis)
+        if part not in self._chosen:
+            each = pd.Categorical.from_codes([*range(len(levels.categories)), -1], dtype=levels.dtype)
+            self._chosen[part] = part.selects(each)
+        if (part.axis, column) not in self._codes:
+            self._codes[part.axis, column] = levels.codes.take(rows)
+        return np.flatnonzero(self._chosen[part].take(self._codes[part.axis, column]))
 
     def _levels(self, axis: str) -> "pd.Categorical[str]":
         if axis not in self._axes:

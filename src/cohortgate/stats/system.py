@@ -93,6 +93,7 @@ class View:
         self.declarations, self._system, self._part = system.declarations, system, part
         self._peers, self._everyone = peers or [system], everyone
         self._samples: dict[tuple[str, str], Sample] = {}
+        self._sums: dict[tuple[str, ...], Sums] = {}
 
     def sample(self, name: str, statistic: str = "mean") -> Sample:
         """Return a metric's data: for the metric itself, or for the `median` or a percentile of its cases."""
@@ -132,11 +133,13 @@ class View:
 
     def sums(self, names: Sequence[str]) -> Sums:
         """Return some metrics' numerators and denominators, summed for each of `patients`."""
-        return self.all_sums.columns(self.columns(names))
+        if (key := tuple(names)) not in self._sums:
+            self._sums[key] = self._system.by_patient.sums(self._part, self.patients, self.columns(names))
+        return self._sums[key]
 
     def case_ratios(self, names: Sequence[str]) -> Floats:
         """Return some metrics' numerators over their denominators, for each of `cases`."""
-        sums = self._case_sums.columns(self.columns(names))
+        sums = self._system.by_case.sums(self._part, self.cases, self.columns(names))
         return ratio(sums.numerator, sums.denominator)
 
     def item_ratios(self, names: Sequence[str]) -> tuple[Floats, Indices]:
@@ -159,10 +162,6 @@ class View:
     def curve(self, name: str) -> Curves:
         """Return the scored rows of one class."""
         return self._system.scored_rows.curves(self._part, name, everyone=self._everyone)
-
-    @cached_property
-    def _case_sums(self) -> Sums:
-        return self._system.by_case.sums(self._part, self.cases)
 
 
 def _union(places: Sequence[Indices]) -> Indices:

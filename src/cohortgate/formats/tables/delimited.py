@@ -1,9 +1,10 @@
 """Tables in text files, whatever separates their cells."""
 
 import csv
+import gc
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from io import StringIO
 from itertools import groupby, islice
 
@@ -26,7 +27,20 @@ def read_delimited(text: str, name: str, required: Sequence[str]) -> Table:
     else:
         separator = _find_separator(lines, required)
     origin = TableOrigin(name, "line", separator)
-    return to_table(origin, list(_rows(lines, origin)), required)
+    with _no_collection():
+        return to_table(origin, list(_rows(lines, origin)), required)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Pause the garbage collector, which would walk the growing list of rows again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _find_separator(lines: Sequence[str], required: Sequence[str]) -> str:

@@ -19,7 +19,7 @@ _UNNAMED = re.compile(r"(unnamed: [0-9.]+)?")
 _CELL_ERRORS = frozenset(
     {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 )
-_NOT_PLAIN = re.compile(r"[^-+.0-9eE]")
+_PLAIN = b"-+.0123456789eE"
 
 
 class MissingColumnsError(InputError):
@@ -167,10 +167,11 @@ class Table:
         """Return a column of plainly written numbers quickly, or None if it needs the full parser."""
         texts = column.texts.tolist()
         joined = "".join(texts)
-        if _NOT_PLAIN.search(joined) or ("." in joined and self._whole._may_have_decimal_commas):
+        is_plain = joined.isascii() and not joined.encode().translate(None, _PLAIN)
+        if not is_plain or ("." in joined and self._whole._may_have_decimal_commas):
             return None
         try:
-            return np.array([float(text or "nan") for text in texts], np.float64)
+            return np.fromiter(map(float, [text or "nan" for text in texts]), np.float64, len(texts))
         except ValueError:
             return None
 

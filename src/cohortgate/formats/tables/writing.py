@@ -1,13 +1,18 @@
 """CSV files that are safe to open in a spreadsheet."""
 
-import csv
+import math
+import re
 from numbers import Number
-from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+_BLOCK_ROWS = 100_000
 
 
 def csv_bytes(frame: pd.DataFrame, *, line_end: str = "\n", missing: str = "") -> bytes:
@@ -15,22 +20,47 @@ def csv_bytes(frame: pd.DataFrame, *, line_end: str = "\n", missing: str = "") -
 
     Text that a spreadsheet would run as a formula gets an apostrophe in front.
     """
-    lines: list[str] = []
-    # The writer quotes only the characters of its own line end, and a bare CR would start a new row.
-    writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n")
-    writer.writerow(map(as_cell, frame.columns))
-    writer.writerows(zip(*(_cells(values, missing) for _, values in frame.items()), strict=True))
-    return "".join([line[:-2] + line_end for line in lines]).encode(errors="backslashreplace")
+    lines = [b",".join(_encoded(as_cell(name)) for name in frame.columns)]
+    for start in range(0, len(frame) if len(frame.columns) else 0, _BLOCK_ROWS):
+        columns = [_cells(own, missing) for _, own in frame.iloc[start : start + _BLOCK_ROWS].items()]
+        lines += pc.binary_join_element_wise(*columns, pa.scalar(b",", pa.large_binary())).to_pylist()
+    if len(frame.columns) == 1:  # An empty line would be no row.
+        lines = [line or b'""' for line in lines]
+    return line_end.encode().join([*lines, b""])
 
 
-def _cells(column: "pd.Series[Any]", missing: str) -> list[object]:
+def _cells(column: "pd.Series[Any]", missing: str) -> pa.Array:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        levels = [*map(as_cell, column.cat.categories), missing]
-        return [levels[code] for code in column.cat.codes.tolist()]
-    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
-    if pd.api.types.is_numeric_dtype(column):
-        return [missing if blank else value for value, blank in cells]
-    return [missing if blank else as_cell(value) for value, blank in cells]
+        texts, codes = (
+            _array([*map(as_cell, column.cat.categories), missing]),
+            column.cat.codes.to_numpy(np.intp),
+        )
+    elif column.dtype == np.float64:
+        # By their bits, since -0.0 equals 0.0.
+        codes, distinct = pd.factorize(column.to_numpy().view(np.int64))
+        texts = _floats(distinct.view(np.float64), missing)
+    else:
+        cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+        return _array([missing if blank else as_cell(value) for value, blank in cells])
+    return texts.take(codes % len(texts))
+
+
+def _floats(values: np.ndarray, missing: str) -> pa.Array:
+    """Spell floats as Python does. Arrow is quicker, and agrees on fractions that need no exponent."""
+    unusual = ~((np.abs(values) >= 1e-4) & (np.abs(values) < 1e9) & (values != np.floor(values)))
+    spelled = _array([missing if math.isnan(own) else repr(own) for own in values[unusual].tolist()])
+    return pc.replace_with_mask(
+        pa.array(values).cast(pa.large_string()).cast(pa.large_binary()), unusual, spelled
+    )
+
+
+def _array(texts: list[str]) -> pa.Array:
+    return pa.array(list(map(_encoded, texts)), pa.large_binary())
+
+
+def _encoded(text: str) -> bytes:
+    quoted = '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    return quoted.encode(errors="backslashreplace")
 
 
 def as_cell(value: object) -> str:

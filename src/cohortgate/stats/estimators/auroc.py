@@ -34,7 +34,7 @@ class Area(Sample):
     def of(cls, metric: Metric, scores: Floats, positive: Mask, patients: Indices, count: int) -> "Area":
         """Build a curve from its rows. `patients` numbers each row's patient, from 0 to `count`."""
         sizes = np.array([np.bincount(patients[rows], minlength=count) for rows in (positive, ~positive)]).T
-        ranks = np.unique(scores, return_inverse=True)[1].astype(np.int32)
+        ranks = _dense_ranks(scores)
         defined = float(sizes.any(axis=0).all())
         return cls(ESTIMATOR, metric, sizes * defined, ranks, positive, patients.astype(np.int32))
 
@@ -94,6 +94,15 @@ class Auroc(RankingEstimator):
     def sample(self, view: View, name: str, metric: Metric) -> Area:
         rows = view.curve(name)
         return Area.of(metric, rows.scores, rows.positives > 0, rows.patients, len(rows.images))
+
+
+def _dense_ranks(scores: Floats) -> NDArray[np.int32]:
+    """Number the distinct scores from the lowest. A slice's rows come by falling score, and need no sort."""
+    if not (scores[1:] <= scores[:-1]).all():
+        return np.unique(scores, return_inverse=True)[1].astype(np.int32)
+    ranks = np.zeros(len(scores), np.int32)
+    ranks[:-1] = np.cumsum((scores[1:] < scores[:-1])[::-1])[::-1]
+    return ranks
 
 
 def _weight_below(ranks: NDArray[np.integer], weights: Mask | Floats) -> Floats:

@@ -47,7 +47,10 @@ class Cells:
     @cached_property
     def labels(self) -> Floats | None:
         """The cells as 1, 0, -1 and NaN, or None if any holds something else."""
-        codes, texts = pd.factorize(self.table.text(self.column))
+        cells = self.table.text(self.column)
+        if len(set(cells[: 10 * _MOST_SPELLINGS])) > _MOST_SPELLINGS:  # Scores show at once.
+            return None
+        codes, texts = pd.factorize(cells)
         if len(texts) > _MOST_SPELLINGS or not LABELS.keys() >= set(statuses := [*map(spell_status, texts)]):
             return None
         return np.array([LABELS[status] for status in statuses], np.float64)[codes]

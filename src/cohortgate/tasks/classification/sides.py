@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -41,9 +42,12 @@ class ValueMatrix:
         pairs = np.empty(values.shape, [("name", "S16"), ("value", "<f8")])
         pairs["name"] = [hashlib.sha256(name.encode()).digest()[:16] for name in self.names]
         pairs["value"] = values
+        filled = ~np.isnan(values)
+        content = pairs.view(f"V{pairs.itemsize}")[filled].tobytes()
+        edges = pairwise([0, *(filled.sum(axis=1).cumsum() * pairs.itemsize).tolist()])
         return {
-            case: hashlib.sha256(row[filled].tobytes()).hexdigest()
-            for case, row, filled in zip(cases, pairs, ~np.isnan(values), strict=True)
+            case: hashlib.sha256(content[start:end]).hexdigest()
+            for case, (start, end) in zip(cases, edges, strict=True)
         }
 
 
