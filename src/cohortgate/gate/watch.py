@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from cohortgate.core.observations import WHOLE
+from cohortgate.execution.progress import track
 from cohortgate.gate.arms import Arms, Target
 from cohortgate.gate.checks import capped_losses, check_of, refuse_idle_margin, too_small
 from cohortgate.gate.claim import Claim, scan
@@ -21,7 +22,7 @@ def check_watches(rules: Sequence[Watch], arms: Arms) -> tuple[list[Check], list
     blind: set[_Key] = set()
     for rule in rules:
         keys = [(target, rule.margin) for target in targets(rule, arms)]
-        claims |= {key: _claim(*key, arms) for key in keys if key not in claims}
+        claims |= {key: _claim(*key, arms) for key in track(keys, "Watching subgroups") if key not in claims}
         if not any(claims[key].is_testable() for key in keys):
             blind.update(keys)
     # A candidate must not escape the test by having no value where the baseline has one.
@@ -29,7 +30,7 @@ def check_watches(rules: Sequence[Watch], arms: Arms) -> tuple[list[Check], list
 
     found = scan({claim: claims[own._replace(part=WHOLE), margin] for (own, margin), claim in claims.items()})
     checks = []
-    for (target, margin), claim in claims.items():
+    for (target, margin), claim in track(claims.items(), "Checking subgroups"):
         check = partial(check_of, claim, target, arms, rule="watch", test="margin")
         if finding := found.get(claim):
             reason = capped_losses(claim, target, arms) if finding.verdict is Verdict.FAIL else None

@@ -6,6 +6,7 @@ from itertools import groupby
 from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import Slice
 from cohortgate.core.scorecard import Record, Scorecard
+from cohortgate.execution.progress import track
 from cohortgate.stats.gap import Gap, sides_of
 from cohortgate.stats.system import System
 
@@ -53,7 +54,7 @@ def gaps_in(
     for _, levels in groupby(slices, lambda part: part.axis):
         parts = list(levels)
         applying = [name for name in names if name in system.metrics(parts[0])] if parts[1:] else []
-        for part, sides in zip(parts, sides_of([system], parts), strict=True):
+        for part, sides in zip(track(parts, "Comparing subgroups"), sides_of([system], parts), strict=True):
             yield from ((name, part, Gap.of(*sides, name, statistic)) for name in applying)
 
 
