@@ -35,7 +35,7 @@ def _cropped(label_map: LabelMap, room: Sequence[int]) -> tuple[NDArray[np.bool_
     slices = ends // math.prod(shape[:2])
     first, stop = max(int(slices.min()) - room[2], 0), min(int(slices.max()) + 1 + room[2], shape[2])
     mask = label_map.voxels(first, stop) > 0
-    seen = mask.any(axis=2)
+    seen = np.asarray(mask.any(axis=2))
     spans = [np.flatnonzero(seen.any(axis=1 - axis)) for axis in (0, 1)]
     box = [
         slice(max(int(own[0]) - extra, 0), own[-1] + 1 + extra)
