@@ -34,9 +34,9 @@ def main() -> None:
     pair = CASE_FOLDER / "speckled_reference.nii.gz", CASE_FOLDER / "speckled_prediction.nii.gz"
     if not all(path.exists() for path in pair):
         write_pair(speckled_body(), pair)
-    run([COHORTGATE, "compile"])
     with tempfile.TemporaryDirectory() as scratch:
         command = [COHORTGATE, "score", "segmentation", *pair, "--out", Path(scratch, "bundle")]
+        run(command)  # The first run may compile.
         print_ratios({"Without lesions": [run(command)], "With": [run([*command, "metrics=[lesions]"])]})
 
 
