@@ -1,14 +1,14 @@
 """Tables in text files, whatever separates their cells."""
 
 import csv
-import gc
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from io import StringIO
 from itertools import groupby, islice
 
 from cohortgate.core.errors import InputError
+from cohortgate.formats.garbage import no_collection
 from cohortgate.formats.limits import CELLS
 from cohortgate.formats.tables.grid import HEADER_SEARCH_ROWS, SheetRow, find_required, is_blank, to_table
 from cohortgate.formats.tables.table import Table, TableOrigin
@@ -27,20 +27,8 @@ def read_delimited(text: str, name: str, required: Sequence[str]) -> Table:
     else:
         separator = _find_separator(lines, required)
     origin = TableOrigin(name, "line", separator)
-    with _no_collection():
+    with no_collection():
         return to_table(origin, list(_rows(lines, origin)), required)
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Pause the garbage collector, which would walk the growing list of rows again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _find_separator(lines: Sequence[str], required: Sequence[str]) -> str:

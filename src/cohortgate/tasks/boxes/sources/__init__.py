@@ -1,8 +1,6 @@
 """Choose the reader of a reference and of a prediction by what the path holds."""
 
-import gc
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
@@ -15,6 +13,7 @@ from cohortgate.core.ids import near_misses
 from cohortgate.core.task import Source
 from cohortgate.formats.case_files import expanded
 from cohortgate.formats.documents import read_json, read_jsonl
+from cohortgate.formats.garbage import no_collection
 from cohortgate.formats.text import plain_suffix
 from cohortgate.tasks.boxes.kernel import IGNORED
 from cohortgate.tasks.boxes.names import cases_named
@@ -28,19 +27,7 @@ from cohortgate.tasks.boxes.sources.text_files import text_files
 _JSON_LINES = (".jsonl", ".ndjson")
 
 
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Pause the garbage collector, which would walk a reader's millions of lists again and again."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_no_collection()
+@no_collection()
 def read_reference(source: Source, options: BoxOptions, listed: Collection[str] = ()) -> Reference:
     """Read a reference in any supported format. `listed` are the cases of the cohort table."""
     reference = _reference(source, options, listed)
@@ -60,7 +47,7 @@ def read_reference(source: Source, options: BoxOptions, listed: Collection[str] 
     )
 
 
-@_no_collection()
+@no_collection()
 def read_detections(source: Source | None, reference: Reference, options: BoxOptions) -> Detections:
     if source is None:
         raise InputError(
