@@ -29,7 +29,7 @@ with socket.socket(socket.AF_UNIX) as server:
     server.shutdown(socket.SHUT_WR)
     sys.exit(server.recv(1)[0])
 """
-IMPORTED = "runs.command tracking.delivery baselines.promote reports stages.commands"
+IMPORTED = "runs.command tracking.delivery baselines.promote reports stages.judging"
 
 
 @functools.cache

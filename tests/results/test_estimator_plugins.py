@@ -12,6 +12,7 @@ from scipy import stats
 
 import cohortgate
 from cohortgate import InputError, Result, plugin
+from cohortgate.execution.plugins import ESTIMATOR_GROUP
 from cohortgate.stats import estimators
 from tests.projects import REPOSITORY, Project
 from tests.results import errors_task
@@ -58,7 +59,7 @@ each_metric = pytest.mark.parametrize("name", ORACLES)
 def site(tmp_path, monkeypatch):
     site = Project(tmp_path / "site")
     site.write("diameters.py", EXAMPLE["python"] + TASK)
-    points = tomllib.loads(EXAMPLE["toml"])["project"]["entry-points"][estimators.GROUP]
+    points = tomllib.loads(EXAMPLE["toml"])["project"]["entry-points"][ESTIMATOR_GROUP]
     install(site, "diameters", points, "[cohortgate.tasks]\ndiameter = diameters:TASK\n")
     monkeypatch.syspath_prepend(site.root)
     yield site
@@ -69,7 +70,7 @@ def site(tmp_path, monkeypatch):
 def install(site, package, points, more=""):
     lines = "".join(f"{name} = {target}\n" for name, target in points.items())
     site.write(f"{package}-1.dist-info/METADATA", f"Name: {package}\nVersion: 1\n")
-    site.write(f"{package}-1.dist-info/entry_points.txt", f"[{estimators.GROUP}]\n{lines}{more}")
+    site.write(f"{package}-1.dist-info/entry_points.txt", f"[{ESTIMATOR_GROUP}]\n{lines}{more}")
 
 
 def score(errors, **options):

@@ -5,7 +5,8 @@ from typing import Any
 from cohortgate.agreement.summary import Gap
 from cohortgate.core.figures import LinePlot
 from cohortgate.core.metric import Metric
-from cohortgate.core.scorecard import Estimate, Record
+from cohortgate.core.record import Record
+from cohortgate.core.scorecard import Estimate
 from cohortgate.gate.verdict import Judgement
 
 STUDY_FILE = "reader_study.json"

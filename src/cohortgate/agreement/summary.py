@@ -5,7 +5,8 @@ from typing import Any
 from pydantic import Field
 
 from cohortgate.core.metric import Metric
-from cohortgate.core.scorecard import Estimate, Record
+from cohortgate.core.record import Record
+from cohortgate.core.scorecard import Estimate
 
 SCHEMA_VERSION = 1
 

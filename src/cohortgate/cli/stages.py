@@ -92,16 +92,36 @@ def curves() -> None:
     training.curves()
 
 
-def _run_stage(context: typer.Context, name: RunName) -> None:
-    from cohortgate.pipeline.stages import commands
+@app.command()
+def corpus(name: RunName) -> None:
+    """Resolve a run's configuration, and hash the files that it names."""
+    from cohortgate.pipeline.stages import planning
 
-    getattr(commands, str(context.info_name))(name)
+    planning.corpus(name)
 
 
-app.command("corpus", help="Resolve a run's configuration, and hash the files that it names.")(_run_stage)
-app.command("predict", help="Have a run's models write their predictions.")(_run_stage)
-app.command("score", help="Score a run's candidate and baseline.")(_run_stage)
-app.command("compare", help="Record a run's verdict. A failing one is a result, so this exits 0.")(_run_stage)
+@app.command()
+def predict(name: RunName) -> None:
+    """Have a run's models write their predictions."""
+    from cohortgate.pipeline.stages import planning
+
+    planning.predict(name)
+
+
+@app.command()
+def score(name: RunName) -> None:
+    """Score a run's candidate and baseline."""
+    from cohortgate.pipeline.stages import judging
+
+    judging.score(name)
+
+
+@app.command()
+def compare(name: RunName) -> None:
+    """Record a run's verdict. A failing one is a result, so this exits 0."""
+    from cohortgate.pipeline.stages import judging
+
+    judging.compare(name)
 
 
 @app.command()

@@ -6,20 +6,15 @@ from functools import cached_property
 from typing import Any, Self
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from cohortgate.core.hashing import digest
 from cohortgate.core.metric import Metric, overall_metrics
 from cohortgate.core.observations import axes_of, subgroup_column
 from cohortgate.core.options import Role
+from cohortgate.core.record import Record
 
 SCHEMA_VERSION = 1
-
-
-class Record(BaseModel):
-    """A frozen part of a stored document."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Estimate(Record):

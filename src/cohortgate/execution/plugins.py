@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from cohortgate.core.errors import InputError, listing, suggestion
 from cohortgate.core.hashing import digest, file_digest
 
-GROUP = "cohortgate.tasks"
+GROUP, ESTIMATOR_GROUP = "cohortgate.tasks", "cohortgate.estimators"
 _STARTED = time.time()
 Loaded = TypeVar("Loaded")
 

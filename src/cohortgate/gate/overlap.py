@@ -7,7 +7,8 @@ import pandas as pd
 
 from cohortgate.core.observations import axes_of, categorised, observation_table, subgroup_column
 from cohortgate.core.options import Role
-from cohortgate.core.scorecard import Record, Scorecard
+from cohortgate.core.record import Record
+from cohortgate.core.scorecard import Scorecard
 
 
 class Overlap(Record):

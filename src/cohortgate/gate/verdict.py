@@ -8,7 +8,8 @@ from pydantic import Field
 
 from cohortgate.core.metric import Metric
 from cohortgate.core.observations import Slice
-from cohortgate.core.scorecard import Estimate, Fingerprints, Record
+from cohortgate.core.record import Record
+from cohortgate.core.scorecard import Estimate, Fingerprints
 from cohortgate.gate.overlap import Overlap
 from cohortgate.gate.rules import Test
 from cohortgate.stats.guards import Guard

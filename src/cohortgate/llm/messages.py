@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
-from cohortgate.core.scorecard import Record
+from cohortgate.core.record import Record
 from cohortgate.llm.thoughts import split_thoughts
 from cohortgate.llm.tools import Offer, Round, Turn
 

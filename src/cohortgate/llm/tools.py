@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from cohortgate.core.scorecard import Record
+from cohortgate.core.record import Record
 
 MALFORMED = "Your last tool call could not be read. Call one of the listed tools, with a JSON object."
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from cohortgate.core.scorecard import Record
+from cohortgate.core.record import Record
 
 Method: TypeAlias = Literal["mean", "median", "mean_rank", "significance"]
 

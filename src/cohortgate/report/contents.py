@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 from pydantic import Field
 
 from cohortgate.core.hashing import digest
-from cohortgate.core.scorecard import Record
+from cohortgate.core.record import Record
 from cohortgate.formats.storage.ownership import opens_with
 from cohortgate.report.html.chart import Plate
 from cohortgate.report.html.forest import Forest

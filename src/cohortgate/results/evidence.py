@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cohortgate.core.errors import InputError, listing
-from cohortgate.core.scorecard import Record
+from cohortgate.core.record import Record
 from cohortgate.formats.documents import read_json
 from cohortgate.formats.storage.atomic import json_text
 from cohortgate.formats.storage.sealed_archive import CHECKSUMS, unpack_sealed, write_sealed

@@ -12,7 +12,8 @@ from pathlib import Path
 from pydantic import Field
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.scorecard import Record, Scorecard
+from cohortgate.core.record import Record
+from cohortgate.core.scorecard import Scorecard
 from cohortgate.formats.case_files import expanded, root_of
 from cohortgate.formats.storage.atomic import destination, json_text
 from cohortgate.formats.storage.ownership import opens_with

@@ -13,7 +13,8 @@ from cohortgate.core.figures import Figure
 from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import categorised, table_digest
 from cohortgate.core.options import Role
-from cohortgate.core.scorecard import Fingerprints, Record, Scorecard, Summary
+from cohortgate.core.record import Record
+from cohortgate.core.scorecard import Fingerprints, Scorecard, Summary
 from cohortgate.formats.limits import FILE_BYTES
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder, steady
 from cohortgate.formats.storage.ownership import Output, document, is_damaged, opens_with

@@ -5,7 +5,8 @@ from itertools import groupby
 
 from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import Slice
-from cohortgate.core.scorecard import Record, Scorecard
+from cohortgate.core.record import Record
+from cohortgate.core.scorecard import Scorecard
 from cohortgate.execution.progress import track
 from cohortgate.stats.gap import Gap, sides_of
 from cohortgate.stats.system import System

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import permutations
 
 import numpy as np
-from nibabel import orientations
+from nibabel.orientations import aff2axcodes
 from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError
@@ -84,7 +84,7 @@ class Grid:
     @cached_property
     def orientation(self) -> str:
         """Return the direction in which each axis runs, such as `RAS` or `LPS`."""
-        return "".join(orientations.aff2axcodes(np.array(self.affine)))
+        return _orientation(self._directions().tobytes())
 
     @cached_property
     def squareness(self) -> float:
@@ -151,3 +151,11 @@ class Grid:
         axes = np.array(self.affine)[:3, :3]
         directions: NDArray[np.float64] = axes / np.sqrt((axes * axes).sum(axis=0))
         return directions
+
+
+@lru_cache(maxsize=64)
+def _orientation(directions: bytes) -> str:
+    """Name the axes' directions. Most cases share theirs, and naming them costs as much as a small case."""
+    affine = np.eye(4)
+    affine[:3, :3] = np.frombuffer(directions).reshape(3, 3)
+    return "".join(aff2axcodes(affine))

@@ -2,7 +2,8 @@
 
 from cohortgate.core.hashing import digest
 from cohortgate.core.options import Role
-from cohortgate.core.scorecard import Record, Summary
+from cohortgate.core.record import Record
+from cohortgate.core.scorecard import Summary
 from cohortgate.formats.storage.atomic import json_text, write_file
 from cohortgate.pipeline.baselines.promotion import Promotion
 from cohortgate.pipeline.runs.project import BASELINES

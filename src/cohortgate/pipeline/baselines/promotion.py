@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from cohortgate.core.scorecard import Estimate, Record
+from cohortgate.core.record import Record
+from cohortgate.core.scorecard import Estimate
 
 
 class Succession(Record):

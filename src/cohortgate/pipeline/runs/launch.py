@@ -21,7 +21,7 @@ from omegaconf import DictConfig
 
 from cohortgate.core.errors import OWN_FAULT, InputError
 from cohortgate.core.hashing import digest
-from cohortgate.core.scorecard import Record
+from cohortgate.core.record import Record
 from cohortgate.execution.executor import Executor
 from cohortgate.formats.storage.atomic import write_file
 from cohortgate.formats.storage.faults import bad_input
@@ -30,7 +30,7 @@ from cohortgate.pipeline.runs.config import HYDRA_VERSION, explained, overrides_
 from cohortgate.pipeline.runs.plan import Plan
 from cohortgate.pipeline.runs.project import CONF, OUTPUTS, RunEntry, read_run
 from cohortgate.pipeline.runs.steps import RunFolder, compare_run, score_run
-from cohortgate.pipeline.stages.commands import prediction_folders
+from cohortgate.pipeline.stages.planning import prediction_folders
 
 
 class JobOutcome(Record):

@@ -19,12 +19,11 @@ from pathlib import Path
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest, file_digest
 from cohortgate.execution.own_source import source_digest
-from cohortgate.execution.plugins import find_plugin, package_of
+from cohortgate.execution.plugins import ESTIMATOR_GROUP, find_plugin, package_of
 from cohortgate.pipeline.runs.content import files_at, files_under, named_paths
 from cohortgate.pipeline.runs.imports import read_imports
 from cohortgate.pipeline.runs.pickles import SUFFIXES, pickled_names
 from cohortgate.results.registry import NAMES
-from cohortgate.stats import estimators
 
 _OWN_PACKAGE = "cohortgate"
 _ROOTS = (Path(), Path("src"))
@@ -77,7 +76,7 @@ def scoring_code(task: str) -> dict[str, str]:
     """Return a hash for each package that scores a task: cohortgate's part, and any plug-ins."""
     sources = {_OWN_PACKAGE: source_digest(task)}
     if task not in NAMES:
-        for entry in [find_plugin(task), *metadata.entry_points(group=estimators.GROUP)]:
+        for entry in [find_plugin(task), *metadata.entry_points(group=ESTIMATOR_GROUP)]:
             files = _with_imports(_package(entry.module.partition(".")[0]))
             sources.setdefault(package_of(entry), digest([file_digest(path) for path in files]))
     return {package: digest([metadata.version(package), source]) for package, source in sources.items()}

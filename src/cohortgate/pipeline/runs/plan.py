@@ -14,15 +14,16 @@ from pydantic import Field
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
 from cohortgate.core.options import stored_if_set
-from cohortgate.core.scorecard import Record
+from cohortgate.core.record import Record
 from cohortgate.core.validation import Names, Settings
+from cohortgate.formats.storage.atomic import json_text, write_file
 from cohortgate.models.dataset import Dataset
-from cohortgate.pipeline.baselines.ledger import Ledger
 from cohortgate.pipeline.runs.content import AbsentError, content_digest, named_paths
 from cohortgate.pipeline.runs.inputs import CODE, LINKED, Inputs
 from cohortgate.pipeline.runs.model_code import scoring_code, targets_in
 from cohortgate.pipeline.runs.project import BASELINES, CONF, PROMOTED, STAGE_RUNS
 from cohortgate.results.registry import load_task
+from cohortgate.results.stored import read_stored
 
 PLAN_FILE = "plan.json"
 
@@ -113,13 +114,13 @@ class Plan(Record):
     """The hash of each installed package that scores, so that an upgrade scores again."""
 
     @classmethod
-    def of(cls, config: RunConfig) -> "Plan":
+    def of(cls, config: RunConfig, option_files: list[str] | None = None) -> "Plan":
+        """Hash a run's files. With `option_files`, the task need not be imported to list them."""
         inputs, source = Inputs(config.task), f"{CONF}/dataset/{config.dataset_name}.yaml"
         places = config.dataset.model_dump(exclude={"eval"}, exclude_none=True)
-        options = (load_task(config.task).options(**system.options) for system in config.systems.values())
-        option_files = [path for own in options for path in own.paths.values()]
+        option_files = files_in_options(config) if option_files is None else option_files
         _refuse_stage_results(option_files)
-        option_files += _code_in([system.options for system in config.systems.values()])
+        option_files = [*option_files, *_code_in([system.options for system in config.systems.values()])]
         corpus = digest({key: inputs.hash(path, source=f"{source}: {key}") for key, path in places.items()})
         if config.baseline == PROMOTED:
             _hash_earlier_predictions(config, corpus, inputs)
@@ -153,6 +154,20 @@ class Plan(Record):
         }
 
 
+def read_plan(folder: Path) -> Plan:
+    return read_stored(folder / PLAN_FILE, Plan, remedy="Run `dvc repro`.")
+
+
+def write_plan(plan: Plan, folder: Path) -> None:
+    write_file(folder / PLAN_FILE, json_text(plan.model_dump(mode="json")))
+
+
+def files_in_options(config: RunConfig) -> list[str]:
+    """Return the files and folders that the run's options name."""
+    options = (load_task(config.task).options(**system.options) for system in config.systems.values())
+    return [path for own in options for path in own.paths.values()]
+
+
 def baselines_digest(config: RunConfig) -> str | None:
     if config.baseline != PROMOTED or not BASELINES.exists():
         return None
@@ -161,6 +176,8 @@ def baselines_digest(config: RunConfig) -> str | None:
 
 def _hash_earlier_predictions(config: RunConfig, corpus: str, inputs: Inputs) -> None:
     """Add to `inputs` the predictions of baselines promoted on other files, which may be scored again."""
+    from cohortgate.pipeline.baselines.ledger import Ledger  # It brings in pandas.
+
     for promotion in Ledger.read().latest_on(config.dataset_name):
         if promotion.predictions and promotion.corpus != corpus:
             with suppress(AbsentError):

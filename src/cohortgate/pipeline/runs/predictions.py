@@ -10,8 +10,6 @@ from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
 
 from cohortgate.core.errors import InputError
 from cohortgate.core.hashing import digest
@@ -93,6 +91,9 @@ def _link_or_copy(source: str, target: str) -> None:
 
 
 def _instantiated(system: OperatedModel) -> Callable[..., object]:
+    from hydra.errors import InstantiationException  # Saved predictions should not wait for Hydra.
+    from hydra.utils import instantiate
+
     allow_project_imports()
     try:
         model: Callable[..., object] = instantiate(system.call, _partial_=True, _convert_="all")

@@ -14,7 +14,7 @@ from cohortgate.formats.documents import read_yaml
 from cohortgate.formats.text import read_text
 
 PARAMS = Path("params.yaml")
-_STAGES = Path("dvc.yaml")
+STAGES = Path("dvc.yaml")
 CONF = Path("conf")
 BASELINES = Path("baselines.json")
 METRICS = Path("metrics")
@@ -76,7 +76,7 @@ def read_runs() -> dict[str, RunEntry]:
 
 def _check_for_dvc(names: Iterable[object]) -> None:
     """Refuse the names that would break the project's DVC stages. Without those, any name will do."""
-    stages = read_text(_STAGES) if _STAGES.is_file() else ""
+    stages = read_text(STAGES) if STAGES.is_file() else ""
     for name in names:
         if isinstance(name, str) and "." in name and "runs.${key}" in stages:
             raise InputError(

@@ -8,7 +8,7 @@ import time
 from functools import cache
 from importlib import metadata
 
-from cohortgate.core.scorecard import Record
+from cohortgate.core.record import Record
 from cohortgate.pipeline.runs.project import METRICS
 
 _MAIN_PACKAGES = ("cohortgate", "dvc", "hydra-core", "mlflow", "nibabel", "numba", "numpy", "pandas", "scipy")

@@ -16,14 +16,13 @@ from cohortgate.formats.storage.ownership import Output
 from cohortgate.gate.comparable import Named
 from cohortgate.gate.rules import GOALS, Rules
 from cohortgate.gate.verdict import Judgement
-from cohortgate.pipeline.runs.plan import PLAN_FILE, OperatedModel, Plan, RunConfig
+from cohortgate.pipeline.runs.plan import PLAN_FILE, OperatedModel, Plan, RunConfig, read_plan, write_plan
 from cohortgate.pipeline.runs.predictions import locate
 from cohortgate.pipeline.runs.project import CONF, PROMOTED, STAGE_RUNS, read_runs
 from cohortgate.results.comparison import COMPARISON, VERDICT_FILE, Comparison, check, compare, read_judgement
 from cohortgate.results.registry import load_task
 from cohortgate.results.result import BUNDLE, Result, read_summary
 from cohortgate.results.scoring import remember_images, score_with
-from cohortgate.results.stored import read_stored
 
 _SCORED, _NO_VERDICT = "inputs.json", "no-verdict.txt"
 
@@ -115,14 +114,6 @@ def distinct_results(titled: Iterable[tuple[str, Named]]) -> dict[str, Named]:
         title if times[title] == 1 else f"{title} {named.card.digest[:8]}": named
         for title, named in first.values()
     }
-
-
-def read_plan(folder: Path) -> Plan:
-    return read_stored(folder / PLAN_FILE, Plan, remedy="Run `dvc repro`.")
-
-
-def write_plan(plan: Plan, folder: Path) -> None:
-    write_file(folder / PLAN_FILE, json_text(plan.model_dump(mode="json")))
 
 
 def score_run(

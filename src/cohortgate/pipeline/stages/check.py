@@ -10,9 +10,8 @@ from cohortgate.pipeline.runs.config import compose
 from cohortgate.pipeline.runs.content import AbsentError, matches
 from cohortgate.pipeline.runs.inputs import Inputs
 from cohortgate.pipeline.runs.model_code import scoring_code
-from cohortgate.pipeline.runs.plan import PLAN_FILE, Plan, RunConfig, baselines_digest
+from cohortgate.pipeline.runs.plan import PLAN_FILE, Plan, RunConfig, baselines_digest, read_plan
 from cohortgate.pipeline.runs.project import BASELINES, CONF, METRICS, PARAMS, PROMOTED, read_run, read_runs
-from cohortgate.pipeline.runs.steps import read_plan
 from cohortgate.pipeline.stages.dvc_state import changed_since_lock
 from cohortgate.pipeline.stages.recorded import read_recorded
 from cohortgate.report.standing import Standing

@@ -6,9 +6,8 @@ from cohortgate.core.scorecard import Summary
 from cohortgate.formats.documents import read_json
 from cohortgate.formats.storage.atomic import json_text, write_file
 from cohortgate.gate.verdict import Judgement
-from cohortgate.pipeline.runs.plan import PLAN_FILE, Plan
+from cohortgate.pipeline.runs.plan import PLAN_FILE, Plan, read_plan, write_plan
 from cohortgate.pipeline.runs.project import METRICS
-from cohortgate.pipeline.runs.steps import read_plan, write_plan
 from cohortgate.report.markdown import escape, verdict_markdown
 from cohortgate.results.comparison import VERDICT_FILE, read_judgement
 

@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.scorecard import Record
+from cohortgate.core.record import Record
 from cohortgate.formats.storage.atomic import json_text, replace_folder, write_file
 from cohortgate.pipeline.runs.project import UNSENT
 from cohortgate.pipeline.runs.provenance import Provenance

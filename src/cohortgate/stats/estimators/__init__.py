@@ -6,10 +6,8 @@ from importlib.metadata import entry_points
 from pkgutil import iter_modules
 
 from cohortgate.core.errors import InputError, suggestion
-from cohortgate.execution.plugins import load_entry, package_of
+from cohortgate.execution.plugins import ESTIMATOR_GROUP, load_entry, package_of
 from cohortgate.stats.estimator import Estimator
-
-GROUP = "cohortgate.estimators"
 
 
 @cache
@@ -19,7 +17,7 @@ def estimator_named(name: str) -> Estimator:
     if name in built_in:
         estimator: Estimator = import_module(f"{__name__}.{name}").ESTIMATOR
         return estimator
-    known = entry_points(group=GROUP)
+    known = entry_points(group=ESTIMATOR_GROUP)
     found = list(known.select(name=name))
     if len(found) > 1:
         packages = " and ".join(sorted(map(package_of, found)))

@@ -9,7 +9,7 @@ from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.hashing import rounded
 from cohortgate.core.options import Role
-from cohortgate.core.scorecard import Record
+from cohortgate.core.record import Record
 from cohortgate.formats.storage.atomic import json_text
 from cohortgate.results.result import Result
 from cohortgate.results.stored import read_stored
