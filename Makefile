@@ -48,4 +48,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(if $(UV),"$(UV)" pip install --python .venv,.venv/bin/pip install --disable-pip-version-check) \
 		--constraint constraints.txt --editable '.[demo,dev]'
+	.venv/bin/cohortgate compile
 	@touch $@

@@ -1,4 +1,4 @@
-"""The command that starts a project."""
+"""The commands that set things up: a project, the demo and the compiled code."""
 
 import shlex
 import shutil
@@ -72,6 +72,13 @@ def demo() -> None:
     from cohortgate.pipeline.demo import run_demo
 
     run_demo()
+
+
+def compile_() -> None:
+    """Compile the scoring loops now, so that the first run is quick, in a read-only container too."""
+    from cohortgate.results.precompile import compile_kernels
+
+    compile_kernels()
 
 
 def _print_next(draft: "Draft", folder: Path, steps: list[list[str]]) -> None:

@@ -5,8 +5,11 @@ therefore call no compiled code from another module, apart from the instructions
 those, delete the `__pycache__` folders.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 import numba
@@ -15,6 +18,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from cohortgate.core.errors import InputError
+from cohortgate.formats.storage.atomic import write_file
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -27,9 +33,39 @@ Floats = NDArray[np.float64]
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
     dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # No folder is writable, so every process compiles for itself.
-        dispatcher.enable_caching()
+    with suppress(OSError, RuntimeError, InputError):  # With nowhere to write, each process compiles.
+        try:
+            dispatcher.enable_caching()
+        except RuntimeError:
+            with _caching_in(_scratch_folder().name):
+                dispatcher.enable_caching()
+        _copy_installed_code(function, Path(dispatcher.stats.cache_path))
     return cast(Callable[P, R], dispatcher)
+
+
+def _copy_installed_code(function: Callable[..., object], folder: Path) -> None:
+    """Start a cache with what `cohortgate compile` left in the install. numba reads only where it writes."""
+    source = Path(function.__code__.co_filename)
+    installed, name = source.parent / "__pycache__", f"{source.stem}.{function.__name__}-*"
+    if folder != installed and not any(folder.glob(name)):
+        for path in sorted(installed.glob(name)):  # The index sorts after the files that it lists.
+            write_file(folder / path.name, path.read_bytes())
+
+
+@cache
+def _scratch_folder() -> TemporaryDirectory[str]:
+    """Return a private folder, which goes when the process ends."""
+    return TemporaryDirectory(prefix="cohortgate-")
+
+
+@contextmanager
+def _caching_in(folder: str) -> Iterator[None]:
+    """Act as NUMBA_CACHE_DIR does, but leave the setting as it was for the user's own functions."""
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = before
 
 
 if TYPE_CHECKING:
