@@ -1,24 +1,65 @@
-"""A progress bar for long work, shown only to a person at a terminal."""
+"""Progress bars for long work, shown only to a person at a terminal."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
 
 from cohortgate.core.printable import printable
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 T = TypeVar("T")
+_LOCK = threading.RLock()
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """Yield `items`, drawing a bar on standard error that disappears at the end."""
+    """Yield `items`, and count them on a bar."""
+    with step(description, len(items) if total is None and isinstance(items, Sized) else total) as advance:
+        for item in items:
+            yield item
+            advance()
+
+
+@contextmanager
+def step(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+    """Show a bar and a clock on standard error while a block or a decorated function runs.
+
+    Yields the function that counts one item of `total`. Steps inside a step are listed under it.
+    """
     if not sys.stderr.isatty():
-        yield from items
+        yield lambda: None
         return
 
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import MofNCompleteColumn, Progress
+    with _LOCK:
+        bars = _bars()
+        task = bars.add_task(printable(description), total=total)
+        bars.start()
+    try:
+        yield lambda: bars.advance(task)
+    finally:
+        with _LOCK:
+            bars.remove_task(task)
+            if not bars.tasks:
+                bars.stop()
+                _bars.cache_clear()
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        yield from progress.track(items, total=total, description=escape(printable(description)))
+
+@cache
+def _bars() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn("{task.completed:,.0f} of {task.total:,.0f}"),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        # What is printed meanwhile goes above the bars, unless it is meant for a file.
+        redirect_stdout=sys.stdout.isatty(),
+    )
