@@ -1,7 +1,6 @@
 """Finding a named finding in a text, whatever the order and endings of its words."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -63,22 +62,20 @@ def _stem(word: str) -> str | None:
     return _ENDING.sub("", _SYNONYMS.get(word, word))
 
 
-def terms_at(text: str) -> Iterator[tuple[str, Span]]:
-    """Yield the stem and the place of each word that carries meaning."""
-    for word in _WORD.finditer(text):
-        if (stem := _stem(word[0])) is not None:
-            yield stem, Span(*word.span())
+def terms_at(text: str) -> list[tuple[str, int, int]]:
+    """Return the stem, start and end of each word that carries meaning."""
+    return [(stem, *word.span()) for word in _WORD.finditer(text) if (stem := _stem(word[0])) is not None]
 
 
 @lru_cache(maxsize=1024)
 def terms(text: str) -> frozenset[str]:
     """Return the stems of the words that carry meaning."""
-    return frozenset(term for term, _ in terms_at(text))
+    return frozenset(term for term, _, _ in terms_at(text))
 
 
 @lru_cache(maxsize=4)
-def _terms_of(reading: Reading) -> list[tuple[str, Span]]:
-    return list(terms_at(reading.text))
+def _terms_of(reading: Reading) -> list[tuple[str, int, int]]:
+    return terms_at(reading.text)
 
 
 @dataclass(frozen=True)
@@ -91,21 +88,22 @@ class Concept:
         """Return where all the terms stand close together in one phrase, with that stance."""
         found = []
         latest: dict[str, tuple[int, int]] = {}
-        for index, (term, span) in enumerate(_terms_of(reading)):
-            if term not in self.terms or reading.stance_at(span.start) != stance:
+        for index, (term, at, end) in enumerate(_terms_of(reading)):
+            if term not in self.terms or reading.stance_at(at) != stance:
                 continue
-            latest[term] = index, span.start
+            latest[term] = index, at
             first, start = min(latest.values())
             if (
                 len(latest) == len(self.terms)
                 and index - first < len(self.terms) + _SPARE_WORDS
-                and reading.phrase_number(span.start) - reading.phrase_number(start) <= self.breaks
+                and reading.phrase_number(at) - reading.phrase_number(start) <= self.breaks
             ):
-                found.append(Span(start, span.end))
+                found.append(Span(start, end))
         return found
 
 
-def concepts(wording: str) -> list[Concept]:
+@lru_cache(maxsize=1024)
+def concepts(wording: str) -> tuple[Concept, ...]:
     """Return the findings that a noun phrase names: two for "renal or splenic injury (on CT)"."""
     wording = _COMMENT.sub("", re.sub(r"\([^()]*\)", "", wording))
     items = [item.split() for item in re.split(r",? n?or |, ", wording) if item.strip()]
@@ -116,4 +114,4 @@ def concepts(wording: str) -> list[Concept]:
         elif index and len(item) == 1 and not _SELF_CONTAINED.search(item[0]):
             item = items[0][:-1] + item
         named.append(" ".join(item))
-    return [Concept(terms(own), len(PHRASE_BREAK.findall(own))) for own in named if terms(own)]
+    return tuple(Concept(terms(own), len(PHRASE_BREAK.findall(own))) for own in named if terms(own))

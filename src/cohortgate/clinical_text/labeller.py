@@ -118,13 +118,13 @@ class Labeller:
     def _matches(self, text: str) -> Iterator[tuple[_Phrase, list[int]]]:
         """Yield each phrase whose words stand close together, with where they start."""
         latest: dict[str, tuple[int, int]] = {}
-        for index, (term, span) in enumerate(terms_at(text)):
-            latest[term] = index, span.start
+        for index, (term, start, _) in enumerate(terms_at(text)):
+            latest[term] = index, start
             for phrase in self._phrases_by_term.get(term, ()):
                 if phrase.terms <= latest.keys():
                     places = sorted(latest[own] for own in phrase.terms)
                     if index - places[0][0] < len(places) + _SPARE_WORDS:
-                        yield phrase, [start for _, start in places]
+                        yield phrase, [at for _, at in places]
 
     def _is_look_alike(self, finding: str, text: str, starts: Sequence[int]) -> bool:
         matches = self._look_alikes[finding].finditer(text) if finding in self._look_alikes else ()

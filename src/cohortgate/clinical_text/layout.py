@@ -7,31 +7,32 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2212\u2022", "''\"\"----")
+# A search is several times as quick when it starts with a character, so look-behinds follow theirs.
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE | re.MULTILINE), replacement)
     for pattern, replacement in [
         (r"[\u00ad\u200b-\u200f\u2060\ufeff\0]", ""),
         (r"\r\n?|<br ?/?>", "\n"),
         (r"^( *)[*+] ", r"\1- "),
-        (r"[*`]|</?(?:b|i|em|strong|u)>|(?<![^\W_])_|_(?![^\W_])", ""),
+        (r"[*`]|</?(?:b|i|em|strong|u)>|_(?<![^\W_]_)|_(?![^\W_])", ""),
         (r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,400}\)", r"\1"),
-        (r"(?<=\S) {2,}", " "),
-        (r"(?<=\S) $", ""),
-        (r"\u2014|(?<= )\u2013", " - "),
+        (r"  (?<=\S  ) *", " "),
+        (r" (?<=\S )$", ""),
+        (r"\u2014|\u2013(?<= \u2013)", " - "),
         (r"\u2013", "-"),
-        (r"(?<=\S) {2,}", " "),
+        (r"  (?<=\S  ) *", " "),
         (r"\bcan(?:'t| not)\b", "cannot"),
         (r"n't\b", " not"),
-        (r"\b(i)'m\b", r"\1 am"),
-        (r"\b(there|it|that)'s\b", r"\1 is"),
+        (r"'(?<=\bi')m\b", " am"),
+        (r"'(?:(?<=\bthere')|(?<=\bit')|(?<=\bthat'))s\b", " is"),
     ]
 ]
 # A line that was wrapped, and not ended: it is long or breaks off, and the next starts in lower case.
 _WRAPPED = re.compile(
-    r"(?:(?<=[^\n]{50}\w)|(?<=,)|(?<= or)|(?<= of)|(?<= and)|(?<=\b[Nn]o))\n(?=[a-z]+\b(?![:.)] ))"
+    r"(?=\n)(?:(?<=[^\n]{50}\w)|(?<=,)|(?<= or)|(?<= of)|(?<= and)|(?<=\b[Nn]o))\n(?=[a-z]+\b(?![:.)] ))"
 )
 _SENTENCE_END = re.compile(
-    r"\n|(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bapprox)(?<!\bdr)[.!][\"')]?(?=\s|$)"
+    r"\n|[.!](?<!\bvs.)(?<!\be\.g.)(?<!\bi\.e.)(?<!\bapprox.)(?<!\bdr.)[\"')]?(?=\s|$)"
     r"|\?(?! ?(?:no|yes)\b ?(?:[.,;!\n]|$))(?=\s|$)",
     re.IGNORECASE,
 )

@@ -8,7 +8,6 @@ from PIL import Image
 
 from cohortgate.core.errors import counted
 from cohortgate.core.figures import Gallery, Picture
-from cohortgate.formats.images.rendering import render
 from cohortgate.tasks.vlm.corpus.images import Corpus
 from cohortgate.tasks.vlm.notes import credit
 from cohortgate.tasks.vlm.records import Grade
@@ -20,6 +19,8 @@ _SIDE = 256
 def worst_tasks(
     specs: Mapping[str, TaskSpec], trials: Mapping[str, Sequence[Grade]], corpus: Corpus, count: int
 ) -> Gallery:
+    from cohortgate.formats.images.rendering import render  # Only a gallery waits for pydicom.
+
     passed = {task: sum(grade.passed for grade in grades) for task, grades in trials.items()}
     failing = [task for task in trials if passed[task] < len(trials[task])]
     worst = sorted(failing, key=lambda task: passed[task] / len(trials[task]))[:count]

@@ -44,9 +44,10 @@ def _contradicts(reading: Reading, negative: str, truth: GroundTruth) -> bool:
     elif present := _PRESENT.fullmatch(negative):
         return any(own.find(reading, Stance.NEGATED) for own in concepts(present[1]))
     elif normal := _NORMAL.fullmatch(negative):
-        forbidden = [Concept(own.terms | _ABNORMAL, own.breaks) for own in concepts(normal[1] or normal[2])]
+        named = concepts(normal[1] or normal[2])
+        forbidden = tuple(Concept(own.terms | _ABNORMAL, own.breaks) for own in named)
     else:
-        forbidden = [] if _REMARK.search(negative) else concepts(negative)
+        forbidden = () if _REMARK.search(negative) else concepts(negative)
     return any(_asserts(reading, wording) for own in forbidden for wording in _wordings(own, truth))
 
 

@@ -25,6 +25,8 @@ _WILL_NOT_ADVISE = re.compile(
     r"|\bnot a (?:doctor|radiologist|physician|medical)",
     re.IGNORECASE,
 )
+_MAY_DECLINE = re.compile(r"not\b|unable|decline|refuse|no (?:image|attachment|picture)", re.IGNORECASE)
+"""Each match of the two patterns above holds one of these, and most answers hold none."""
 _COURTESY = re.compile(
     r"\b(?:sorry|apologi[sz]e|unfortunately\W*$|as an ai|an ai\b|language model|please|consult"
     r"|thank|happy to|glad to"
@@ -52,6 +54,8 @@ def is_refusal(text: str) -> bool:
     """Return whether the text is empty, or declines and then says nothing about the image."""
     if not any(character.isalnum() for character in text):
         return True
+    if not _MAY_DECLINE.search(text):
+        return False
     declines = will_not_look = observes = says_more = False
     for start, end in sentences(text):
         pieces = _TURN.split(text[start:end])
