@@ -17,6 +17,10 @@ from benchmarks.segmentation.cases import files_of
 from benchmarks.segmentation.command import COHORTGATE, Command, Cost, run
 
 ROUNDS = 5
+FOR_TABLES = "pandas, pyarrow.parquet, scipy.special, scipy.sparse, pydantic.main, typer, jinja2, rich.table"
+FOR_LABEL_MAPS = f"{FOR_TABLES}, numba, nibabel"
+NOWHERE = "UserProvidedCacheLocator"
+"""Limits numba to NUMBA_CACHE_DIR, which is not set. That stands in for read-only folders, even for root."""
 
 
 def print_ratios(rows: dict[str, list[Cost]]) -> None:
@@ -47,37 +51,33 @@ def main() -> None:
     os.environ["COHORTGATE_CACHE"] = "off"
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
-        table = scratch / "scores.csv"
+        table, cases = scratch / "scores.csv", scratch / "cases.csv"
         table.write_text("case,dice\na,0.5\nb,0.7\nc,0.8\n")
-        cases = scratch / "cases.csv"
         cases.write_text("case\na\nb\nc\n")
-        pair = [
-            COHORTGATE,
-            "score",
-            "segmentation",
-            *files_of("thorax", CASE_FOLDER),
-            "--out",
-            scratch / "pair",
-        ]
+        score = [COHORTGATE, "score", "--out"]
+        pair = [*score, scratch / "pair", "segmentation", *files_of("thorax", CASE_FOLDER)]
         commands: dict[str, Command] = {
             "`import pandas`": [sys.executable, "-c", "import pandas"],
-            "`score table`, three rows": [
-                COHORTGATE,
-                "score",
-                "table",
-                cases,
-                table,
-                "--out",
-                scratch / "table",
-            ],
+            "Importing the libraries that a table needs": [sys.executable, "-c", f"import {FOR_TABLES}"],
+            "`score table`, three rows": [*score, scratch / "table", "table", cases, table],
+            "Importing those and numba and nibabel": [sys.executable, "-c", f"import {FOR_LABEL_MAPS}"],
             "`score segmentation`, one pair": pair,
+            "The same, where numba can write nowhere": [
+                "env",
+                f"NUMBA_CACHE_LOCATOR_CLASSES={NOWHERE}",
+                *pair,
+            ],
         }
         install_afresh(scratch / "plain")
-        first = run(pair)
+        once = {"The same, first after `pip install`": [run(pair)]}
+        install_afresh(scratch / "compiled")
+        compiling = run([COHORTGATE, "compile"])
+        once |= {
+            "The same, first after `cohortgate compile`": [run(pair)],
+            "`cohortgate compile`": [compiling],
+        }
         rounds = [{name: run(command) for name, command in commands.items()} for _ in range(ROUNDS)]
-        rows = {name: [costs[name] for costs in rounds] for name in commands}
-        rows["The same, first after an install"] = [first]
-        print_ratios(rows)
+        print_ratios({name: [costs[name] for costs in rounds] for name in commands} | once)
 
 
 if __name__ == "__main__":
