@@ -1,7 +1,9 @@
 import json
+import os
 import subprocess
 import sys
 from contextlib import suppress
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.documents import parse_yaml, read_json, read_jsonl, read_yaml
+from cohortgate.formats.limits import NESTING
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
@@ -119,6 +122,46 @@ ALIAS_BOMB = "- &a0 [0]\n" + "".join(f"- &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n i
 def test_bad_yaml_is_explained(text, message):
     with pytest.raises(InputError, match=f"^rules.*{message}"):
         parse_yaml(text, source="rules")
+
+
+def spelled(value):
+    """A tuple of pairs is an object, which may repeat a key."""
+    if isinstance(value, tuple):
+        return "{" + ",".join(f"{json.dumps(key)}:{spelled(own)}" for key, own in value) + "}"
+    return "[" + ",".join(map(spelled, value)) + "]" if isinstance(value, list) else json.dumps(value)
+
+
+def members(value):
+    return [own for _, own in value] if isinstance(value, tuple) else value
+
+
+def repeats(value):
+    if not isinstance(value, tuple | list):
+        return False
+    return (isinstance(value, tuple) and len(dict(value)) < len(value)) or any(map(repeats, members(value)))
+
+
+def depth(value):
+    return 1 + max(map(depth, members(value)), default=0) if isinstance(value, tuple | list) else 0
+
+
+WORDS = st.text('"\\:[]{}é', max_size=3)
+SCALARS = WORDS | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.none()
+KEYS = WORDS | st.just("a")
+
+
+@seeded
+@given(st.recursive(SCALARS, lambda own: st.lists(own) | st.lists(st.tuples(KEYS, own)).map(tuple)))
+def test_strings_hide_no_repeated_key_or_depth_and_feign_none(saved, value):
+    path = saved(text := spelled(value))
+    with patch.dict(os.environ, {NESTING.variable: "2"}):
+        if repeats(value) or depth(value) > 2:
+            with pytest.raises(InputError, match="appears twice" if repeats(value) else "nested too deeply"):
+                read_json(path)
+        else:
+            with patch("json.JSONDecoder.decode", side_effect=AssertionError("the slow parser was used")):
+                found = read_json(path)
+            assert repr(found) == repr(json.loads(text))
 
 
 @seeded

@@ -1,4 +1,8 @@
-"""JSON, JSON Lines and YAML, read into plain dicts, lists and scalars."""
+"""JSON, JSON Lines and YAML, read into plain dicts, lists and scalars.
+
+msgspec reads JSON. What it refuses goes to Python's slower parser, which takes NaN and lone surrogates, and
+lets us place and explain a fault.
+"""
 
 import gc
 import json
@@ -12,16 +16,20 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import yaml
 from yaml import MappingNode, MarkedYAMLError, Node, ScalarNode, SequenceNode
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.limits import ALIASED, NESTING
-from cohortgate.formats.text import read_bytes, read_text
+from cohortgate.formats.text import decode, read_bytes, read_content, read_text
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _MEMBER_START = re.compile(r"[^\s,]")
+_NOT_IN_OUTLINE = bytes(set(range(256)) - set(b'[]{}:"'))
+_SQUARE_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_STRING = re.compile(rb'"[^"]*"')
 
 _YAML_TAG = "tag:yaml.org,2002:"
 _YAML_TEXT_TAGS = {"str", "int", "float", "bool", "timestamp", "value", "merge"}
@@ -57,8 +65,12 @@ def read_json(
     Errors quote nothing from a `private` file, which may identify a patient. `keep_halves` leaves lone
     surrogates in strings, for a caller that refuses them itself.
     """
+    content = read_content(path)
+    with suppress(ValueError, RecursionError):
+        return _sound_json(content)  # Nearly every file is UTF-8, and needs no decoding.
+    text = decode(content, source=str(path))
     return _parse_json(
-        read_text(path), path, first_line=1, allow_nan=allow_nan, private=private, keep_halves=keep_halves
+        text, path, first_line=1, allow_nan=allow_nan, private=private, keep_halves=keep_halves
     )
 
 
@@ -134,7 +146,10 @@ def _parse_json(
     private: bool = False,
     keep_halves: bool = False,
 ) -> Any:
-    decoder, deepest = _NAN_DECODER if allow_nan else _JSON_DECODER, NESTING.most
+    content = text.encode()
+    with suppress(ValueError, RecursionError):
+        return _sound_json(content)
+    decoder = _NAN_DECODER if allow_nan else _JSON_DECODER
     try:
         value = decoder.decode(text)
     except RecursionError:
@@ -143,9 +158,42 @@ def _parse_json(
         fault = error if isinstance(error, json.JSONDecodeError) else _locate(error, decoder, text, private)
         where = f"{path}, line {first_line + fault.lineno - 1}, column {fault.colno}"
         raise InputError(f"{where}: not valid JSON: {_explain(fault)}.") from None
-    if text.count("[") + text.count("{") > deepest and _is_deeper(value, deepest):
+    if _is_too_deep(_outline(content)):
         raise _too_deep(f"{path}, line {first_line}")
     return value if keep_halves or not _SURROGATE.search(text) else _escape_surrogates(value)
+
+
+def _sound_json(content: bytes) -> Any:
+    """Return the value of standard JSON in UTF-8 that repeats no key and is within the limit on nesting."""
+    value, outline = msgspec.json.decode(content), _outline(content)
+    # Each colon follows a key, and a key that is repeated makes only one member of a dict.
+    if _is_too_deep(outline) or not _has_keys(value, outline.count(b":")):
+        raise ValueError("nested too deeply, or a key is repeated")
+    return value
+
+
+def _outline(content: bytes) -> bytes:
+    """Return the colons and brackets that lie outside the strings of valid JSON. Every bracket is square."""
+    if b"\\" in content:
+        content = content.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # Dropping two adjacent quotes moves nothing into or out of a string, and leaves few strings to find.
+    return _STRING.sub(b"", content.translate(_SQUARE_BRACKETS, _NOT_IN_OUTLINE).replace(b'""', b""))
+
+
+def _is_too_deep(outline: bytes) -> bool:
+    brackets = outline.translate(None, b":")
+    for _ in range(NESTING.most):
+        if not (brackets := brackets.replace(b"[]", b"")):
+            break
+    return bool(brackets)
+
+
+def _has_keys(value: Any, count: int) -> bool:
+    """Return whether the dicts of a value have this many keys between them."""
+    level = [value]
+    while level and (count := count - sum(len(member) for member in level if type(member) is dict)):
+        level = gc.get_referents(*level)  # The members of the lists and dicts, found without a Python loop.
+    return count == 0
 
 
 def _escape_surrogates(value: Any) -> Any:
@@ -179,15 +227,6 @@ def _finite(text: str) -> float:
 
 _JSON_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_finite)
 _NAN_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
-
-
-def _is_deeper(value: Any, levels: int) -> bool:
-    level = [value]
-    for _ in range(levels):
-        if not level:
-            break
-        level = gc.get_referents(*level)  # The members of the lists and dicts, found without a Python loop.
-    return any(isinstance(member, dict | list) for member in level)
 
 
 def _locate(error: ValueError, decoder: json.JSONDecoder, text: str, private: bool) -> json.JSONDecodeError:
