@@ -249,6 +249,14 @@ def test_a_file_name_is_not_mistaken_for_another_images_id(tmp_path):
             [{"bbox": BOX, "score": 1}, {"bbox": BOX, "score": 1, "image_id": 5}],
             "lacks 1 image",
         ),
+        ([{"bbox": BOX}, {"bbox": BOX, "iscrowd": 2}], [], r"annotation 2 \(id 2\): `iscrowd` is 2"),
+        (
+            [{"bbox": BOX}],
+            [{"bbox": BOX, "score": 1}, {"bbox": BOX, "score": True}],
+            "2: .*`score` is a number",
+        ),
+        ([{"bbox": BOX}], [{"bbox": [1, 2, 3, "4"], "score": 1}], "`bbox` is 4 numbers"),
+        ([{"bbox": BOX}], [{"bbox": BOX, "score": 10**400}], "score that is blank or not finite"),
         ([{"bbox": BOX}], [{"bbox": [9, 9, -2, 2], "score": 1}], "annotation 1.*negative size"),
     ],
 )

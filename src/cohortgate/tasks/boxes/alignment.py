@@ -14,7 +14,7 @@ from cohortgate.tasks.boxes.classes import in_classes
 from cohortgate.tasks.boxes.names import FileNames, cases_named
 from cohortgate.tasks.boxes.options import PLACEMENT, BoxOptions
 from cohortgate.tasks.boxes.placement import scaled, turned, unresized
-from cohortgate.tasks.boxes.sources.records import BOX, CENTRE, SIZE, Detections, Reference, texts
+from cohortgate.tasks.boxes.sources.records import BOX, CENTRE, SIZE, Detections, Reference, renamed
 from cohortgate.tasks.boxes.transforms import Transform
 
 
@@ -102,8 +102,8 @@ def _on_images(
             spellings = [name for name in detections.seen[transform] if cases.get(name) == case]
             raise InputError(f"{detections.name}: {listing(spellings)} are all the image {case!r}. Keep one.")
     _refuse_unmatched(reference, detections, cases)
-    renamed = texts([cases.get(name, name) for name in detections.boxes["case"].tolist()])
-    return replace(detections, boxes=detections.boxes.assign(case=renamed), seen=seen)
+    boxes = detections.boxes.assign(case=renamed(detections.boxes["case"], cases))
+    return replace(detections, boxes=boxes, seen=seen)
 
 
 def _refuse_unmatched(reference: Reference, detections: Detections, cases: Mapping[str, str]) -> None:
@@ -136,7 +136,7 @@ def _placed(
             detections, boxes=detections.boxes.assign(**dict(zip(columns, shapes.T, strict=True))), **changes
         )
 
-    sizes = reference.images[SIZE].reindex(detections.boxes["case"]).to_numpy()
+    sizes = reference.images[SIZE].reindex(detections.boxes["case"].to_numpy()).to_numpy()
     if resized is not None:
         own = np.ones_like(sizes) if options.prediction_padding is None else sizes
         shapes = unresized(detections.boxes[BOX].to_numpy(), own, resized, options.prediction_padding)
@@ -192,7 +192,7 @@ def _in_one_unit(reference: Reference, detections: Detections) -> tuple[Referenc
     def in_pixels(table: pd.DataFrame, relative: bool) -> pd.DataFrame:
         if not relative:
             return table
-        pixels = table[BOX].to_numpy() * np.tile(sizes.reindex(table["case"]).to_numpy(), 2)
+        pixels = table[BOX].to_numpy() * np.tile(sizes.reindex(table["case"].to_numpy()).to_numpy(), 2)
         return table.assign(**dict(zip(BOX, pixels.T, strict=True)))
 
     return (

@@ -1,6 +1,5 @@
 """Give both sides' classes the reference's names."""
 
-from collections import Counter
 from dataclasses import replace
 
 import pandas as pd
@@ -8,7 +7,7 @@ import pandas as pd
 from cohortgate.core.errors import InputError, listing, suggestion
 from cohortgate.tasks.boxes.options import BoxOptions
 from cohortgate.tasks.boxes.sources.labels import read_labels
-from cohortgate.tasks.boxes.sources.records import Detections, Reference, texts
+from cohortgate.tasks.boxes.sources.records import Detections, Reference, renamed
 
 ONE_CLASS = "object"
 _ONE_SPELLING = "Classes whose names differ only in letter case are one class."
@@ -26,7 +25,7 @@ def in_classes(
     if "class" in boxes and (chosen or not options.merge_classes):
         own = _class_names(reference, detections, declared, options)
         names = {written: _as_declared(name, declared) for written, name in own.items()}
-        boxes = boxes.assign(**{"class": texts([names[name] for name in boxes["class"].tolist()])})
+        boxes = boxes.assign(**{"class": renamed(boxes["class"], names)})
         corrections = (*detections.corrections, *([_ONE_SPELLING] if names != own else []))
         detections = replace(detections, written=names, corrections=corrections)
     for name in chosen:
@@ -56,7 +55,7 @@ def in_classes(
 
 
 def _classes_in(table: pd.DataFrame) -> set[str]:
-    return set(table["class"].tolist()) if "class" in table else set()
+    return set(table["class"].unique()) if "class" in table else set()
 
 
 def _folded(name: str) -> str:
@@ -71,15 +70,17 @@ def _as_declared(name: str, declared: set[str]) -> str:
 
 def _spelled_alike(reference: Reference) -> Reference:
     """Give the classes that differ only in letter case their commonest spelling."""
-    names = reference.objects["class"].tolist() if "class" in reference.objects else []
-    counts = Counter(names)
+    if "class" not in reference.objects:
+        return reference
+    names = reference.objects["class"]
+    counts = {str(name): times for name, times in names.value_counts().items() if times}
     usual = {_folded(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
     if not (changed := {name: own for name in sorted(counts) if (own := usual[_folded(name)]) != name}):
         return reference
     note = f"Read the reference's class {listing(f'{name!r} as {own!r}' for name, own in changed.items())}."
     return replace(
         reference,
-        objects=reference.objects.assign(**{"class": texts([changed.get(name, name) for name in names])}),
+        objects=reference.objects.assign(**{"class": renamed(names, changed)}),
         labels={number: changed.get(name, name) for number, name in reference.labels.items()},
         notes=(*reference.notes, note),
         corrections=(*reference.corrections, _ONE_SPELLING),
@@ -89,7 +90,7 @@ def _spelled_alike(reference: Reference) -> Reference:
 def _class_names(
     reference: Reference, detections: Detections, declared: set[str], options: BoxOptions
 ) -> dict[str, str]:
-    written, offset = sorted(set(detections.boxes["class"].tolist())), options.class_offset
+    written, offset = sorted(_classes_in(detections.boxes)), options.class_offset
     own = [str(int(name) + offset) if offset and name.isdecimal() else name for name in written]
     remedy = (
         "Name its classes with prediction_labels=[first,second,...] or a file, shift their numbers with "

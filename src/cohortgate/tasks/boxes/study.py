@@ -40,11 +40,11 @@ class BoxStudy:
         images = reference.images.loc[_in_order(reference, cohort.cases)]
         boxes = detections.boxes[detections.boxes["transform"].isin(transforms)]
         objects, boxes = (
-            table.assign(image=images.index.get_indexer(pd.Index(table["case"]))).query("image >= 0")
+            _inside(table.assign(image=_places(table["case"], images.index)))
             for table in (reference.objects, boxes)
         )
         classes = sorted({*objects["class"].unique(), *boxes["class"].unique()})
-        objects, boxes = (t.assign(label=pd.Index(classes).get_indexer(t["class"])) for t in (objects, boxes))
+        objects, boxes = (t.assign(label=_places(t["class"], pd.Index(classes))) for t in (objects, boxes))
         shape = _shape(objects)
         keys: list[Any] = [
             objects["image"],
@@ -124,14 +124,29 @@ class BoxStudy:
         }
 
 
+def _places(column: "pd.Series[Any]", names: "pd.Index[Any]") -> Indices:
+    """Return the place of each of a column's values among the names, or -1."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return names.get_indexer(pd.Index(np.asarray(distinct), dtype=object))[codes]
+
+
+def _inside(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["image"] >= 0]
+
+
 def _sorted_by(keys: Sequence[Any]) -> Indices:
-    """Return the stable order of rows by several keys. Those after the second sort only the rows that tie."""
+    """Return the stable order of rows by several keys, of which the first is the image.
+
+    Two keys go through numpy's unstable sorts, which are far quicker. Only the ties get a full sort.
+    """
     columns = [np.asarray(key) for key in keys]
-    order = np.lexsort(columns[1::-1])
+    order: Indices = np.argsort(columns[1])
+    order = order[np.sort(columns[0][order] * len(order) + np.arange(len(order))) % len(order)]
     first, second = (column[order] for column in columns[:2])
     ties = (first[:-1] == first[1:]) & ~(second[:-1] < second[1:])
     places = np.flatnonzero(np.append(ties, False) | np.append(False, ties))
-    order[places] = order[places][np.lexsort([column[order[places]] for column in columns[::-1]])]
+    tied = np.sort(order[places])
+    order[places] = tied[np.lexsort([column[tied] for column in columns[::-1]])]
     return order
 
 

@@ -39,7 +39,9 @@ def object_subgroups(study: BoxStudy) -> tuple[pd.DataFrame, list[str]]:
         notes.append(f"The darkest tenth has a luma of up to {darkest['luma'].max():g}.")
     counting = objects["kind"] < IGNORED
     if objects["class"][counting].nunique() > 1:
-        axes["class"] = pd.Categorical(objects["class"].where(counting))
+        axes["class"] = pd.Categorical.from_codes(
+            objects["label"].where(counting, -1), pd.Index(study.classes, dtype=object)
+        ).remove_unused_categories()
     axes |= {
         axis: pd.Categorical(objects[subgroup_column(axis)].where(counting)) for axis in axes_of(objects)
     }

@@ -21,7 +21,7 @@ from cohortgate.tasks.boxes.options import BoxOptions
 from cohortgate.tasks.boxes.sources import coco, jsonl, manifest, tables, wider, yolo
 from cohortgate.tasks.boxes.sources.image_list import with_image_list
 from cohortgate.tasks.boxes.sources.labels import read_labels
-from cohortgate.tasks.boxes.sources.records import Detections, Reference, texts
+from cohortgate.tasks.boxes.sources.records import Detections, Reference, renamed
 from cohortgate.tasks.boxes.sources.text_files import text_files
 
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -40,8 +40,8 @@ def read_reference(source: Source, options: BoxOptions, listed: Collection[str] 
     if options.labels is None or "class" not in reference.objects:
         return reference
     labels = read_labels(options.labels)
-    renamed = {reference.labels.get(number, number): name for number, name in labels.items()}
-    named = texts([renamed.get(name, name) for name in reference.objects["class"].tolist()])
+    names = {reference.labels.get(number, number): name for number, name in labels.items()}
+    named = renamed(reference.objects["class"], names)
     return replace(
         reference, objects=reference.objects.assign(**{"class": named}), labels={**reference.labels, **labels}
     )
@@ -76,8 +76,6 @@ def _from_json(path: Path, reference: Reference, options: BoxOptions) -> Detecti
         if not (isinstance(first[1], dict) and "image_id" in first[1]):
             return jsonl.read_detections(path, chain([first], records), reference, options)
         document = [record for _, record in chain([first], records)]
-    elif plain := coco.read_plain_results(path, options):
-        return _only_system(plain, options)
     else:
         document = read_json(path, allow_nan=True)
         opening = document[0] if isinstance(document, list) and document else None
@@ -136,6 +134,6 @@ def _with_ignored(reference: Reference, extra: Reference, options: BoxOptions) -
     ignored = extra.objects.assign(kind=IGNORED).reindex(columns=reference.objects.columns)
     for column, known in (("case", cases), ("class", reference.labels)):
         if column in ignored:
-            ignored[column] = texts([known.get(name, name) for name in ignored[column].tolist()])
+            ignored[column] = renamed(ignored[column], known)
     objects = pd.concat([reference.objects, ignored.fillna({"object": ""})], ignore_index=True)
     return replace(reference, objects=objects, notes=(*reference.notes, *extra.notes))

@@ -4,6 +4,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import repeat
+from operator import contains
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -14,7 +16,6 @@ from numpy.typing import NDArray
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.ids import unique_ids
 from cohortgate.formats.documents import read_json
-from cohortgate.formats.json_columns import read_json_columns
 from cohortgate.formats.tables import column_key, read_table
 from cohortgate.stats.sums import Floats
 from cohortgate.tasks.boxes.kernel import SCORED
@@ -25,13 +26,14 @@ from cohortgate.tasks.boxes.sources.attributes import FLAGS, kinds_in, subgroups
 from cohortgate.tasks.boxes.sources.records import (
     Detections,
     Reference,
-    Where,
     as_written,
     as_xywh,
     box_table,
     checked_sizes,
+    coded,
     image_table,
     json_numbers,
+    repeated,
     texts,
 )
 from cohortgate.tasks.boxes.transforms import NONE
@@ -43,24 +45,41 @@ _ROTATED = "A box that CVAT rotated is read with its rotation."
 _BY_FILE = "Results that have a `file_name` are matched to images by it, and not by `image_id`."
 
 
+class _Annotations:
+    """A file's annotations or results. There may be millions, so a key that none has is never looked up."""
+
+    def __init__(self, document: Any, path: Path, needed: str | None = None) -> None:
+        self.path, self.entries = path, _entries(document, "annotations", needed, path)
+        self.keys = set[str]().union(*self.entries)
+        self.attributes: _Entries = (
+            [own if isinstance(own, dict) else {} for own in _column(self.entries, "attributes")]
+            if "attributes" in self.keys
+            else []
+        )
+
+    def where(self, row: int) -> str:
+        """Name an annotation for messages. A COCO file is usually one long line."""
+        entry = self.entries[row]
+        return f"{self.path}, annotation {row + 1}" + (f" (id {entry['id']})" if "id" in entry else "")
+
+
 def read_reference(path: Path, options: BoxOptions, listed: Collection[str] = ()) -> Reference:
     """Read COCO annotations. Cases are image ids, or file names if the cohort table `listed` those."""
     document = read_json(path, allow_nan=True)
     reference = _images(document, path, options, listed)
-    entries = _entries(document, "annotations", [], path)
-    where, labels = _where(path, entries), _categories(document, entries, path)
-    described = [_attributes_of(entry) for entry in entries]
-    kinds, subgroups, notes = _attributes(entries, described, path)
+    annotations = _Annotations(document, path)
+    entries, labels = annotations.entries, _categories(document, annotations)
+    kinds, subgroups, notes = _attributes(annotations)
     columns = {
-        "case": _looked_up(entries, "image_id", {own: case for case, own in reference.ids.items()}, where),
+        "case": _looked_up(annotations, "image_id", {own: case for case, own in reference.ids.items()}),
         "kind": kinds,
-        **_classes(entries, labels, where),
-        **({"object": texts([str(e["id"]) for e in entries])} if all("id" in e for e in entries) else {}),
+        **_classes(annotations, labels),
+        **({"object": texts([str(e["id"]) for e in entries])} if _all_have(entries, "id") else {}),
         **subgroups,
     }
     layout = options.reference_format or "xywh"
-    numbers, turned = _boxes(entries, layout, where)
-    objects, dropped = box_table(numbers, layout, columns, where, options)
+    numbers, turned = _boxes(annotations, layout)
+    objects, dropped = box_table(numbers, layout, columns, annotations.where, options)
     return replace(
         reference,
         objects=objects,
@@ -69,7 +88,10 @@ def read_reference(path: Path, options: BoxOptions, listed: Collection[str] = ()
         numbering="coco",
         notes=(*notes, *_slant_notes(turned, "reference"), *dropped),
         layout=layout,
-        patients=(*reference.patients, *patients_in_records(described, columns["case"].tolist())),
+        patients=(
+            *reference.patients,
+            *patients_in_records(annotations.attributes, columns["case"].tolist()),
+        ),
         corrections=(_ROTATED,) if turned.any() else (),
     )
 
@@ -80,7 +102,7 @@ def read_images(path: Path) -> Reference:
 
 
 def _images(document: Any, path: Path, options: BoxOptions, listed: Collection[str] | None) -> Reference:
-    images = _entries(document, "images", ["id"], path)
+    images = _entries(document, "images", "id", path)
     for image in images:
         image["id"] = _whole(image["id"])
     # COCO's own evaluation takes images, and an image's objects, in this order when scores or IoUs tie.
@@ -106,7 +128,7 @@ def _images(document: Any, path: Path, options: BoxOptions, listed: Collection[s
     return Reference(
         str(path),
         image_table(
-            cases, checked_sizes(json_numbers(sizes, 2, of_image, "a size is two numbers"), of_image)
+            cases, checked_sizes(json_numbers(sizes, of_image, "a size is two numbers", width=2), of_image)
         ),
         pd.DataFrame(),
         ids=dict(zip(cases, ids, strict=True)),
@@ -115,67 +137,32 @@ def _images(document: Any, path: Path, options: BoxOptions, listed: Collection[s
     )
 
 
-def read_plain_results(path: Path, options: BoxOptions) -> Detections | None:
-    """Read results that have COCO's four keys and no more, as `read_results` would. Else return None."""
-    found = read_json_columns(
-        path, integers=("image_id", "category_id"), floats=("score",), lists={"bbox": 4}
-    )
-    if found is None:
-        return None
-    (cases, seen), (classes, _) = _spelled(found["image_id"]), _spelled(found["category_id"])
-    columns = {
-        "case": cases,
-        "transform": texts([NONE] * len(cases)),
-        "score": found["score"],
-        "class": classes,
-    }
-    layout = options.prediction_format or "xywh"
-    boxes, notes = box_table(
-        found["bbox"], layout, columns, lambda row: f"{path}, annotation {row + 1}", options
-    )
-    return Detections(
-        str(path),
-        boxes,
-        {NONE: seen},
-        relative=layout == "yolo",
-        naming="id",
-        numbering="coco",
-        notes=notes,
-        layout=layout,
-    )
-
-
-def _spelled(ids: NDArray[np.int64]) -> tuple["pd.Series[Any]", list[str]]:
-    """Return whole numbers as text, and the distinct ones in the order in which they come."""
-    codes, values = pd.factorize(ids)
-    names = list(map(str, values.tolist()))
-    return texts(np.array(names, object)[codes]), names
-
-
 def read_results(path: Path, document: Any, reference: Reference, options: BoxOptions) -> Detections:
     """Read COCO results. If they name their own files and categories, these are matched by name."""
     document = {"annotations": document} if isinstance(document, list) else document
-    entries = _entries(document, "annotations", ["image_id"], path)
-    images = _entries(document, "images", ["id"], path) if "images" in document else []
-    where, labels = _where(path, entries), _categories(document, entries, path)
+    results = _Annotations(document, path, "image_id")
+    images = _entries(document, "images", "id", path) if "images" in document else []
+    labels = _categories(document, results)
     by_file = (reference.files or not reference.ids) and options.match_by != "id"
     files = _file_names(images) if by_file else []
     names = {str(_whole(image["id"])): name for image, name in zip(images, files, strict=False)}
-    cases = _looked_up(entries, "image_id", names or None, where)
-    named, corrections = _own_files(entries, cases, reference, options) if by_file and not names else ([], ())
+    cases = _looked_up(results, "image_id", names or None)
+    named, corrections = (
+        _own_files(results.entries, cases, reference, options) if by_file and not names else ([], ())
+    )
     columns = {
         "case": texts(named) if named else cases,
-        "transform": texts([NONE] * len(entries)),
-        "score": _scores(entries, where),
-        **_classes(entries, labels, where),
+        "transform": repeated(NONE, len(cases)),
+        "score": _scores(results),
+        **_classes(results, labels),
     }
     layout = options.prediction_format or "xywh"
-    numbers, turned = _boxes(entries, layout, where)
-    boxes, notes = box_table(numbers, layout, columns, where, options)
+    numbers, turned = _boxes(results, layout)
+    boxes, notes = box_table(numbers, layout, columns, results.where, options)
     return Detections(
         str(path),
         boxes,
-        {NONE: list(dict.fromkeys(columns["case"]))},
+        {NONE: columns["case"].unique().tolist()},
         relative=layout == "yolo",
         naming="file" if names or named else "id",
         numbering=None if labels else "coco",
@@ -197,9 +184,11 @@ def _own_files(
         return [], ()
     files = [unicodedata.normalize("NFC", entry["file_name"]) for entry in entries]
     own = reference.ids or {case: case for case in reference.images.index}
-    by_id = cases_named(list(dict.fromkeys(ids)), own, reference.files, "id", options, source=reference.name)
+    by_id = cases_named(ids.unique().tolist(), own, reference.files, "id", options, source=reference.name)
     known = FileNames(reference.files or own)
-    fits = [(by_id.get(image), known.cases(file)) for image, file in set(zip(ids, files, strict=True))]
+    fits = [
+        (by_id.get(image), known.cases(file)) for image, file in set(zip(ids.tolist(), files, strict=True))
+    ]
     if all(case in cases if cases else case is None for case, cases in fits) or not any(
         cases for _, cases in fits
     ):
@@ -207,22 +196,21 @@ def _own_files(
     return files, (_BY_FILE,) if by_id else ()
 
 
-def _scores(entries: _Entries, where: Where) -> Floats:
+def _scores(results: _Annotations) -> Floats:
     """Return the scores, which CVAT keeps among the attributes. They are all 1 where no result has any."""
-    for holders in (entries, map(_attributes_of, entries)):
-        records = list(holders)
+    described = results.attributes
+    for records, keys in ((results.entries, results.keys), (described, set[str]().union(*described))):
         for key in _SCORE:
-            if any(key in record for record in records):
-                return json_numbers([[own.get(key)] for own in records], 1, where, f"`{key}` is a number")[
-                    :, 0
-                ]
-    return np.ones(len(entries))
+            if key in keys:
+                return json_numbers(_column(records, key), results.where, f"`{key}` is a number")
+    return np.ones(len(results.entries))
 
 
-def _boxes(entries: _Entries, layout: Layout, where: Where) -> tuple[Floats, Floats]:
+def _boxes(annotations: _Annotations, layout: Layout) -> tuple[Floats, Floats]:
     """Return the upright box around each annotation, and its rotation from 0 up to 180 degrees."""
-    numbers = json_numbers([entry.get("bbox") for entry in entries], 4, where, _BOX)
-    degrees = np.array([_rotation(entry) if "attributes" in entry else 0.0 for entry in entries])
+    entries, described = annotations.entries, annotations.attributes
+    numbers = json_numbers(_column(entries, "bbox"), annotations.where, _BOX, width=4)
+    degrees = np.array(list(map(_rotation, entries, described))) if described else np.zeros(len(entries))
     if (turned := degrees != 0).any():
         with np.errstate(invalid="ignore", over="ignore"):
             boxes, angles = as_xywh(numbers[turned], layout), np.radians(degrees[turned])[:, None]
@@ -234,21 +222,26 @@ def _boxes(entries: _Entries, layout: Layout, where: Where) -> tuple[Floats, Flo
     return numbers, degrees
 
 
-def _rotation(entry: dict[str, Any]) -> float:
+def _rotation(entry: dict[str, Any], attributes: dict[str, Any]) -> float:
     """Return the angle by which CVAT turned a rectangle about its centre. An outline's box is upright."""
-    degrees = _attributes_of(entry).get("rotation")
+    degrees = attributes.get("rotation")
     is_angle = isinstance(degrees, int | float) and abs(degrees) < 1e6 and not entry.get("segmentation")
     return round(degrees % 180, 6) % 180 if is_angle and degrees else 0.0
 
 
 def _slant_notes(degrees: Floats, side: str) -> list[str]:
-    slanted = counted(int((degrees % 90 != 0).sum()), "rotated rectangle")
-    note = f"The {side} has {slanted} at a slant. Each is scored as the upright box around it."
-    return [note] if (degrees % 90).any() else []
+    slanted = np.count_nonzero(degrees[degrees != 0] % 90)
+    rectangles = counted(int(slanted), "rotated rectangle")
+    note = f"The {side} has {rectangles} at a slant. Each is scored as the upright box around it."
+    return [note] if slanted else []
 
 
-def _attributes_of(entry: dict[str, Any]) -> dict[str, Any]:
-    return own if isinstance(own := entry.get("attributes"), dict) else {}
+def _column(entries: _Entries, key: str) -> list[Any]:
+    return [entry.get(key) for entry in entries]
+
+
+def _all_have(entries: _Entries, key: str) -> bool:
+    return all(map(contains, entries, repeat(key)))
 
 
 def _whole(value: Any) -> Any:
@@ -256,16 +249,16 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _attributes(
-    entries: _Entries, described: _Entries, path: Path
-) -> tuple[NDArray[np.int64], dict[str, Any], tuple[str, ...]]:
+def _attributes(annotations: _Annotations) -> tuple[NDArray[np.int64], dict[str, Any], tuple[str, ...]]:
     """Return each annotation's kind, and the subgroups in the `attributes` that labelling tools add."""
-    flags = {key: [entry.get(key) or 0 for entry in entries] for key in ("ignore", "iscrowd")}
+    entries, described = annotations.entries, annotations.attributes
     kinds = np.full(len(entries), SCORED)
-    for key, values in flags.items():
-        if odd := [row for row, value in enumerate(values) if value not in (0, 1, "0", "1")]:
-            raise InputError(f"{_where(path, entries)(odd[0])}: `{key}` is {values[odd[0]]!r}. Write 1 or 0.")
-        kinds[np.array(values, object).astype(int) == 1] = FLAGS[key]
+    for key in (own for own in ("ignore", "iscrowd") if own in annotations.keys):
+        for row, value in enumerate(_column(entries, key)):
+            if value and value != "0":
+                if value not in (1, "1"):
+                    raise InputError(f"{annotations.where(row)}: `{key}` is {value!r}. Write 1 or 0.")
+                kinds[row] = FLAGS[key]
     if not any(described):
         return kinds, {}, ()
     # Labels may spell one attribute in two ways. The column of numbers keeps the rows that have none.
@@ -274,27 +267,19 @@ def _attributes(
         {"#": row} | {keys[key]: own[key] for key in own if key in keys} for row, own in enumerate(described)
     ]
     cells = pd.DataFrame(rows, dtype=object).fillna("").map(str)
-    table = read_table(cells, what=f"attributes in {path}")
+    table = read_table(cells, what=f"attributes in {annotations.path}")
     return np.maximum(kinds, kinds_in(table)), *subgroups_in(table, set(table.columns) - {"#", *FLAGS})
 
 
-def _entries(document: Any, key: str, needed: list[str], path: Path) -> _Entries:
+def _entries(document: Any, key: str, needed: str | None, path: Path) -> _Entries:
     entries = document.get(key) if isinstance(document, dict) else None
     if not isinstance(entries, list):
         raise InputError(f"{path} has no list of `{key}`. Give COCO's layout, with the reference first.")
-    keys = set(needed)
-    for number, entry in enumerate(entries, start=1):
-        if not isinstance(entry, dict) or not entry.keys() >= keys:
-            wanted = f" with {' and '.join(f'`{name}`' for name in needed)}" if needed else ""
-            raise InputError(f"{path}, entry {number} of `{key}`: an object{wanted} is needed. Correct it.")
-    return entries
-
-
-def _where(path: Path, entries: _Entries) -> Where:
-    """Return a function that names an annotation for messages. A COCO file is usually one long line."""
-    return lambda row: (
-        f"{path}, annotation {row + 1}" + (f" (id {entries[row]['id']})" if "id" in entries[row] else "")
-    )
+    if set(map(type, entries)) <= {dict} and (not needed or _all_have(entries, needed)):
+        return entries
+    fits = [isinstance(entry, dict) and (not needed or needed in entry) for entry in entries]
+    wanted = f"an object with `{needed}`" if needed else "an object"
+    raise InputError(f"{path}, entry {fits.index(False) + 1} of `{key}`: {wanted} is needed. Correct it.")
 
 
 def _file_names(images: _Entries) -> list[str]:
@@ -305,38 +290,43 @@ def _file_names(images: _Entries) -> list[str]:
     return names if all(names) and len(set(names)) == len(names) else []
 
 
-def _categories(document: dict[str, Any], annotations: _Entries, path: Path) -> dict[str, str]:
-    entries = _entries(document, "categories", ["id"], path) if "categories" in document else []
+def _categories(document: dict[str, Any], annotations: _Annotations) -> dict[str, str]:
+    path = annotations.path
+    entries = _entries(document, "categories", "id", path) if "categories" in document else []
     ids = [str(_whole(entry["id"])) for entry in entries]
     names = [str(entry.get("name") or own) for entry, own in zip(entries, ids, strict=True)]
     # Roboflow adds a category 0 with no objects, which may have the name of a real one.
     used = (
-        {str(_whole(own.get("category_id"))) for own in annotations} if len(set(names)) < len(names) else ids
+        {str(_whole(own)) for own in _column(annotations.entries, "category_id")}
+        if len(set(names)) < len(names)
+        else ids
     )
     for values in (ids, [name for own, name in zip(ids, names, strict=True) if own in used]):
-        if repeated := [value for value, times in Counter(values).items() if times > 1]:
-            raise InputError(f"{path}: several categories are called {listing(repeated)}. Give each its own.")
+        if shared := [value for value, times in Counter(values).items() if times > 1]:
+            raise InputError(f"{path}: several categories are called {listing(shared)}. Give each its own.")
     return dict(zip(ids, names, strict=True))
 
 
-def _classes(entries: _Entries, labels: dict[str, str], where: Where) -> dict[str, Any]:
-    if not any("category_id" in entry for entry in entries):
+def _classes(annotations: _Annotations, labels: dict[str, str]) -> dict[str, Any]:
+    if "category_id" not in annotations.keys:
         return {}
-    return {"class": _looked_up(entries, "category_id", labels or None, where)}
+    return {"class": _looked_up(annotations, "category_id", labels or None)}
 
 
-def _looked_up(entries: _Entries, key: str, known: dict[str, str] | None, where: Where) -> "pd.Series[Any]":
-    written = [entry.get(key) for entry in entries]
+def _looked_up(annotations: _Annotations, key: str, known: dict[str, str] | None) -> "pd.Series[Any]":
+    written = _column(annotations.entries, key)
     # As keys, 1, 1.0 and true are equal, so only a column of whole numbers can be spelled once for each.
     is_whole = set(map(type, written)) == {int}
-    codes, distinct = pd.factorize(np.array(written if is_whole else list(map(str, written)), object))
+    codes, distinct = pd.factorize(
+        np.fromiter(written if is_whole else map(str, written), object, len(written))
+    )
     values = list(map(str, distinct))
     # Arrays of floats that were written out make the id 1 into 1.0.
     ids = [value[:-2] if value.endswith(".0") and value not in (known or ()) else value for value in values]
     for code, value in enumerate(ids):
         if value == "None" or (known is not None and value not in known):
             raise InputError(
-                f"{where(int(np.argmax(codes == code)))}: `{key}` is {value}, which the file does not list. "
-                "Correct it."
+                f"{annotations.where(int(np.argmax(codes == code)))}: `{key}` is {value}, which the file "
+                "does not list. Correct it."
             )
-    return texts(np.array([known[value] if known else value for value in ids], object)[codes])
+    return coded(codes, [known[value] if known else value for value in ids])

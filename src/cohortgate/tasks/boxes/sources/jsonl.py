@@ -10,7 +10,7 @@ import numpy as np
 from cohortgate.core.errors import InputError, listing, suggestion
 from cohortgate.tasks.boxes.options import BoxOptions
 from cohortgate.tasks.boxes.patients import patients_in_records
-from cohortgate.tasks.boxes.sources.records import Detections, Reference, box_table, json_numbers, texts
+from cohortgate.tasks.boxes.sources.records import Detections, Reference, box_table, coded, json_numbers
 from cohortgate.tasks.boxes.transforms import NONE, Transform
 
 USUAL_FLOOR = 0.05
@@ -52,15 +52,18 @@ def read_detections(
 
     lines = _chosen(settings, options.setting, path)
     counts = [len(line.boxes) for line in lines.values()]
-    numbers = np.repeat([line.number for line in lines.values()], counts)
-    keys = np.array(list(lines), object).reshape(-1, 2).repeat(counts, axis=0)
+    numbers, owners = [line.number for line in lines.values()], np.repeat(np.arange(len(lines)), counts)
 
     def line_of(row: int) -> str:
-        return f"{path}, line {numbers[row]}"
+        return f"{path}, line {numbers[owners[row]]}"
 
     rows = [box for line in lines.values() for box in line.boxes]
-    values = json_numbers(rows, 5, line_of, "a box is exactly 5 numbers: x, y, width, height and score")
-    columns = {"case": texts(keys[:, 1]), "transform": texts(keys[:, 0]), "score": values[:, 4]}
+    values = json_numbers(rows, line_of, "a box is exactly 5 numbers: x, y, width, height and score", width=5)
+    columns = {
+        "case": coded(owners, [image for _, image in lines]),
+        "transform": coded(owners, [transform for transform, _ in lines]),
+        "score": values[:, 4],
+    }
     boxes, notes = box_table(values[:, :4], "xywh", columns, line_of, options)
     if options.threshold < USUAL_FLOOR <= boxes["score"].min() and not options.operating_point:
         notes += (

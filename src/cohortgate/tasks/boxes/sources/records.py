@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError
 from cohortgate.formats.tables.patients import PatientField
@@ -23,6 +24,7 @@ Where: TypeAlias = Callable[[int], str]
 
 _LARGEST = 1e12
 _SURELY_PIXELS = 2.0
+_NUMBERS = {int, float, type(None)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +88,22 @@ def texts(values: Any) -> "pd.Series[Any]":
     return pd.Series(values, dtype=object)
 
 
+def coded(codes: NDArray[np.integer[Any]], names: Sequence[str]) -> "pd.Series[Any]":
+    """Return the column `names[codes]` as a categorical, whose names are looked up and compared only once."""
+    places, distinct = pd.factorize(np.array(names, object))
+    return pd.Series(pd.Categorical.from_codes(places[codes], pd.Index(distinct, dtype=object)))
+
+
+def repeated(name: str, times: int) -> "pd.Series[Any]":
+    return coded(np.zeros(times, np.int8), [name])
+
+
+def renamed(column: "pd.Series[Any]", names: Mapping[str, str]) -> "pd.Series[Any]":
+    """Return a column with new names in place of those that have one."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return coded(codes, [names.get(name, name) for name in distinct.tolist()]).set_axis(column.index)
+
+
 def image_table(cases: Collection[str], sizes: Floats | None = None) -> pd.DataFrame:
     sizes = np.full((len(cases), 2), np.nan) if sizes is None else sizes
     return pd.DataFrame(sizes, pd.Index(list(cases), dtype=object), SIZE, np.float64)
@@ -109,20 +127,22 @@ def box_table(
 
     Rows with a `score` are detections, which may have no area. Others are objects, which may not.
     """
+    numbers = np.asfortranarray(numbers)  # numpy works along a row of four numbers very slowly.
     if "score" not in columns or options.prediction_size is None:
         _refuse_other_unit(numbers, layout, "prediction" if "score" in columns else "reference", where)
     with np.errstate(invalid="ignore", over="ignore"):
         boxes = as_xywh(numbers, layout)
-        starts, sizes = boxes[:, :2], boxes[:, 2:]
-        is_flat = ~((starts + sizes) > starts).all(axis=1) & ("score" not in columns)
+        x, y, width, height = boxes.T
+        is_flat = ~((x + width > x) & (y + height > y)) & ("score" not in columns)
+    is_negative = (width < 0) | (height < 0)
     # An ignored object with no area can touch no box, so nothing depends on it.
     is_idle = is_flat & np.isfinite(boxes).all(axis=1) & (np.asarray(columns.get("kind", 0)) >= IGNORED)
-    is_idle &= (sizes >= 0).all(axis=1)
+    is_idle &= ~is_negative
     faults = {
-        "has inverted corners" if layout == "xyxy" else "has a negative size": (sizes < 0).any(axis=1),
+        "has inverted corners" if layout == "xyxy" else "has a negative size": is_negative,
         "has no area": is_flat & ~is_idle,
     }
-    table = pd.DataFrame(dict(columns) | dict(zip(BOX, boxes.T, strict=True)))
+    table = pd.DataFrame(dict(columns) | dict(zip(BOX, boxes.T, strict=True)), copy=False)
     table, notes = valid_rows(table.assign(idle=is_idle), numbers, faults, where, options)
     return table[~table.pop("idle")].reset_index(drop=True), notes
 
@@ -180,19 +200,18 @@ def valid_rows(
     return table[~faulty].reset_index(drop=True), (note,)
 
 
-def json_numbers(rows: list[Any], width: int, where: Where, what: str) -> Floats:
-    """Convert lists of `width` JSON numbers to a matrix. A null is NaN."""
-    allowed = {int, float, type(None)}
-    if not ({type(row) for row in rows} <= {list} and set(map(len, rows)) <= {width}) or not (
-        set(map(type, chain.from_iterable(rows))) <= allowed
+def json_numbers(values: list[Any], where: Where, what: str, *, width: int | None = None) -> Floats:
+    """Convert JSON numbers to an array, or lists of `width` of them to a matrix. A null is NaN."""
+    rows = values if width else [values]
+    if not (
+        (not width or (set(map(type, rows)) <= {list} and set(map(len, rows)) <= {width}))
+        and set(map(type, chain.from_iterable(rows))) <= _NUMBERS
     ):
-        row = next(
-            at
-            for at, row in enumerate(rows)
-            if not (isinstance(row, list) and len(row) == width and set(map(type, row)) <= allowed)
-        )
-        raise InputError(f"{where(row)}: found {str(rows[row])[:80]}, but {what}. Correct it.")
+        for at, row in enumerate(values if width else ([value] for value in values)):
+            if not (isinstance(row, list) and len(row) == (width or 1) and set(map(type, row)) <= _NUMBERS):
+                raise InputError(f"{where(at)}: found {str(row)[:80]}, but {what}. Correct it.")
     try:
-        return np.array(list(chain.from_iterable(rows)), np.float64).reshape(-1, width)
+        numbers = np.fromiter(chain.from_iterable(rows), np.float64, len(values) * (width or 1))
     except OverflowError:
-        return np.array([[float(str(v)) if v is not None else v for v in row] for row in rows], np.float64)
+        numbers = np.array([v if v is None else float(str(v)) for v in chain.from_iterable(rows)], np.float64)
+    return numbers.reshape(-1, width) if width else numbers
