@@ -6,6 +6,8 @@ what holds at a lower one, and a single pass answers for every threshold.
 
 Coverage is exact. Each mask, less the masks before it, is cut into disjoint rectangles. An object's covered
 area is then the sum of its areas inside those pieces, each found by clipping its outline.
+
+The small steps take tuples, since numba counts references to every array that a call is given.
 """
 
 import math
@@ -66,23 +68,27 @@ def cover(scene: Scene, threshold: float, pad: float) -> tuple[Floats, Floats, F
         for box in range(scene.box_starts[image], scene.box_starts[image + 1]):
             if scene.scores[box] < threshold:
                 break
-            mask = _clipped(_padded(scene.boxes[box], pad, scene.in_pixels), scene.limits[image])
+            mask = _clipped(_padded(_row(scene.boxes, box), pad, scene.in_pixels), _row(scene.limits, image))
             area = _area(mask)
             if area == 0:
                 continue
             is_false[box], is_cut = True, False
             for item in objects:
-                if not _meet(scene.bounds[item], mask):
+                bounds = _row(scene.bounds, item)
+                if not _meet(bounds, mask):
                     continue
-                inside = _inside(scene, item, mask, scratch)
+                inside = _inside(scene.corners, item, _clipped(mask, bounds), scratch)
                 enough = FOUND_IOU if scene.kinds[item] == CROWD else FALSE_MASK_IOU
-                is_false[box] &= _overlap(scene, item, inside, area) < enough - TOLERANCE
+                is_false[box] &= (
+                    _overlap(inside, area, scene.areas[item], scene.kinds[item]) < enough - TOLERANCE
+                )
                 if not is_cut:
                     _subtract(mask, masks, pieces, spare)
                     is_cut = True
                 for piece in pieces:
-                    if _meet(scene.bounds[item], piece):
-                        coverage[item] += _inside(scene, item, piece, scratch) / scene.areas[item]
+                    if _meet(bounds, piece):
+                        inside = _inside(scene.corners, item, _clipped(piece, bounds), scratch)
+                        coverage[item] += inside / scene.areas[item]
                 if coverage[item] >= PROTECTED - TOLERANCE:
                     protected_at[item] = max(protected_at[item], scene.scores[box])
                 if coverage[item] >= COMPLETE - TOLERANCE:
@@ -97,24 +103,21 @@ def find(scene: Scene, threshold: float) -> tuple[Floats, NDArray[np.int8]]:
     """Return the score of the box that finds each object, and each box's outcome. No pad is applied."""
     found_at = np.full(scene.areas.size, -np.inf)
     outcomes = np.full(scene.scores.size, NEUTRAL, np.int8)
-    scratch, near, overlaps = np.empty((2, 16, 2)), np.empty(found_at.size, np.int64), np.empty(found_at.size)
-    for image in range(len(scene.limits)):
-        for box in range(scene.box_starts[image], scene.box_starts[image + 1]):
-            if scene.scores[box] < threshold:
-                break
-            shape = _clipped(_padded(scene.boxes[box], 0.0, False), scene.limits[image])
-            best, most, is_neutral = -1, 0.0, False
-            for at in range(_neighbours(scene, image, box, shape, _area(shape), near, overlaps, scratch)):
-                item = near[at]
-                if overlaps[at] >= FOUND_IOU - TOLERANCE:
-                    is_neutral |= scene.kinds[item] >= IGNORED
-                    if scene.kinds[item] < IGNORED and found_at[item] == -np.inf and overlaps[at] > most:
-                        best, most = item, overlaps[at]
-            if best >= 0:
-                found_at[best] = scene.scores[box]
-                outcomes[box] = HIT if scene.kinds[best] == SCORED else NEUTRAL
-            elif not is_neutral:
-                outcomes[box] = FALSE
+    starts, near, overlaps = _neighbours(scene, threshold, FOUND_IOU - TOLERANCE, True)
+    for box in range(scene.scores.size):
+        if scene.scores[box] < threshold:
+            continue
+        best, most, is_neutral = -1, 0.0, False
+        for at in range(starts[box], starts[box + 1]):
+            item = near[at]
+            is_neutral |= scene.kinds[item] >= IGNORED
+            if scene.kinds[item] < IGNORED and found_at[item] == -np.inf and overlaps[at] > most:
+                best, most = item, overlaps[at]
+        if best >= 0:
+            found_at[best] = scene.scores[box]
+            outcomes[box] = HIT if scene.kinds[best] == SCORED else NEUTRAL
+        elif not is_neutral:
+            outcomes[box] = FALSE
     return found_at, outcomes
 
 
@@ -130,17 +133,15 @@ def rank(scene: Scene, classes: int, froc_iou: float, cap: int) -> tuple[NDArray
     outcomes = np.full((scene.scores.size, limits.size), NEUTRAL, np.int8)
     hit = np.full(scene.scores.size, -1, np.int64)
     taken, seen = np.zeros((objects, limits.size), np.bool_), np.zeros(classes, np.int64)
-    scratch, near, overlaps = np.empty((2, 16, 2)), np.empty(objects, np.int64), np.empty(objects)
+    starts, near, overlaps = _neighbours(scene, -np.inf, limits.min(), False)
     for image in range(len(scene.limits)):
         seen[:] = 0
         for box in range(scene.box_starts[image], scene.box_starts[image + 1]):
-            shape, area = _padded(scene.boxes[box], 0.0, False), scene.boxes[box, 2] * scene.boxes[box, 3]
-            count = _neighbours(scene, image, box, shape, area, near, overlaps, scratch)
             seen[scene.box_classes[box]] += 1
             first = 0 if seen[scene.box_classes[box]] <= cap else COCO_IOUS.size
             for column in range(first, limits.size):
                 best, most, is_neutral = -1, 0.0, False
-                for at in range(count):
+                for at in range(starts[box], starts[box + 1]):
                     item = near[at]
                     if overlaps[at] >= limits[column]:
                         is_neutral |= scene.kinds[item] != SCORED or column == COCO_IOUS.size
@@ -156,38 +157,51 @@ def rank(scene: Scene, classes: int, froc_iou: float, cap: int) -> tuple[NDArray
 
 @compiled
 def _neighbours(
-    scene: Scene,
-    image: int,
-    box: int,
-    shape: Rectangle,
-    area: float,
-    near: Ints,
-    overlaps: Floats,
-    scratch: Floats,
-) -> int:
-    """List the objects of a box's class that it touches, with their overlaps, and count them."""
-    count = 0
-    for item in range(scene.object_starts[image], scene.object_starts[image + 1]):
-        if (
-            area > 0
-            and scene.object_classes[item] == scene.box_classes[box]
-            and _meet(scene.bounds[item], shape)
-        ):
-            near[count] = item
-            overlaps[count] = _overlap(scene, item, _inside(scene, item, shape, scratch), area)
-            count += 1
-    return count
+    scene: Scene, threshold: float, least: float, clip: bool
+) -> tuple[Ints, list[int], list[float]]:
+    """List the objects of its class that each box overlaps by at least `least`, and the overlaps.
+
+    Box i has those from `starts[i]` to `starts[i + 1]`. One that scores under the threshold has none.
+    """
+    starts, scratch = np.zeros(scene.scores.size + 1, np.int64), np.empty((2, 16, 2))
+    near: list[int] = []
+    overlaps: list[float] = []
+    for image in range(len(scene.limits)):
+        for box in range(scene.box_starts[image], scene.box_starts[image + 1]):
+            shape, area = (
+                _padded(_row(scene.boxes, box), 0.0, False),
+                scene.boxes[box, 2] * scene.boxes[box, 3],
+            )
+            if clip:
+                shape = _clipped(shape, _row(scene.limits, image))
+                area = _area(shape)
+            if area > 0 and scene.scores[box] >= threshold:
+                for item in range(scene.object_starts[image], scene.object_starts[image + 1]):
+                    bounds = _row(scene.bounds, item)
+                    if scene.object_classes[item] == scene.box_classes[box] and _meet(bounds, shape):
+                        inside = _inside(scene.corners, item, _clipped(shape, bounds), scratch)
+                        overlap = _overlap(inside, area, scene.areas[item], scene.kinds[item])
+                        if overlap >= least:
+                            near.append(item)
+                            overlaps.append(overlap)
+            starts[box + 1] = len(near)
+    return starts, near, overlaps
 
 
 @compiled
-def _overlap(scene: Scene, item: int, inside: float, area: float) -> float:
+def _overlap(inside: float, box_area: float, object_area: float, kind: int) -> float:
     """Return the IoU, or for a crowd the share of the box that lies in it."""
-    return float(inside / (area if scene.kinds[item] == CROWD else area + scene.areas[item] - inside))
+    return inside / (box_area if kind == CROWD else box_area + object_area - inside)
 
 
 @compiled
-def _padded(box: Floats, pad: float, outward: bool) -> Rectangle:
-    x, y, width, height = box[0], box[1], box[2], box[3]
+def _row(table: Floats, row: int) -> Rectangle:
+    return table[row, 0], table[row, 1], table[row, 2], table[row, 3]
+
+
+@compiled
+def _padded(box: tuple[float, float, float, float], pad: float, outward: bool) -> Rectangle:
+    x, y, width, height = box
     left, right = x - pad * width, x + width + pad * width
     top, bottom = y - pad * height, y + height + pad * height
     if outward:
@@ -196,7 +210,7 @@ def _padded(box: Floats, pad: float, outward: bool) -> Rectangle:
 
 
 @compiled
-def _clipped(shape: Rectangle, to: Floats) -> Rectangle:
+def _clipped(shape: Rectangle, to: Rectangle) -> Rectangle:
     return max(shape[0], to[0]), max(shape[1], to[1]), min(shape[2], to[2]), min(shape[3], to[3])
 
 
@@ -206,7 +220,7 @@ def _area(shape: Rectangle) -> float:
 
 
 @compiled
-def _meet(one: Floats | Rectangle, other: Rectangle) -> bool:
+def _meet(one: Rectangle, other: Rectangle) -> bool:
     return bool(one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3])
 
 
@@ -242,15 +256,18 @@ def _subtract(
 
 
 @compiled
-def _inside(scene: Scene, item: int, shape: Rectangle, scratch: Floats) -> float:
-    """Return an object's area within a rectangle, by Sutherland and Hodgman's clipping."""
-    shape = _clipped(shape, scene.bounds[item])
-    if not len(scene.corners):
-        return _area(shape)
+def _inside(corners: Floats, item: int, shape: Rectangle, scratch: Floats) -> float:
+    """Return an object's area within a rectangle that lies within its bounds."""
+    return _inside_outline(corners, item, shape, scratch) if len(corners) else _area(shape)
+
+
+@compiled
+def _inside_outline(corners: Floats, item: int, shape: Rectangle, scratch: Floats) -> float:
+    """Clip a rotated object by Sutherland and Hodgman's method."""
     # Near the origin, the shoelace formula loses no digits.
     for corner in range(4):
         for axis in range(2):
-            scratch[0, corner, axis] = scene.corners[item, corner, axis] - shape[axis]
+            scratch[0, corner, axis] = corners[item, corner, axis] - shape[axis]
     count = 4
     for side, limit in enumerate((0.0, 0.0, shape[2] - shape[0], shape[3] - shape[1])):
         old, axis, inward, kept = side % 2, side % 2, 1.0 if side < 2 else -1.0, 0
