@@ -29,7 +29,8 @@ def our_ap(folder: Path) -> list[float]:
         study, pd.DataFrame(), {"none": metrics.measure_boxes(study, "none", OPTIONS)}, "none"
     )
     cases = pd.DataFrame({"case": study.images.index, "patient": study.images.index})
-    curves, once = ScoredRows(found, cases).curves(), Weighting.of(np.ones((1, len(cases))))
+    curves = ScoredRows(found, cases).curves()
+    once = Weighting(np.zeros(len(cases), np.intp), np.ones((1, 1)))
     declared = metrics.declarations(study)
     return [
         precisions(curves, declared[name].ranking.columns, once, in_order=True).mean()

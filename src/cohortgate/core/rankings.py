@@ -36,7 +36,7 @@ def positive_column(axis: str) -> str:
 def spell_outcomes(outcomes: NDArray[np.int8]) -> "pd.Categorical[str]":
     """Return a word for each row of a matrix of outcomes."""
     places = 3 ** np.arange(outcomes.shape[1])
-    codes, numbers = pd.factorize(outcomes @ places, sort=True)
+    codes, numbers = pd.factorize(np.einsum("rc,c", outcomes, places), sort=True)
     words = ["".join(_LETTERS[digit] for digit in number // places % 3) for number in numbers]
     return pd.Categorical.from_codes(codes, pd.Index(words, dtype="str"))
 

@@ -10,7 +10,7 @@ from cohortgate import InputError
 from cohortgate.gate.comparable import Named
 from cohortgate.pipeline.stages.evidence import archive
 from cohortgate.results.evidence import verify_evidence
-from cohortgate.stats.estimators import ap
+from cohortgate.stats.estimators import ap, froc
 from tests.tasks.boxes.oracle import coco_ap
 from tests.tasks.boxes.scenes import doubts_in, random_scene, score, values, write_coco
 
@@ -91,6 +91,23 @@ def test_ap_is_that_of_the_thresholds_which_exist(seed):
         max([own.mean() for own in kept if own.sum() / 60 >= at], default=0) for at in np.linspace(0, 1, 101)
     ]
     assert values(score(objects, found, **XYWH), "ap") == pytest.approx([np.mean(best)])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_every_weighting_gets_the_curves_of_its_thresholds(seed):
+    rng = np.random.default_rng(seed)
+    rows, weights = rng.integers(1, 60), rng.integers(0, 3, (4, 9)) / 4
+    outcomes, groups = rng.integers(3, size=rows).astype(np.int8), rng.integers(4, size=rows)
+    scores = -np.sort(rng.integers(rng.choice([3, 40]), size=rows)).astype(float)
+    kept = scores >= np.append(np.inf, np.unique(scores)[::-1])[:, None]
+    hits, falses = ((kept & (outcomes == kind)) @ weights[groups] for kind in (1, 2))
+    objects, allowed = hits[-1] + 0.25 * (seed % 2 + (hits[-1] == 0)), np.tile([0.1, 1.1, 5.1, 99], (9, 1))
+
+    precision = hits / np.fmax(hits + falses, 1e-9)
+    best = np.where((hits / objects)[..., None] >= ap.RECALLS, precision[..., None], 0).max(axis=0)
+    np.testing.assert_array_equal(ap._best(outcomes, scores, groups, objects, weights), best)
+    lines = [np.interp(*own) for own in zip(allowed, falses.T, hits.T, strict=True)]
+    np.testing.assert_allclose(froc.hits_at(outcomes, scores, groups, weights, allowed), lines)
 
 
 def test_no_detections(tmp_path):

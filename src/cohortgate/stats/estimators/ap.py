@@ -40,7 +40,10 @@ def precisions(
     """Return the interpolated precision by way of matching, weighting and recall, as a mean over classes."""
     keys = {column: ("precisions", weighting, column, in_order) for column in columns}
     if wanted := [column for column in columns if keys[column] not in curves.memo]:
-        order = np.argsort(curves.classes, kind="stable")
+        # numpy sorts small integers in linear time.
+        order = np.argsort(
+            curves.classes.astype(np.min_scalar_type(curves.classes.max(initial=0))), kind="stable"
+        )
         scores = -np.arange(len(order), dtype=np.float64) if in_order else curves.scores
         classes = [
             (
@@ -68,29 +71,45 @@ def _best(
     outcomes: NDArray[np.int8], scores: Floats, groups: Ints, objects: Floats, weights: Floats
 ) -> Floats:
     """Return, for each weighting, the best precision at each recall or beyond. NaN without objects."""
-    hits, falses = np.zeros(objects.size), np.zeros(objects.size)
-    best = np.zeros((objects.size, RECALLS.size))
-    reached, has_hit = np.zeros(objects.size, np.int64), False
-    for row in range(outcomes.size):
-        counts = weights[groups[row]]
-        if outcomes[row] == _FALSE:
-            for way in range(objects.size):
-                falses[way] += counts[way]
-        elif outcomes[row] == _HIT:
-            has_hit = True
-            for way in range(objects.size):
-                hits[way] += counts[way]
-        # Precision peaks only where a run of equal scores that holds a hit ends.
-        if has_hit and (row + 1 == outcomes.size or scores[row + 1] != scores[row]):
-            has_hit = False
-            for way in range(objects.size):
-                if hits[way]:
-                    point = reached[way]
-                    while point + 1 < RECALLS.size and hits[way] / objects[way] >= RECALLS[point + 1]:
-                        point += 1
-                    reached[way] = point
-                    best[way, point] = max(best[way, point], hits[way] / (hits[way] + falses[way]))
-    for way in range(objects.size):
+    ways = objects.size
+    hits, falses, has_hit = np.zeros(ways), np.zeros(ways), False
+    best, reached = np.zeros((ways, RECALLS.size)), np.zeros(ways, np.int64)
+    start, rows = 0, outcomes.size
+    while rows and outcomes[rows - 1] != _HIT:  # What scores less than the last hit changes nothing.
+        rows -= 1
+    # For each way: the recall, the next point's recall, and the best precision since the last point.
+    recalls, goals, peaks = np.zeros(ways), np.full(ways, RECALLS[1]), np.zeros(ways)
+    while has_hit or start < rows:
+        end, has_false = start + 1, start >= rows or outcomes[start] == _FALSE
+        while start < rows and end < outcomes.size and scores[end] == scores[start]:
+            has_false |= outcomes[end] == _FALSE
+            end += 1
+        # Precision peaks only after hits: before a run of equal scores that holds a false mark, and last.
+        if has_hit and has_false:
+            has_hit, passed = False, 0
+            for way in range(ways):
+                recalls[way] = hits[way] / objects[way]
+                passed += recalls[way] >= goals[way]
+            for way in range(ways if passed else 0):
+                while recalls[way] >= goals[way]:
+                    best[way, reached[way]], peaks[way] = peaks[way], 0.0
+                    reached[way] += 1
+                    goals[way] = RECALLS[reached[way] + 1] if reached[way] + 1 < RECALLS.size else np.nan
+            for way in range(ways):
+                precision = hits[way] / (hits[way] + falses[way])
+                peaks[way] = precision if precision > peaks[way] else peaks[way]
+        for row in range(start, end if start < rows else start):
+            group = groups[row]
+            if outcomes[row] == _FALSE:
+                for way in range(ways):
+                    falses[way] += weights[group, way]
+            elif outcomes[row] == _HIT:
+                has_hit = True
+                for way in range(ways):
+                    hits[way] += weights[group, way]
+        start = end
+    for way in range(ways):
+        best[way, reached[way]] = peaks[way]
         for point in range(RECALLS.size - 2, -1, -1):
             best[way, point] = max(best[way, point], best[way, point + 1])
         if objects[way] == 0:

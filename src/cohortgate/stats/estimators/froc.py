@@ -50,22 +50,36 @@ def hits_at(
     No threshold parts rows of equal score, so the curve crosses them in a straight line. It stays level
     after the last row.
     """
-    found, points = np.empty(allowed.shape), allowed.shape[1]
-    for way in range(len(allowed)):
-        hits = falses = earlier_hits = earlier_falses = 0.0
-        point = 0
-        for row in range(outcomes.size):
-            hits += weights[groups[row], way] * (outcomes[row] == _HIT)
-            falses += weights[groups[row], way] * (outcomes[row] == _FALSE)
-            if row + 1 == outcomes.size or scores[row + 1] != scores[row]:
-                while point < points and falses > allowed[way, point]:
-                    share = (allowed[way, point] - earlier_falses) / (falses - earlier_falses)
-                    found[way, point] = earlier_hits + share * (hits - earlier_hits)
-                    point += 1
-                if point == points:
-                    break
-                earlier_hits, earlier_falses = hits, falses
-        found[way, point:] = hits
+    found, (ways, points) = np.empty(allowed.shape), allowed.shape
+    earlier_hits, earlier_falses, point = np.zeros(ways), np.zeros(ways), np.zeros(ways, np.int64)
+    hits, falses = np.zeros(ways), np.zeros(ways)
+    limits, unfinished = allowed[:, 0].copy(), ways
+    for row in range(outcomes.size):
+        group = groups[row]
+        if outcomes[row] == _HIT:
+            for way in range(ways):
+                hits[way] += weights[group, way]
+        elif outcomes[row] == _FALSE:
+            for way in range(ways):
+                falses[way] += weights[group, way]
+        if row + 1 < outcomes.size and scores[row + 1] == scores[row]:
+            continue
+        passed = 0
+        for way in range(ways):
+            passed += falses[way] > limits[way]
+        for way in range(ways if passed else 0):
+            while falses[way] > limits[way]:
+                share = (limits[way] - earlier_falses[way]) / (falses[way] - earlier_falses[way])
+                found[way, point[way]] = earlier_hits[way] + share * (hits[way] - earlier_hits[way])
+                point[way] += 1
+                limits[way] = allowed[way, point[way]] if point[way] < points else np.inf
+                unfinished -= point[way] == points
+        if not unfinished:
+            break
+        for way in range(ways):
+            earlier_hits[way], earlier_falses[way] = hits[way], falses[way]
+    for way in range(ways):
+        found[way, point[way] :] = earlier_hits[way]
     return found
 
 

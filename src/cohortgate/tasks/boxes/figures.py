@@ -19,7 +19,7 @@ _RATES = tuple((2 ** np.linspace(-3, 3, 49)).tolist())
 def curves(rankings: pd.DataFrame, cases: list[str], declarations: Mapping[str, Metric]) -> list[Figure]:
     """Plot the precision-recall and FROC curves, unless there is no object to find."""
     whole = ScoredRows(rankings, pd.DataFrame({"case": cases, "patient": cases})).curves()
-    once = Weighting.of(np.ones((1, len(cases))))
+    once = Weighting(np.zeros(len(cases), np.intp), np.ones((1, 1)))  # All the images are one group.
     if not whole.positives.any():
         return []
     columns = {name: metric.ranking.columns[0] for name, metric in declarations.items() if metric.ranking}
