@@ -76,12 +76,10 @@ def _corners(study: BoxStudy, boxes: pd.DataFrame) -> list[str]:
     notes = []
     for side, table in (("reference", study.objects), ("prediction", boxes)):
         if "z" not in table and len(table) >= _FEW:
-            shapes, sizes = table[BOX].to_numpy(), study.images[SIZE].to_numpy()[table["image"]]
-            outside = (shapes[:, :2] + shapes[:, 2:] > 1.05 * sizes).any(axis=1)
-            if (
-                outside.mean() > 0.2
-                and ((shapes[:, :2] < shapes[:, 2:]) & (shapes[:, 2:] <= 1.05 * sizes)).all()
-            ):
+            x, y, w, h = (table[name].to_numpy() for name in BOX)
+            width, height = (1.05 * study.images[name].to_numpy()[table["image"]] for name in SIZE)
+            outside = (x + w > width) | (y + h > height)
+            if outside.mean() > 0.2 and ((x < w) & (y < h) & (w <= width) & (h <= height)).all():
                 notes.append(
                     f"Of the {side}'s {len(table):,} boxes, {outside.sum():,} reach outside their image, and "
                     f"none would if their numbers were two corners. Pass {side}_format=xyxy."
@@ -155,8 +153,11 @@ def _scores(boxes: pd.DataFrame, matches: BoxMatches, options: BoxOptions) -> It
 
 def _repeats(study: BoxStudy, boxes: pd.DataFrame) -> Iterator[str]:
     for side, table in (("reference", study.objects[study.objects["kind"] < IGNORED]), ("prediction", boxes)):
-        # The quick test of one column spares the slow one of all.
-        if table.duplicated(["image", "x"]).sum() > len(table) / 20 < (repeats := repeated_rows(table).sum()):
+        # The quick test of one number spares the slow one of all.
+        alike = np.count_nonzero(
+            np.diff(np.sort(table["x"].to_numpy() + 1e4 * table["image"].to_numpy())) == 0
+        )
+        if alike > len(table) / 20 < (repeats := repeated_rows(table).sum()):
             yield (
                 f"Of the {side}'s {len(table):,} rows, {repeats:,} are exact repeats, as when Ultralytics' "
                 "save_txt appends to an earlier run's files. Pass drop_repeats=true to keep one of each."
@@ -164,7 +165,8 @@ def _repeats(study: BoxStudy, boxes: pd.DataFrame) -> Iterator[str]:
 
 
 def _cap(boxes: pd.DataFrame, options: BoxOptions) -> Iterator[str]:
-    cap, counts = options.max_detections or COCO_MOST_DETECTIONS, boxes.groupby(["image", "label"]).size()
+    cap, image = options.max_detections or COCO_MOST_DETECTIONS, boxes["image"].to_numpy()
+    counts = boxes[(np.bincount(image) > cap)[image]].groupby(["image", "label"]).size()
     if len(over := counts[counts > cap]):
         dropped, images = int((over - cap).sum()), over.index.get_level_values("image").nunique()
         yield (
