@@ -102,7 +102,7 @@ class Contrast:
     def units(self) -> Indices:
         """Which of the samples' `replicates` count: those of the patients present, or of every group."""
         groups = self.candidate[0].groups
-        return np.flatnonzero(self.present) if groups is None else np.unique(groups)
+        return np.flatnonzero(self.present if groups is None else np.bincount(groups))
 
     @cached_property
     def classes(self) -> list["Contrast"]:
