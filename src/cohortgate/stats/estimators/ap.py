@@ -47,7 +47,7 @@ def precisions(
         scores = -np.arange(len(order), dtype=np.float64) if in_order else curves.scores
         classes = [
             (
-                own,
+                curves.rows[own],
                 scores[own],
                 weighting.groups[curves.patients[own]],
                 weighting.totals(curves.patients[own], found),
@@ -56,10 +56,10 @@ def precisions(
             if (found := curves.positives[own]).any()
         ]
         for column in wanted:
-            outcomes, weights = curves.outcomes(column), weighting.weights
+            outcomes, weights = curves.table.outcomes(column), weighting.weights
             by_class = [
-                _best(outcomes[own], ranks, groups, objects, weights)
-                for own, ranks, groups, objects in classes
+                _best(outcomes[rows], ranks, groups, objects, weights)
+                for rows, ranks, groups, objects in classes
             ]
             shape = (len(classes), weights.shape[1], len(RECALLS))
             curves.memo[keys[column]] = defined_mean(np.reshape(by_class, shape), axis=0)
