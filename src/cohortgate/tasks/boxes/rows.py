@@ -108,7 +108,15 @@ def object_sheet(
         sheet.assign(transform=transform, **found.details)[objects["kind"] < IGNORED]
         for transform, found in matches.items()
     ]
-    return csv_bytes(pd.concat(parts))
+    return sheet_bytes(pd.concat(parts))
+
+
+def sheet_bytes(table: pd.DataFrame) -> bytes:
+    """Return a list of objects or marks as CSV. Values that repeat are spelled once, as categories."""
+    repeating = [*table.select_dtypes(bool), *table.filter(["case", "class"])]
+    return csv_bytes(
+        table.astype(dict.fromkeys(repeating, "category") | dict.fromkeys(table.filter(["object"]), "str"))
+    )
 
 
 def _item_names(objects: pd.DataFrame) -> "pd.Series[str]":

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from cohortgate.core.figures import Figure, Table
-from cohortgate.formats.tables import csv_bytes
 from cohortgate.tasks.boxes.kernel import DEPICTION, FALSE, SCORED
-from cohortgate.tasks.boxes.rows import BoxMatches
+from cohortgate.tasks.boxes.rows import BoxMatches, sheet_bytes
 from cohortgate.tasks.boxes.sources.records import BOX, CENTRE, SIZE, Reference
 from cohortgate.tasks.boxes.study import BoxStudy
 from cohortgate.tasks.boxes.transforms import Transform
@@ -105,7 +104,7 @@ class Shapes:
             headings=tuple(_HEADINGS[name] for name in shown.columns),
             rows=tuple(tuple(map(_cell, row)) for row in shown.to_numpy(object)),
         )
-        return table, csv_bytes(listed)
+        return table, sheet_bytes(listed)
 
     def _parquet(self) -> bytes:
         objects = self.objects.assign(kind=self.objects["kind"].map(_KINDS).fillna("ignored"))
