@@ -140,8 +140,8 @@ def _sorted_by(keys: Sequence[Any]) -> Indices:
     Two keys go through numpy's unstable sorts, which are far quicker. Only the ties get a full sort.
     """
     columns = [np.asarray(key) for key in keys]
-    order: Indices = np.argsort(columns[1])
-    order = order[np.sort(columns[0][order] * len(order) + np.arange(len(order))) % len(order)]
+    by_second, rows = np.argsort(columns[1]), len(columns[1])
+    order: Indices = by_second.take(np.sort(columns[0][by_second] * rows + np.arange(rows)) % rows)
     first, second = (column[order] for column in columns[:2])
     ties = (first[:-1] == first[1:]) & ~(second[:-1] < second[1:])
     places = np.flatnonzero(np.append(ties, False) | np.append(False, ties))
