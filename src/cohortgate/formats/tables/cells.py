@@ -5,11 +5,14 @@ import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.typing import NaTType, NAType
 
 _INVISIBLE = str.maketrans(
     dict.fromkeys("\xa0\u2007\u202f", " ") | dict.fromkeys("\u200b\u200e\u200f\u2060\ufeff", "")
 )
+_SPACES = "".join(filter(str.isspace, map(chr, range(128))))
 # Past this a float no longer holds every digit, and printing it in full would invent some.
 LARGEST_WHOLE_FLOAT = 2.0**53
 
@@ -27,10 +30,17 @@ def tidy(text: str) -> str:
     return text.strip()
 
 
-def tidy_all(texts: Sequence[str]) -> np.ndarray:
-    """Return `tidy` of a whole column, as an object array."""
-    clean = str.strip if "".join(texts).isascii() else tidy
-    return np.fromiter(map(clean, texts), dtype=object, count=len(texts))
+def tidy_all(texts: Sequence[str]) -> pa.Array:
+    """Return `tidy` of a whole column. Arrow holds it in a fraction of the room that Python's strings take."""
+    if not all(map(str.isascii, texts)):
+        texts = list(map(tidy, texts))
+    return pc.ascii_trim(pa.array(texts, pa.large_string()), _SPACES)
+
+
+def joined(cells: pa.Array) -> bytes:
+    """Return the cells end to end, as UTF-8."""
+    whole = pa.LargeListArray.from_arrays([0, len(cells)], cells.cast(pa.large_binary()))
+    return bytes(pc.binary_join(whole, pa.scalar(b"", pa.large_binary()))[0].as_py())
 
 
 def spell(value: object) -> str:

@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from io import StringIO
 from itertools import groupby, islice
 
 from cohortgate.core.errors import InputError
@@ -15,20 +14,23 @@ from cohortgate.formats.tables.table import Table, TableOrigin
 
 # Ties go to the earlier one: commas turn up inside cells far more often than tabs do.
 _SEPARATORS = "\t;|,"
+_LINE = re.compile(r".+\n?|\n")
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\n"])"?[\t;|, ]*\n', re.IGNORECASE)
 
 
 def read_delimited(text: str, name: str, required: Sequence[str]) -> Table:
     """Return the table in decoded text whose lines end in line feeds."""
     CELLS.check(text.count("\n") + max(map(text.count, _SEPARATORS)), f"{name}: it has about")
-    lines = StringIO(text).readlines()
+    lines = _LINE.findall(text)
     if hint := _EXCEL_HINT.match(text):
         separator, lines[0] = hint[1], "\n"
-    else:
+    elif any(other in text for other in _SEPARATORS if other != ","):
         separator = _find_separator(lines, required)
+    else:
+        separator = ","
     origin = TableOrigin(name, "line", separator)
     with no_collection():
-        return to_table(origin, list(_rows(lines, origin)), required)
+        return to_table(origin, _rows(lines, origin), required)
 
 
 def _find_separator(lines: Sequence[str], required: Sequence[str]) -> str:
@@ -43,9 +45,6 @@ def _find_separator(lines: Sequence[str], required: Sequence[str]) -> str:
         longest_run = max((len(list(run)) for width, run in groupby(widths) if width > 1), default=0)
         return find_required(rows, required) is not None, longest_run
 
-    text = "".join(lines)
-    if not any(separator in text for separator in _SEPARATORS if separator != ","):
-        return ","
     scores = {separator: fitness(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     _, longest_run = scores[best]

@@ -63,20 +63,20 @@ def read_frame(frame: pd.DataFrame, name: str) -> Table:
 
 
 def _is_same(first: Column, second: Column) -> bool:
-    return first.heading == second.heading and np.array_equal(first.texts, second.texts)
+    return first.heading == second.heading and bool(first.cells.equals(second.cells))
 
 
 def _column(heading: object, values: pd.Series) -> Column:
     if values.dtype.kind == "f":
         stored = values.to_numpy(dtype=np.float64, na_value=np.nan)
-        texts = _spell_floats(values, stored)
+        texts = _spell_floats(values, stored).tolist()
     else:
         cells = values.astype(object).tolist()
         stored = np.array(
             [cell if isinstance(cell, (float, np.floating)) else np.nan for cell in cells], float
         )
-        texts = tidy_all(list(map(spell, cells)))
-    return Column(tidy(spell(heading)), texts, stored)
+        texts = list(map(spell, cells))
+    return Column(tidy(spell(heading)), tidy_all(texts), stored)
 
 
 def _spell_floats(values: pd.Series, stored: np.ndarray) -> np.ndarray:

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cohortgate.core.errors import InputError, counted
 from cohortgate.formats.limits import CELLS
@@ -15,6 +17,7 @@ from cohortgate.formats.tables.headings import names_in
 from cohortgate.formats.tables.table import Column, Table, TableOrigin, missing_columns
 
 HEADER_SEARCH_ROWS = 200
+_BLOCK_ROWS = 2_000
 _NUMBER = re.compile(r"[-+]?[0-9]+(?P<fraction>[.,][0-9]+)?")
 
 
@@ -49,30 +52,56 @@ def find_required(rows: Sequence[SheetRow], required: Sequence[str]) -> int | No
     return min(matches, key=lambda index: rows[index].is_comment, default=None)
 
 
-def to_table(origin: TableOrigin, rows: Sequence[SheetRow], required: Sequence[str]) -> Table:
-    """Return the table that starts at the header row."""
-    if not rows:
-        raise InputError(f"{origin.name}: the file is empty. It needs a header row, with the rows below it.")
-    start = _find_header(origin, rows, required)
-    header, body = rows[start], rows[start + 1 :]
-    if origin.separator:
-        _refuse_ragged(origin, header, body)
+class _Grid:
+    """All the rows' cells, tidied and end to end. Only a block of them are Python's strings at a time."""
 
-    width = max(len(row.cells) for row in (header, *body))
-    CELLS.check(len(body) * width, f"{origin.name}: it has")
-    texts = np.full((len(body), width), "", dtype=object)
-    stored = np.full(texts.shape, np.nan)
-    for index, row in enumerate(body):
-        texts[index, : len(row.cells)] = row.cells
-        if row.stored:
-            stored[index, : len(row.stored)] = row.stored
+    def __init__(self, rows: Iterable[SheetRow]) -> None:
+        numbers: list[int] = []
+        widths: list[int] = []
+        blocks, self._stored, rows = [], [], iter(rows)
+        while block := list(islice(rows, _BLOCK_ROWS)):
+            own_numbers, cells, stored = zip(*block, strict=True)
+            numbers += own_numbers
+            widths += map(len, cells)
+            blocks.append(tidy_all(list(chain.from_iterable(cells))))
+            self._stored += chain.from_iterable(stored)
+        self.numbers, self.widths = np.array(numbers, np.int64), np.array(widths, np.intp)
+        self._starts = self.widths.cumsum() - self.widths
+        self._cells = pa.concat_arrays([*blocks, tidy_all([""])])  # The last stands in where a row is short.
+
+    def columns(self, headings: Sequence[str], first_row: int) -> Iterator[Column]:
+        starts, widths = self._starts[first_row:], self.widths[first_row:]
+        stored, as_text = np.append(self._stored, np.nan), np.full(len(starts), np.nan)
+        for position, heading in enumerate(headings):
+            places = np.where(position < widths, starts + position, len(self._cells) - 1)
+            yield Column(heading, self._cells.take(places), stored[places] if self._stored else as_text)
+
+    def filled_past(self, width: int) -> np.ndarray:
+        """Return which rows have text in a cell after the first `width`."""
+        found, rows = np.zeros(len(self.widths), np.bool_), np.flatnonzero(self.widths > width)
+        if len(rows):
+            reached = np.append(0, pc.binary_length(self._cells).to_numpy().cumsum())
+            found[rows] = reached[(self._starts + self.widths)[rows]] > reached[self._starts[rows] + width]
+        return found
+
+
+def to_table(origin: TableOrigin, rows: Iterable[SheetRow], required: Sequence[str]) -> Table:
+    """Return the table that starts at the header row."""
+    rows = iter(rows)
+    if not (top := list(islice(rows, 2 * HEADER_SEARCH_ROWS))):
+        raise InputError(f"{origin.name}: the file is empty. It needs a header row, with the rows below it.")
+    grid = _Grid(chain(top, rows))
+    start = _find_header(origin, top, required)
+    header, numbers = top[start], grid.numbers[start + 1 :]
+    if origin.separator:
+        _refuse_ragged(origin, header, grid, start + 1)
+
+    width = int(grid.widths[start:].max())
+    CELLS.check(len(numbers) * width, f"{origin.name}: it has")
     headings = [tidy(cell) for cell in header.cells] + [""] * (width - len(header.cells))
-    columns = [
-        Column(heading, tidy_all(texts[:, position].tolist()), stored[:, position])
-        for position, heading in enumerate(headings)
-    ]
-    _refuse_second_header(origin, columns, body)
-    return Table(origin, columns, [row.number for row in body])
+    columns = list(grid.columns(headings, start + 1))
+    _refuse_second_header(origin, columns, numbers)
+    return Table(origin, columns, numbers.tolist())
 
 
 def _find_header(origin: TableOrigin, rows: Sequence[SheetRow], required: Sequence[str]) -> int:
@@ -141,24 +170,26 @@ def _refuse_data_above(origin: TableOrigin, rows: Sequence[SheetRow], start: int
             )
 
 
-def _refuse_ragged(origin: TableOrigin, header: SheetRow, body: Sequence[SheetRow]) -> None:
+def _refuse_ragged(origin: TableOrigin, header: SheetRow, grid: _Grid, first_row: int) -> None:
     """Refuse rows whose width differs by more than empty trailing cells: their cells may have shifted."""
     named = max(position for position, cell in enumerate(header.cells, start=1) if tidy(cell))
-    longest = max(len(header.cells), _commonest(len(row.cells) for row in body))
-    for row in body:
-        surplus = row.cells[len(header.cells) :]
-        if not named <= len(row.cells) <= longest or (surplus and not is_blank(surplus)):
-            raise InputError(
-                f"{origin.at(row.number)}: {counted(len(row.cells), 'cell')}, but the header has {named}. "
-                f"Give the row one cell for each column, and quote any that holds {origin.separator!r}."
-            )
+    widths = grid.widths[first_row:]
+    longest = max(len(header.cells), _commonest(widths.tolist()))
+    if (
+        ragged := (widths < named) | (widths > longest) | grid.filled_past(len(header.cells))[first_row:]
+    ).any():
+        row = first_row + int(np.argmax(ragged))
+        raise InputError(
+            f"{origin.at(grid.numbers[row])}: {counted(int(grid.widths[row]), 'cell')}, but the header has "
+            f"{named}. Give the row one cell for each column, and quote any that holds {origin.separator!r}."
+        )
 
 
-def _refuse_second_header(origin: TableOrigin, columns: Sequence[Column], body: Sequence[SheetRow]) -> None:
-    repeats = [column.texts == column.heading for column in columns if column.heading]
+def _refuse_second_header(origin: TableOrigin, columns: Sequence[Column], numbers: np.ndarray) -> None:
+    repeats = [np.asarray(pc.equal(own.cells, own.heading)) for own in columns if own.heading]
     if (repeated := np.logical_and.reduce(repeats)).any():
         raise InputError(
-            f"{origin.at(body[int(np.argmax(repeated))].number)}: the header appears again, as when files "
+            f"{origin.at(numbers[np.argmax(repeated)])}: the header appears again, as when files "
             "are joined end to end. Remove this row."
         )
 

@@ -14,7 +14,7 @@ _NOTHING = {"", "no finding", "no findings", "none", "normal"}
 def list_columns(tables: Sequence[Table], among: Collection[str]) -> Iterator[str]:
     """Yield those of these columns in which any table has a `|`."""
     for name in among:
-        if any("|" in "".join(table.text(name)) for table in tables if name in table.columns):
+        if any(table.has_mark(name, "|") for table in tables if name in table.columns):
             yield name
 
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cohortgate.core.errors import InputError, as_typed, listing
 from cohortgate.core.ids import likely_case_column
-from cohortgate.formats.tables.cells import column_key
+from cohortgate.formats.tables.cells import column_key, joined
 from cohortgate.formats.tables.headings import names_in
 from cohortgate.formats.tables.numbers import DecimalMark, Spellings, infer_mark
 
@@ -31,9 +33,21 @@ class Column:
     """A heading and the tidied text below it."""
 
     heading: str
-    texts: np.ndarray
+    cells: pa.Array
     stored: np.ndarray
     """The value of each cell that the source holds as a number, and NaN for the others."""
+
+    @cached_property
+    def texts(self) -> np.ndarray:
+        """The cells as Python's strings. A column of scores never needs them."""
+        return np.asarray(self.cells.to_numpy(zero_copy_only=False))
+
+    @property
+    def is_filled(self) -> np.ndarray:
+        return np.asarray(pc.binary_length(self.cells).to_numpy() > 0)
+
+    def take(self, rows: np.ndarray) -> "Column":
+        return Column(self.heading, self.cells.take(rows), self.stored[rows])
 
     @property
     def is_named(self) -> bool:
@@ -64,29 +78,24 @@ class Table:
         named = _named_columns(origin, columns, row_numbers)
         filled = np.zeros(len(row_numbers), dtype=bool)
         for column in named.values():
-            filled |= column.texts.astype(bool)
+            filled |= column.is_filled
 
         self.name = origin.name
         self.columns = tuple(named)
         self._origin = origin
         self._whole = self
         self._row_numbers = np.asarray(row_numbers, dtype=np.int64)[filled]
-        self._columns = {
-            key: Column(column.heading, column.texts[filled], column.stored[filled])
-            for key, column in named.items()
-        }
+        rows = np.flatnonzero(filled)
+        self._columns = named if filled.all() else {key: own.take(rows) for key, own in named.items()}
 
     def __len__(self) -> int:
         return len(self._row_numbers)
 
     def rows(self, chosen: np.ndarray) -> "Table":
         """Return some rows, by mask or position. The others still have a say in the decimal mark."""
-        part = copy.copy(self)
-        part._row_numbers = self._row_numbers[chosen]
-        part._columns = {
-            key: Column(column.heading, column.texts[chosen], column.stored[chosen])
-            for key, column in self._columns.items()
-        }
+        part, rows = copy.copy(self), np.arange(len(self))[chosen]
+        part._row_numbers = self._row_numbers[rows]
+        part._columns = {key: column.take(rows) for key, column in self._columns.items()}
         return part
 
     def renamed(self, keys: Mapping[str, str]) -> "Table":
@@ -102,7 +111,8 @@ class Table:
 
     def with_columns(self, texts: Mapping[str, np.ndarray]) -> "Table":
         stored = np.full(len(self), np.nan)
-        return self._with(self._columns | {name: Column(name, own, stored) for name, own in texts.items()})
+        added = {name: Column(name, pa.array(own, pa.large_string()), stored) for name, own in texts.items()}
+        return self._with(self._columns | added)
 
     def heading(self, column: str) -> str:
         """Return the column's heading as the user spelled it."""
@@ -111,6 +121,15 @@ class Table:
     def text(self, column: str) -> np.ndarray:
         """Return the cells as an object array of trimmed strings; a blank cell is the empty string."""
         return self._column(column).texts.copy()
+
+    def coded(self, column: str, *, rows: int | None = None) -> tuple[np.ndarray, list[str]]:
+        """Return each row's place among a column's distinct texts, and those. `rows` takes only the first."""
+        coded = self._column(column).cells[:rows].dictionary_encode()
+        return coded.indices.to_numpy(), coded.dictionary.to_pylist()
+
+    def has_mark(self, column: str, mark: str) -> bool:
+        """Return whether any cell of a column has this character."""
+        return mark.encode() in joined(self._column(column).cells)
 
     def filled(self, column: str) -> np.ndarray:
         """Return the text of a column, and refuse it if a cell is blank or holds a spreadsheet's error."""
@@ -165,20 +184,18 @@ class Table:
 
     def _plain_numbers(self, column: Column) -> np.ndarray | None:
         """Return a column of plainly written numbers quickly, or None if it needs the full parser."""
-        texts = column.texts.tolist()
-        joined = "".join(texts)
-        is_plain = joined.isascii() and not joined.encode().translate(None, _PLAIN)
-        if not is_plain or ("." in joined and self._whole._may_have_decimal_commas):
+        text = joined(column.cells)
+        if text.translate(None, _PLAIN) or (b"." in text and self._whole._may_have_decimal_commas):
             return None
         try:
-            return np.fromiter(map(float, [text or "nan" for text in texts]), np.float64, len(texts))
-        except ValueError:
+            numbers = pc.if_else(column.is_filled, column.cells, "nan").cast(pa.float64())
+            return np.asarray(numbers.to_numpy())
+        except pa.ArrowInvalid:
             return None
 
     @cached_property
     def _may_have_decimal_commas(self) -> bool:
-        cells = ("".join(column.texts.tolist()) for column in self._columns.values())
-        return self._origin.separator == ";" or any("," in text for text in cells)
+        return self._origin.separator == ";" or any(self.has_mark(key, ",") for key in self._columns)
 
     def _decimal_mark(self, column: Column, spellings: Spellings) -> DecimalMark:
         shown = spellings.marks_shown
@@ -254,9 +271,9 @@ def _named_columns(
         elif (
             position == 1 and not has_case and all(column.texts) and len({*column.texts}) == len(column.texts)
         ):
-            named["case"] = Column("case", column.texts, column.stored)
+            named["case"] = Column("case", column.cells, column.stored)
         else:
-            row = int(np.argmax(column.texts.astype(bool)))
+            row = int(np.argmax(column.is_filled))
             raise InputError(
                 f"{origin.at(row_numbers[row])}: {column.texts[row][:60]!r} is in column {position}, "
                 "which has no heading. Name the column or remove it."

@@ -47,10 +47,9 @@ class Cells:
     @cached_property
     def labels(self) -> Floats | None:
         """The cells as 1, 0, -1 and NaN, or None if any holds something else."""
-        cells = self.table.text(self.column)
-        if len(set(cells[: 10 * _MOST_SPELLINGS])) > _MOST_SPELLINGS:  # Scores show at once.
+        if len(self.table.coded(self.column, rows=10 * _MOST_SPELLINGS)[1]) > _MOST_SPELLINGS:  # Scores.
             return None
-        codes, texts = pd.factorize(cells)
+        codes, texts = self.table.coded(self.column)
         if len(texts) > _MOST_SPELLINGS or not LABELS.keys() >= set(statuses := [*map(spell_status, texts)]):
             return None
         return np.array([LABELS[status] for status in statuses], np.float64)[codes]
@@ -65,7 +64,7 @@ class Cells:
         """Return the cells as labels, with NaN for each that holds something else."""
         if self.labels is not None:
             return self.labels
-        codes, texts = pd.factorize(self.table.text(self.column))
+        codes, texts = self.table.coded(self.column)
         return np.array([LABELS.get(spell_status(text), np.nan) for text in texts], np.float64)[codes]
 
     def refuse_other_than_labels(self, name: str) -> None:
