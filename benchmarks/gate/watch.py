@@ -14,7 +14,7 @@ from scipy import special
 
 from benchmarks.gate import auroc, cohorts
 from benchmarks.gate.scenarios import Draw
-from cohortgate.gate.claim import MIN_PATIENTS, Claim, scan
+from cohortgate.gate.claim import MIN_PATIENTS, Claim, HarmTest, scan
 from cohortgate.gate.verdict import Verdict
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.families import Ratios
@@ -60,7 +60,10 @@ def watched(rng: Generator, whole: Contrast, levels: int, loss: float = 0) -> tu
         harmed = replace(own, numerators=own.numerators - loss * own.sizes * groups[0][:, None])
         whole = Contrast(whole.baseline, [harmed])
     claims = [Claim.no_worse(contrast, 0) for contrast in [whole, *map(whole.among, groups)]]
-    verdict = Verdict.worst(found.verdict for found in scan(dict.fromkeys(claims, claims[0])).values())
+    tests = {
+        claim: test for claim in claims if (test := HarmTest.of(claim, is_subgroup=claim is not claims[0]))
+    }
+    verdict = Verdict.worst(found.verdict for found in scan(tests, lambda own: (own, claims[0])).values())
     return verdict is Verdict.FAIL, verdict is not Verdict.PASS, _by_t(whole, groups)
 
 

@@ -24,12 +24,26 @@ from cohortgate.stats.sums import Floats, Indices, Mask, defined_mean
 from cohortgate.stats.system import System, View, applicable
 
 
+_HELD_PATIENTS = 2_000_000
+"""How many patients' data, counting each system, class and slice, are kept for use again: about 80 MB."""
+
+
 class Target(NamedTuple):
     """What one check is about."""
 
     metric: str
     part: Slice = WHOLE
     statistic: str = "mean"
+
+
+class Outline(NamedTuple):
+    """The figures of a contrast that are kept when its patients' data are let go."""
+
+    baseline: float
+    candidate: float
+    fewest_patients: int
+    denominators: list[float]
+    """The baseline's and the candidate's, as means over seeds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +56,11 @@ class CaseValues:
     candidate: Floats
     difference: Floats
     """Where only one side is defined, the other had nothing to get wrong and counts as perfect."""
+
+    @cached_property
+    def one_sided(self) -> Indices:
+        """The cases that have a value on only one side."""
+        return self.cases[np.isnan(self.baseline) != np.isnan(self.candidate)]
 
     def gain(self, metric: Metric) -> Floats:
         """Return by how much each case got better."""
@@ -94,6 +113,9 @@ class Arms:
         self._views: dict[Slice, list[View]] = {}
         self._sides: dict[Slice, tuple[list[View], list[View]]] = {}
         self._contrasts: dict[Target, Contrast] = {}
+        self._held = 0
+        self._outlines: dict[Target, Outline] = {}
+        self._differences: dict[Target, Difference] = {}
         self._case_values: dict[tuple[str, Slice], CaseValues] = {}
         self._cases_in: dict[Slice, Mask] = {}
         self._applicable: dict[str, set[str]] = {}
@@ -129,10 +151,27 @@ class Arms:
         return any(metric in system.metrics(part) for system in self._systems)
 
     def contrast(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Contrast:
+        """Return a contrast. In a large cohort only the latest are kept, so finish with one before the next."""
         if (target := Target(metric, part, statistic)) not in self._contrasts:
+            is_new = not self._in(part)[0].has_sample(metric, statistic)
+            if is_new and self._held > _HELD_PATIENTS:
+                self._views, self._contrasts, self._held = {}, {}, 0
             samples, cut = [view.sample(metric, statistic) for view in self._in(part)], len(self.baseline)
             self._contrasts[target] = Contrast(samples[:cut], samples[cut:])
+            self._held += is_new * sum(len(own.sizes) * len(own.parts) for own in samples)
         return self._contrasts[target]
+
+    def outline(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Outline:
+        if (target := Target(metric, part, statistic)) not in self._outlines:
+            contrast = self.contrast(*target)
+            sides = filter(None, (contrast.baseline, contrast.candidate))
+            self._outlines[target] = Outline(
+                contrast.baseline_value,
+                contrast.candidate_value,
+                contrast.fewest_patients,
+                [float(np.mean([own.sizes.sum() for own in side])) for side in sides],
+            )
+        return self._outlines[target]
 
     def candidate_alone(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Contrast:
         """Return the candidate's own value, with the interval that its result shows for it."""
@@ -158,10 +197,10 @@ class Arms:
         None where there is no such patient.
         """
         names = self.declarations[target.metric].components or [target.metric]
-        found = [self.case_values(name, target.part) for name in names]
-        one_sided = np.concatenate(
-            [own.cases[np.isnan(own.baseline) != np.isnan(own.candidate)] for own in found]
-        )
+        if self._is_of_cases(target.part):
+            names = [name for name in names if len(self.case_values(name).one_sided)]
+        found = [self.case_values(name, target.part).one_sided for name in names]
+        one_sided = np.concatenate([np.empty(0, np.intp), *found])
         if not len(one_sided):
             return None
         patients = self._in(target.part)[0].patients
@@ -169,11 +208,16 @@ class Arms:
 
     def difference(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Difference:
         """Return both sides' values and their difference. With no baseline, only the candidate's is set."""
-        contrast = self.contrast(metric, part, statistic)
-        figures = {"candidate": contrast.candidate_value}
+        if (target := Target(metric, part, statistic)) not in self._differences:
+            self._differences[target] = self._difference(*target)
+        return self._differences[target]
+
+    def _difference(self, metric: str, part: Slice, statistic: str) -> Difference:
+        contrast, outline = self.contrast(metric, part, statistic), self.outline(metric, part, statistic)
+        figures = {"candidate": outline.candidate}
         if self.baseline and metric not in self.incomparable:
             low, high = contrast.interval()
-            figures |= {"baseline": contrast.baseline_value, "difference": Quantity(contrast).value}
+            figures |= {"baseline": outline.baseline, "difference": Quantity(contrast).value}
             figures |= {"low": low, "high": high}
         return Difference(
             metric=metric,
@@ -188,7 +232,7 @@ class Arms:
         return self._in(part)[0].patient_ids(metric)
 
     def case_values(self, metric: str, part: Slice = WHOLE) -> CaseValues:
-        if part.axis is not None and part.axis in axes_of(self.case_table):
+        if self._is_of_cases(part):
             whole = self.case_values(metric)
             if part not in self._cases_in:
                 self._cases_in[part] = (self.case_table[subgroup_column(part.axis)] == part.level).to_numpy()
@@ -199,6 +243,10 @@ class Arms:
         if (metric, part) not in self._case_values:
             self._case_values[metric, part] = self._by_case(metric, part)
         return self._case_values[metric, part]
+
+    def _is_of_cases(self, part: Slice) -> bool:
+        """Return whether a subgroup is a set of whole cases, whose values are those of the whole cohort."""
+        return part.axis in axes_of(self.case_table)
 
     def _by_case(self, metric: str, part: Slice) -> CaseValues:
         if not self.declarations[metric].has_case_values:

@@ -85,10 +85,8 @@ def suspects(arms: Arms) -> Suspects:
     classes = [WHOLE, *(part for part in arms.slices if part.axis not in axes_of(arms.case_table))]
     poor = []
     for name, part in ((name, part) for name in names for part in classes if arms.applies(name, part)):
-        contrast = arms.contrast(name, part)
-        if _near_worst(
-            np.array([contrast.baseline_value, contrast.candidate_value]), arms.declarations[name]
-        ).all():
+        outline = arms.outline(name, part)
+        if _near_worst(np.array([outline.baseline, outline.candidate]), arms.declarations[name]).all():
             poor.append(arms.difference(name, part))
 
     # One wrong label makes a proportion 0, so those count only when all of a case's proportions agree.

@@ -16,6 +16,11 @@ from cohortgate.stats.contrast import Contrast
 
 def check_of(claim: Claim, target: Target, arms: Arms, **stated: Any) -> Check:
     """Return a check with a claim's figures. What is `stated` takes their place."""
+    return Check(**figures_of(claim, target, arms) | rounded(stated))
+
+
+def figures_of(claim: Claim, target: Target, arms: Arms) -> dict[str, Any]:
+    """Return the fields of a check that follow from its claim alone."""
     low, high = claim.quantity.interval()
     worst_case = claim.guarded("worst_case")
     figures = {
@@ -28,7 +33,7 @@ def check_of(claim: Claim, target: Target, arms: Arms, **stated: Any) -> Check:
         "ideal": claim.contrast.metric.ideal,
         "good_side": "above" if claim.sign > 0 else "below",
     }
-    return Check(**arms.difference(*target).model_dump() | rounded(figures | stated), limit=claim.limit + 0.0)
+    return {**arms.difference(*target).model_dump(), **rounded(figures), "limit": claim.limit + 0.0}
 
 
 def guard_and_doubt(claim: Claim, target: Target, verdict: Verdict) -> dict[str, Any]:

@@ -1,16 +1,16 @@
 """The gate's decisions, from the patients' data alone. The simulations in `benchmarks/gate` drive these."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from scipy import special
 
 from cohortgate.gate.quantity import Quantity
 from cohortgate.gate.verdict import Verdict
-from cohortgate.stats.confidence import TAIL, Z, holm
+from cohortgate.stats.confidence import TAIL, Student, Z, holm
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.guards import Guard
 from cohortgate.stats.harm import Harm
@@ -24,6 +24,7 @@ COULD_LACK_GAINS = (
 _COLLAPSED_SEED = "the worst seed is far below the baseline's seeds, but the seeds differ too much to tell"
 _POWER = 0.8
 _MOST_PATIENTS = 10_000_000
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,30 +108,70 @@ class Claim:
             )
         return enough, way
 
-    def detectable(self, tests: int) -> float:
-        """Return the smallest worsening that a scan of this many tests would find four times in five."""
-        confidence, margin = self.contrast.confidence(), abs(self.limit)
+    def power(self) -> "Power":
+        confidence, metric = self.contrast.confidence(), self.contrast.metric
         assert confidence is not None
         student = confidence.student()
-        reach = -float(special.stdtrit(student.freedom, [first_step(tests), 1 - _POWER]).sum())
-        if self.quantity.from_zero and (mirrored := replace(self.contrast, mirrored=True).confidence()):
-            # The candidate must also be told from a bias of the baseline's size and the other sign.
-            beyond = reach * mirrored.student().error - 2 * self.contrast.metric.score(
-                self.contrast.baseline_value
-            )
-            if beyond > reach * student.error:
-                return margin + beyond
-        if not self.contrast.metric.proportion:
-            # Two models that rank alike have no error, which says nothing of two that differ.
-            return margin + reach * (student.error or abs(self.guarded("usual") - self.quantity.value) / Z)
-        # Outcomes that change add variance of their own: at most change / patients, when whole patients
-        # change. The excess over the margin is then the root of a quadratic.
-        half = reach**2 / self.contrast.fewest_patients / 2
-        return min(1.0, margin + half + math.sqrt(half**2 + 2 * half * margin + (reach * student.error) ** 2))
+        mirrored = replace(self.contrast, mirrored=True).confidence() if self.quantity.from_zero else None
+        # Two models that rank alike have no error, which says nothing of two that differ.
+        is_alike = not (student.error or metric.proportion)
+        return Power(
+            margin=abs(self.limit),
+            student=student,
+            error=abs(self.guarded("usual") - self.quantity.value) / Z if is_alike else student.error,
+            trials=self.contrast.fewest_patients if metric.proportion else None,
+            mirrored=(mirrored.student().error, metric.score(self.contrast.baseline_value))
+            if mirrored
+            else None,
+        )
 
     def _lead(self, value: float) -> float:
         """Return how far a value is on the good side, give or take rounding."""
         return self.sign * (value - self.limit) + self.contrast.noise
+
+
+class Power(NamedTuple):
+    """What decides how small a worsening a test of one claim would find."""
+
+    margin: float
+    student: Student
+    error: float
+    trials: int | None
+    """The patients of a proportion."""
+    mirrored: tuple[float, float] | None
+    """For a signed bias: the error of the two sides' sum, and the baseline's distance from the ideal."""
+
+    def detectable(self, tests: int) -> float:
+        """Return the smallest worsening that a scan of this many tests would find four times in five."""
+        reach = -float(special.stdtrit(self.student.freedom, [first_step(tests), 1 - _POWER]).sum())
+        if self.mirrored:
+            # The candidate must also be told from a bias of the baseline's size and the other sign.
+            error, bias = self.mirrored
+            if (beyond := reach * error - 2 * bias) > reach * self.student.error:
+                return self.margin + beyond
+        if self.trials is None:
+            return self.margin + reach * self.error
+        # Outcomes that change add variance of their own: at most change / patients, when whole patients
+        # change. The excess over the margin is then the root of a quadratic.
+        half = reach**2 / self.trials / 2
+        return min(
+            1.0, self.margin + half + math.sqrt(half**2 + 2 * half * self.margin + (reach * self.error) ** 2)
+        )
+
+
+class HarmTest(NamedTuple):
+    """What a scan needs of a claim that shows no harm. It holds no patient's data."""
+
+    p_value: float
+    is_testable: bool
+    has_seeds: bool
+
+    @classmethod
+    def of(cls, claim: Claim, *, is_subgroup: bool) -> "HarmTest | None":
+        """Return None where there are too few patients. A subgroup that only the candidate lacks may fail."""
+        if claim.is_testable() or (is_subgroup and claim.baseline_has_enough() and claim.has_interval):
+            return cls(claim.harm.p_value_among_many, claim.is_testable(), claim.contrast.has_seeds)
+        return None
 
 
 class ScanResult(NamedTuple):
@@ -143,24 +184,25 @@ class ScanResult(NamedTuple):
     """Why the verdict is not the one that the p-value gives."""
 
 
-def scan(claims: Mapping[Claim, Claim]) -> dict[Claim, ScanResult]:
-    """Test for harm, as one family. `claims` maps each claim to the same one about the whole cohort.
+def scan(
+    tests: Mapping[Key, HarmTest], claims: Callable[[Key], tuple[Claim, Claim]]
+) -> dict[Key, ScanResult]:
+    """Test for harm, as one family.
 
-    Claims with too few patients are left out. A subgroup that only the candidate lacks may still fail.
+    `claims` gives a test's claim, and the same one about the whole cohort. It is asked only where there may
+    be harm, so that a large cohort's claims need not all be in memory.
     """
-    tested = [
-        claim
-        for claim, whole in claims.items()
-        if claim.is_testable()
-        or (claim is not whole and claim.baseline_has_enough() and claim.contrast.sampling)
-    ]
     found = {}
-    for claim, adjusted in zip(
-        tested, holm([claim.harm.p_value_among_many for claim in tested]), strict=True
+    for (key, test), adjusted in zip(
+        tests.items(), holm([own.p_value for own in tests.values()]), strict=True
     ):
-        verdict, reason = _outcome(claim.harm, adjusted, claims[claim].contrast, first_step(len(tested)))
-        if claim.is_testable() or verdict is Verdict.FAIL:
-            found[claim] = ScanResult(verdict, adjusted, reason)
+        if adjusted > FAMILY_ERROR and not test.has_seeds:
+            verdict, reason = Verdict.PASS, None
+        else:
+            claim, whole = claims(key)
+            verdict, reason = _outcome(claim.harm, adjusted, whole.contrast, first_step(len(tests)))
+        if test.is_testable or verdict is Verdict.FAIL:
+            found[key] = ScanResult(verdict, adjusted, reason)
     return found
 
 

@@ -27,15 +27,17 @@ def unless_lopsided(checks: Sequence[Check], arms: Arms) -> list[Check]:
 
 def _lost_classes(check: Check, arms: Arms) -> str | None:
     """Name the classes that left a mean of proportions, as one leaves PPV when it is never called."""
+    if check.rule == "watch":
+        return None
     vanished = [
         name
         for name in arms.declarations[str(check.metric)].components
-        for metric, contrast in [(arms.declarations[name], arms.contrast(name, check.slice))]
-        if metric.proportion and math.isnan(contrast.candidate_value)
+        for metric, own in [(arms.declarations[name], arms.outline(name, check.slice))]
+        if metric.proportion and math.isnan(own.candidate)
         # One that the baseline had wholly wrong is no loss. Nor is one that neither has, which is NaN.
-        if abs(contrast.baseline_value - (metric.best or 0)) < 1
+        if abs(own.baseline - (metric.best or 0)) < 1
     ]
-    if vanished and check.rule != "watch":
+    if vanished:
         return f"the candidate's mean lacks {listing(vanished, limit=5)}, which the baseline's has"
     return None
 

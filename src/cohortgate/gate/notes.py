@@ -35,6 +35,8 @@ def notes_on(arms: Arms, checks: Sequence[Check], metrics: list[str]) -> list[st
 
 def worst_seed_notes(candidate: Sequence[Named], checks: Sequence[Check], arms: Arms) -> list[str]:
     """Name the candidate's worst seed, which a mean can hide. The checks that block come first."""
+    if len(candidate) < 2:
+        return []
     ordered = sorted(checks, key=lambda check: (check.verdict is Verdict.PASS, check.slice != WHOLE))
     relevant = [c for c in ordered if c.metric and (c.slice == WHOLE or c.verdict is not Verdict.PASS)]
     notes = []
@@ -48,7 +50,9 @@ def worst_seed_notes(candidate: Sequence[Named], checks: Sequence[Check], arms: 
                 f"The candidate's worst seed for {subject} is {candidate[worst].name}, "
                 f"with {values[worst]:.3g}. The others average {np.delete(values, worst).mean():.3g}."
             )
-    return notes[:_MOST_WORST_SEEDS]
+        if len(notes) == _MOST_WORST_SEEDS:
+            break
+    return notes
 
 
 def _on_scales(arms: Arms, metrics: list[str]) -> list[str]:
@@ -154,5 +158,5 @@ def _on_sides(arms: Arms, metrics: list[str]) -> list[str]:
 
 
 def _is_one_sided(metric: str, arms: Arms) -> bool:
-    contrast = arms.contrast(metric)
-    return math.isnan(contrast.baseline_value) != math.isnan(contrast.candidate_value)
+    outline = arms.outline(metric)
+    return math.isnan(outline.baseline) != math.isnan(outline.candidate)

@@ -1,13 +1,14 @@
 """`watch`: scan many slices for harm, as one family of tests. Only harm that is shown blocks."""
 
 from collections.abc import Sequence
-from functools import partial
+from typing import Any, NamedTuple
 
+from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import WHOLE
 from cohortgate.execution.progress import track
 from cohortgate.gate.arms import Arms, Target
-from cohortgate.gate.checks import capped_losses, check_of, refuse_idle_margin, too_small
-from cohortgate.gate.claim import Claim, scan
+from cohortgate.gate.checks import capped_losses, figures_of, refuse_idle_margin, too_small
+from cohortgate.gate.claim import Claim, Power, HarmTest, scan
 from cohortgate.gate.rules import Watch
 from cohortgate.gate.scope import targets
 from cohortgate.gate.verdict import Check, Difference, Verdict
@@ -16,36 +17,59 @@ _Key = tuple[Target, float]
 """What is watched, and at which margin."""
 
 
+class _Seen(NamedTuple):
+    """What is kept of a claim until all have been seen."""
+
+    test: HarmTest | None
+    baseline_has_enough: bool
+    figures: dict[str, Any]
+    power: Power | None
+
+
 def check_watches(rules: Sequence[Watch], arms: Arms) -> tuple[list[Check], list[Difference]]:
     """Return the checks, and the slices that were too small to test."""
-    claims: dict[_Key, Claim] = {}
+    seen: dict[_Key, _Seen] = {}
     blind: set[_Key] = set()
     for rule in rules:
         keys = [(target, rule.margin) for target in targets(rule, arms)]
-        claims |= {key: _claim(*key, arms) for key in track(keys, "Watching subgroups") if key not in claims}
-        if not any(claims[key].is_testable() for key in keys):
+        # Slice by slice, so that a mean's classes follow it while their data are still at hand.
+        by_slice = sorted((key for key in keys if key not in seen), key=lambda key: str(key[0].part))
+        new = {key: _see(*key, arms) for key in track(by_slice, "Watching subgroups")}
+        seen |= {key: new[key] for key in keys if key in new}
+        if not any((test := seen[key].test) and test.is_testable for key in keys):
             blind.update(keys)
     # A candidate must not escape the test by having no value where the baseline has one.
-    blind.update(key for key, claim in claims.items() if claim.baseline_has_enough())
+    blind.update(key for key, own in seen.items() if own.baseline_has_enough)
 
-    found = scan({claim: claims[own._replace(part=WHOLE), margin] for (own, margin), claim in claims.items()})
+    def claims(key: _Key) -> tuple[Claim, Claim]:
+        return _claim(*key, arms), _claim(key[0]._replace(part=WHOLE), key[1], arms)
+
+    found = scan({key: own.test for key, own in seen.items() if own.test}, claims)
     checks = []
-    for (target, margin), claim in track(claims.items(), "Checking subgroups"):
-        check = partial(check_of, claim, target, arms, rule="watch", test="margin")
-        if finding := found.get(claim):
-            reason = capped_losses(claim, target, arms) if finding.verdict is Verdict.FAIL else None
-            checks.append(
-                check(
-                    verdict=finding.verdict,
-                    p_value=finding.p_value,
-                    detectable=claim.detectable(len(found)),
-                    reason=finding.reason or reason,
-                )
-            )
-        elif (target, margin) in blind and target.part == WHOLE:
-            checks.append(check(verdict=Verdict.INCONCLUSIVE, reason=too_small(claim.contrast)))
-    untested = dict.fromkeys(target for (target, _), claim in claims.items() if claim not in found)
+    for key, own in track(seen.items(), "Checking subgroups"):
+        target, stated = key[0], dict[str, Any]()
+        if (finding := found.get(key)) and own.power:
+            failed = finding.verdict is Verdict.FAIL
+            stated = {
+                "verdict": finding.verdict,
+                "p_value": finding.p_value,
+                "detectable": own.power.detectable(len(found)),
+                "reason": finding.reason
+                or (capped_losses(_claim(*key, arms), target, arms) if failed else None),
+            }
+        elif key in blind and target.part == WHOLE:
+            stated = {"verdict": Verdict.INCONCLUSIVE, "reason": too_small(arms.contrast(*target))}
+        if stated:
+            checks.append(Check(**own.figures | rounded(stated), rule="watch", test="margin"))
+    untested = dict.fromkeys(key[0] for key in seen if key not in found)
     return checks, [arms.difference(*target) for target in untested]
+
+
+def _see(target: Target, margin: float, arms: Arms) -> _Seen:
+    claim = _claim(target, margin, arms)
+    test = HarmTest.of(claim, is_subgroup=target.part != WHOLE)
+    figures = figures_of(claim, target, arms) if test or target.part == WHOLE else {}
+    return _Seen(test, claim.baseline_has_enough(), figures, claim.power() if test else None)
 
 
 def _claim(target: Target, margin: float, arms: Arms) -> Claim:

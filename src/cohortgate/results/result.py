@@ -34,6 +34,7 @@ from cohortgate.results.locations import (
     read_locations,
 )
 from cohortgate.results.stored import read_stored
+from cohortgate.stats.large_bootstrap import LARGE_FROM
 
 RESULT_FILE, FIGURES_FILE = "result.json", "figures.json"
 _CASES_FILE = "cases.csv"
@@ -84,11 +85,13 @@ class Result(Shown, Scorecard):
         `name` is what the page calls the model, unless the options or the predictions name it.
         """
         check_bundle_folder(Path(folder))
+        # Each group of rows repeats every case's id, which in a large cohort would be most of the work.
+        rows = 64 * len(self.case_table) if self.summary.patients >= LARGE_FROM else None
         with replace_folder(Path(folder), BUNDLE) as draft:
-            self.observations.to_parquet(draft / "observations.parquet")
+            self.observations.to_parquet(draft / "observations.parquet", row_group_size=rows)
             self.case_table.to_parquet(draft / "cohort.parquet")
             if self.rankings is not None:
-                self.rankings.to_parquet(draft / "rankings.parquet")
+                self.rankings.to_parquet(draft / "rankings.parquet", row_group_size=rows)
             contents = {
                 **inputs_file(Path(folder), self.locations),
                 **self.files,

@@ -51,9 +51,8 @@ class Ratios(Sample):
     def groups(self) -> None:
         return None
 
-    @property
+    @cached_property
     def replicates(self) -> Floats:
-        # Not kept: a large comparison would hold a copy for every metric and subgroup.
         return self.formula(ratio(without_each(self.numerators), without_each(self.sizes)))
 
 

@@ -14,7 +14,7 @@ from cohortgate.core.metric import Metric
 from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Part, axes_of
 from cohortgate.core.rankings import outcomes_in, positive_column
 from cohortgate.stats.estimator import Estimator, Sample, jackknife_groups, without_each
-from cohortgate.stats.sums import Floats, Indices, Mask, ratio
+from cohortgate.stats.sums import Floats, Indices, Mask, compact, ratio
 
 _TILT = 0.75
 """Under 1, so that no half-sample loses a rare class altogether."""
@@ -25,11 +25,10 @@ class ScoredRows:
 
     def __init__(self, rankings: pd.DataFrame, cases: pd.DataFrame) -> None:
         own = rankings["case"].cat
-        case = pd.Index(cases["case"]).get_indexer(own.categories)[own.codes]
-        order = np.argsort(-rankings["score"].to_numpy(), kind="stable")
-        order = order[case[order] >= 0]
-        self._rows, self._case, self._cases = rankings.take(order), case[order], cases
+        self._rows, self._cases = rankings, cases
+        self._case = pd.Index(cases["case"]).get_indexer(own.categories).astype(np.int32).take(own.codes)
         self._patient, self._ids = pd.factorize(cases["patient"], sort=True)
+        self._ranked: dict[str | None, tuple[NDArray[Any], ...]] = {}
         self._outcomes: dict[int, NDArray[np.int8]] = {}
         self._numbered: tuple[tuple[Part, bool], tuple[Indices, Floats]] | None = None
         self._cases_in: dict[Part, Mask] = {}
@@ -53,20 +52,25 @@ class ScoredRows:
 
     def curves(self, part: Part = WHOLE, only: str | None = None, *, everyone: bool = False) -> "Curves":
         """Return a slice's rows: those of every curve, or of the one named. See `View` for `everyone`."""
-        inside = self._inside(part)
-        rows = np.arange(len(self._rows)) if only is None else self._by_curve.get(only, np.empty(0, np.intp))
+        rows, cases, classes, scores, positives = self._by_score(only)
         if part.axis in axes_of(self._rows):
-            rows = rows[part.selects(levels_in(self._rows, str(part.axis)))[rows]]
+            kept = part.selects(levels_in(self._rows, str(part.axis)))[rows]
         else:
-            rows = rows[inside[self._case[rows]]]
-            rows = rows[~self._rows[SUBGROUP_ONLY].to_numpy()[rows]] if SUBGROUP_ONLY in self._rows else rows
+            kept = self._inside(part).take(cases)
+            if SUBGROUP_ONLY in self._rows:
+                kept &= ~self._rows[SUBGROUP_ONLY].to_numpy()[rows]
         if self.describes_positives(part.axis):
             levels = pd.Categorical(self._rows[positive_column(str(part.axis))])
-            rows = rows[(part.selects(levels) | (levels.codes < 0))[rows]]
-        places, images = self._numbering(part, everyone)
-        classes, scores, positives = (column[rows] for column in self._columns)
+            kept &= (part.selects(levels) | (levels.codes < 0))[rows]
+        (places, images), at = self._numbering(part, everyone), np.flatnonzero(kept)
         return Curves(
-            self, rows, places[self._case[rows]], classes.astype(np.intp), scores, positives, images
+            self,
+            rows[at].astype(np.intp),
+            places.take(cases[at]),
+            classes[at].astype(np.intp),
+            scores[at],
+            positives[at].astype(np.float64),
+            images,
         )
 
     def _numbering(self, part: Part, everyone: bool) -> tuple[Indices, Floats]:
@@ -78,15 +82,24 @@ class ScoredRows:
             self._numbered = (part, everyone), (places, images[listed].astype(np.float64))
         return self._numbered[1]
 
-    @cached_property
-    def _columns(self) -> tuple[NDArray[Any], ...]:
-        numbers = (self._rows[name].to_numpy(np.float64) for name in ("score", "positives"))
-        return self._rows["curve"].cat.codes.to_numpy(), *numbers
-
-    @cached_property
-    def _by_curve(self) -> dict[Hashable, Indices]:
-        found = self._rows.groupby("curve", observed=True).indices
-        return {name: np.asarray(rows, np.intp) for name, rows in found.items()}
+    def _by_score(self, curve: str | None) -> tuple[NDArray[Any], ...]:
+        """Return the rows of a curve, or of all, in order, with their cases, classes, scores and positives."""
+        if curve not in self._ranked:
+            counted = self._case >= 0
+            rows = np.flatnonzero(
+                counted if curve is None else counted & (self._rows["curve"].array == curve)
+            )
+            scores, positives = (self._rows[name].to_numpy(np.float64) for name in ("score", "positives"))
+            rows = rows[falling(scores[rows])]
+            classes = self._rows["curve"].cat.codes.to_numpy()
+            self._ranked[curve] = (
+                rows.astype(np.int32),
+                self._case[rows],
+                classes[rows],
+                scores[rows],
+                compact(positives[rows]),
+            )
+        return self._ranked[curve]
 
     def _inside(self, part: Part) -> Mask:
         """Mark a slice's cases. An axis of the rows keeps all, as any image could have had a false mark."""
@@ -95,6 +108,15 @@ class ScoredRows:
         if part not in self._cases_in:
             self._cases_in[part] = part.selects(levels_in(self._cases, part.axis))
         return self._cases_in[part]
+
+
+def falling(scores: Floats) -> Indices:
+    """Return the order of falling scores, with ties as they stand. Two plain sorts beat one stable sort."""
+    order = np.argsort(-scores)
+    ordered = scores[order]
+    steps = np.zeros(len(order), np.int64)
+    steps[1:] = np.cumsum(ordered[1:] != ordered[:-1]) * len(order)
+    return np.asarray(np.sort(steps + order) - steps, np.intp)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,8 @@
 """Per-patient sums of numerators and denominators."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Part
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+_NUMBERS = ("numerator", "denominator")
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
@@ -44,9 +45,10 @@ class Sums:
         return Sums(self.numerator[rows], self.denominator[rows])
 
 
-def _compact(values: Floats) -> NDArray[Any]:
+def compact(values: Floats) -> NDArray[Any]:
     """Return small counts as bytes, and any other values as they are."""
-    counts = values.clip(0, 255).astype(np.uint8)
+    with np.errstate(invalid="ignore"):
+        counts = values.astype(np.uint8)
     return counts if (counts == values).all() else values
 
 
@@ -60,16 +62,28 @@ class Tally:
         self._axes: dict[str, pd.Categorical[str]] = {}
         self._declarations = {name: metric for name, metric in declarations.items() if not metric.ranking}
         self._column = {name: i for i, name in enumerate(n for n, m in declarations.items() if m.has_rows)}
-        metrics, owners = observations["metric"].cat, observations[by].cat
+        metrics = observations["metric"].cat
         columns = [self._column[name] for name in metrics.categories]
-        self._metric = np.array(columns, np.min_scalar_type(len(self._column)))[metrics.codes]
-        self._owner = owners.codes.to_numpy()
-        self._numbers = [observations[name].to_numpy() for name in ("numerator", "denominator")]
-        self._gathered: dict[int, list[NDArray[Any]]] = {}
+        self._metric = np.array(columns, np.min_scalar_type(len(self._column))).take(metrics.codes)
+        self._by_metric: list[NDArray[np.integer]] = []
+        self._gathered: dict[tuple[str, int], NDArray[Any]] = {}
         self._codes: dict[tuple[str, int], NDArray[np.integer]] = {}
         self._chosen: dict[Part, Mask] = {}
+        self._used: dict[str, Mask] = {}
+        self._own(by)
+
+    def by(self, owner: str) -> "Tally":
+        """Return the tally by `case` or by `patient`. The two share all their other work."""
+        other = copy.copy(self)
+        other._own(owner)
+        return other
+
+    def _own(self, by: str) -> None:
+        owners = self._observations[by].cat
+        self._by, self._owner = by, owners.codes.to_numpy()
         self._members: dict[Part, Indices] = {}
-        self.owners: list[str] = owners.categories.tolist()
+        self._runs: dict[str | None, tuple[NDArray[np.integer], NDArray[Any]]] = {}
+        self.owners: pd.Index[str] = owners.categories
         """The ids of all patients (or cases), sorted."""
 
     def columns(self, metric: str) -> list[int]:
@@ -81,11 +95,9 @@ class Tally:
     def members(self, part: Part = WHOLE) -> Indices:
         """Return the positions among `owners` of those who have a row in a slice."""
         if part not in self._members:
+            owners, codes = self._runs_on(part.axis)
             found = np.zeros(len(self.owners), np.bool_)
-            for column in range(len(self._column)):
-                found[self._owner.take(self._by_metric[column][self._inside(part, column)])] = True
-                if found.all():
-                    break
+            found[owners[~codes if part.axis is None else self._selected(part).take(codes)]] = True
             self._members[part] = np.flatnonzero(found)
         return self._members[part]
 
@@ -93,9 +105,12 @@ class Tally:
         """Return the metrics that a slice's axis applies to."""
         if part.axis is None:
             return list(self._declarations)
-        on_axis = self._levels(part.axis).codes >= 0
-        used = self._used if on_axis.all() else self._used_by(self._metric[on_axis])
-        return [name for name in self._declarations if used[self.columns(name)].any()]
+        if part.axis not in self._used:
+            on_axis = self._levels(part.axis).codes >= 0
+            self._used[part.axis] = np.array(
+                [on_axis.take(rows[:1]).any() or on_axis.take(rows).any() for rows in self._rows], np.bool_
+            )
+        return [name for name in self._declarations if self._used[part.axis][self.columns(name)].any()]
 
     def sums(self, part: Part, members: Indices, columns: Sequence[int] | None = None) -> Sums:
         """Return a slice's sums, with a row for each of `members`, who must include the slice's own."""
@@ -106,7 +121,7 @@ class Tally:
         above, below = np.empty((2, len(columns), len(members)))
         for index, column in enumerate(columns):
             inside = self._inside(part, column)
-            owners, *numbers = (own[inside] for own in self._gather(column))
+            owners, *numbers = (self._gather(name, column)[inside] for name in (self._by, *_NUMBERS))
             places = position.take(owners)
             above[index], below[index] = (np.bincount(places, own, len(members)) for own in numbers)
         return Sums(above.T, below.T)
@@ -115,7 +130,7 @@ class Tally:
         """Return a row of these metrics' values for each case, or item of one, and its place in `owners`."""
         table, found = (
             self._observations,
-            [self._by_metric[own][self._inside(part, own)] for own in map(self._column.__getitem__, metrics)],
+            [self._rows[own][self._inside(part, own)] for own in map(self._column.__getitem__, metrics)],
         )
         rows, column = np.concatenate(found), np.repeat(range(len(found)), list(map(len, found)))
         cases, items = (table[name].cat.codes.to_numpy()[rows].astype(np.intp) for name in ("case", "item"))
@@ -126,42 +141,65 @@ class Tally:
         )
         return values, self._owner[rows[first]].astype(np.intp)
 
-    @cached_property
-    def _used(self) -> Mask:
-        return self._used_by(self._metric)
-
-    def _used_by(self, metrics: NDArray[np.integer]) -> Mask:
-        """Mark the columns that some of these rows belong to."""
-        return np.bincount(metrics, minlength=len(self._column)) > 0
-
-    @cached_property
-    def _by_metric(self) -> list[NDArray[np.integer]]:
+    @property
+    def _rows(self) -> list[NDArray[np.integer]]:
         """The rows of each column's metric."""
-        ends = np.bincount(self._metric, minlength=len(self._column)).cumsum()
-        order = np.argsort(self._metric, kind="stable").astype(np.min_scalar_type(len(self._metric)))
-        return np.split(order, ends[:-1])
+        if not self._by_metric and self._column:
+            order = np.argsort(self._metric, kind="stable")
+            later = np.arange(1, len(self._column), dtype=self._metric.dtype)
+            starts = self._metric.searchsorted(later, sorter=order)
+            self._by_metric += np.split(order.astype(np.min_scalar_type(len(order))), starts)
+        return self._by_metric
 
-    def _gather(self, column: int) -> list[NDArray[Any]]:
-        """Return a metric's owners, numerators and denominators. In the table they lie far apart."""
-        if column not in self._gathered:
-            rows = self._by_metric[column].astype(np.intp)
-            self._gathered[column] = [self._owner[rows], *(_compact(own[rows]) for own in self._numbers)]
-        return self._gathered[column]
+    def _gather(self, name: str, column: int) -> NDArray[Any]:
+        """Return a metric's owners, numerators or denominators. In the table they lie far apart."""
+        if (name, column) not in self._gathered:
+            rows = self._rows[column]
+            self._gathered[name, column] = (
+                self._owner.take(rows)
+                if name == self._by
+                else compact(self._observations[name].to_numpy().take(rows))
+            )
+        return self._gathered[name, column]
+
+    def _runs_on(self, axis: str | None) -> tuple[NDArray[np.integer], NDArray[Any]]:
+        """Return the owner and level of each run of rows that share both. A case's rows are mostly one run.
+
+        With no axis, the level is whether the rows count only in subgroups.
+        """
+        if axis not in self._runs:
+            codes = self._subgroup_only if axis is None else self._levels(axis).codes
+            starts = np.ones(len(codes), np.bool_)
+            starts[1:] = (self._owner[1:] != self._owner[:-1]) | (codes[1:] != codes[:-1])
+            self._runs[axis] = self._owner[starts], codes[starts]
+        return self._runs[axis]
+
+    @property
+    def _subgroup_only(self) -> Mask:
+        if SUBGROUP_ONLY not in self._observations:
+            return np.zeros(len(self._owner), np.bool_)
+        return self._observations[SUBGROUP_ONLY].to_numpy(np.bool_)
 
     def _inside(self, part: Part, column: int) -> Indices | slice:
         """Select those of a metric's rows that are in a slice."""
-        rows = self._by_metric[column]
+        rows = self._rows[column]
         if part.axis is None:
-            if SUBGROUP_ONLY not in self._observations:
-                return slice(None)
-            return np.flatnonzero(~self._observations[SUBGROUP_ONLY].to_numpy()[rows])
-        levels = self._levels(part.axis)
+            return (
+                np.flatnonzero(~self._subgroup_only[rows])
+                if SUBGROUP_ONLY in self._observations
+                else slice(None)
+            )
+        if (part.axis, column) not in self._codes:
+            self._codes[part.axis, column] = self._levels(part.axis).codes.take(rows)
+        return np.flatnonzero(self._selected(part).take(self._codes[part.axis, column]))
+
+    def _selected(self, part: Part) -> Mask:
+        """Mark the levels of its axis that a slice has. The last is that of the rows with none."""
         if part not in self._chosen:
+            levels = self._levels(str(part.axis))
             each = pd.Categorical.from_codes([*range(len(levels.categories)), -1], dtype=levels.dtype)
             self._chosen[part] = part.selects(each)
-        if (part.axis, column) not in self._codes:
-            self._codes[part.axis, column] = levels.codes.take(rows)
-        return np.flatnonzero(self._chosen[part].take(self._codes[part.axis, column]))
+        return self._chosen[part]
 
     def _levels(self, axis: str) -> "pd.Categorical[str]":
         if axis not in self._axes:

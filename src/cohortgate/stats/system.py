@@ -46,12 +46,12 @@ class System:
 
     @cached_property
     def by_case(self) -> Tally:
-        return Tally(self.observations, self.declarations, "case")
+        return self.by_patient.by("case")
 
     @cached_property
     def scored_rows(self) -> ScoredRows:
         rankings = no_rankings() if self._rankings is None else self._rankings
-        return ScoredRows(rankings, self._cases[self._counted])
+        return ScoredRows(rankings, self._cases if self._counted.all() else self._cases[self._counted])
 
     @cached_property
     def patient_of_case(self) -> Indices:
@@ -103,6 +103,10 @@ class View:
             self._samples[name, statistic] = estimator_named(metric.estimator).sample(self, name, metric)
         return self._samples[name, statistic]
 
+    def has_sample(self, name: str, statistic: str = "mean") -> bool:
+        """Return whether a metric's data have been gathered already."""
+        return (name, statistic) in self._samples
+
     def case_values(self, name: str) -> Floats:
         """Return a metric's value in each of `cases`. NaN is undefined."""
         metric = self.declarations[name]
@@ -129,7 +133,7 @@ class View:
         """Return the id of each patient of a metric's sample."""
         if self.declarations[name].ranking:
             return self._system.scored_rows.patients(self._part)
-        return [self._system.by_patient.owners[place] for place in self.patients]
+        return self._system.by_patient.owners[self.patients].tolist()
 
     def sums(self, names: Sequence[str]) -> Sums:
         """Return some metrics' numerators and denominators, summed for each of `patients`."""
@@ -165,4 +169,7 @@ class View:
 
 
 def _union(places: Sequence[Indices]) -> Indices:
+    first, *others = places
+    if all(np.array_equal(first, other) for other in others):
+        return first
     return np.flatnonzero(np.bincount(np.concatenate(places)))

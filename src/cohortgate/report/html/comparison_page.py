@@ -196,11 +196,7 @@ def _metrics(ruling: ComparisonData, judged: Sequence[str]) -> HtmlTable:
     rows = []
     for name in tables.listed_metrics(arms.declarations, judged[:_MOST_PAIRED]):
         # Not the bundles' own denominators, which may count cases that the other side left unscored.
-        contrast = arms.contrast(name)
-        before, after = (
-            tables.count(float(np.mean([sample.sizes.sum() for sample in side])))
-            for side in (contrast.baseline, contrast.candidate)
-        )
+        before, after = map(tables.count, arms.outline(name).denominators)
         both = (
             after if before == after else Cell(f"{before.text} \N{RIGHTWARDS ARROW} {after.text}", after.key)
         )

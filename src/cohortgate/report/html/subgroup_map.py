@@ -53,7 +53,7 @@ def difference_maps(arms: Arms, names: Sequence[str], slices: Sequence[Slice]) -
             (row, part): Spot(own.difference, own.low, own.high, patients, gain)
             for row in (name, *metric.components)
             for part in (WHOLE, *parts[:MOST_SUBGROUPS])
-            for own, patients in [(arms.difference(row, part), arms.contrast(row, part).fewest_patients)]
+            for own, patients in [(arms.difference(row, part), arms.outline(row, part).fewest_patients)]
             for gain in [gain_over(metric, own.baseline, own.candidate)]
         }
         plates.append(subgroup_map(name, metric, spots, len(parts), of_differences=True))
