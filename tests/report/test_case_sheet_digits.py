@@ -6,7 +6,7 @@ import pandas as pd
 
 from cohortgate.core.hashing import rounded
 from cohortgate.formats.tables import csv_bytes
-from cohortgate.report.case_sheet import _rounded
+from cohortgate.report.case_sheet import rounded_all
 
 
 def awkward_floats():
@@ -20,11 +20,11 @@ def awkward_floats():
 
 def test_a_column_is_rounded_as_single_values_are():
     values = awkward_floats()
-    np.testing.assert_array_equal(_rounded(values), np.array(rounded(values.tolist()), float))
+    np.testing.assert_array_equal(rounded_all(values), np.array(rounded(values.tolist()), float))
 
 
 def test_cells_are_spelled_as_the_standard_librarys_writer_spells_them():
-    values = np.concatenate([awkward_floats(), _rounded(awkward_floats())])
+    values = np.concatenate([awkward_floats(), rounded_all(awkward_floats())])
     texts = np.resize(["a,b", 'say "no"', "two\nlines", "cr\r", "", " é "], len(values)).tolist()
     expected = io.StringIO()
     cells = ["" if np.isnan(value) else value for value in values.tolist()]

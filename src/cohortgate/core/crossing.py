@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cohortgate.core.errors import InputError, suggestion
-from cohortgate.core.observations import Slice, axes_of, subgroup_column
+from cohortgate.core.observations import Slice, axes_of, coded, subgroup_column
 from cohortgate.core.ordering import natural
 
 CROSS = "*"
@@ -34,7 +34,7 @@ def crossed_axis(name: str, cases: pd.DataFrame) -> str:
 
 def levels_in(table: pd.DataFrame, axis: str) -> "pd.Categorical[str]":
     """Return each row's level of an axis. A crossed one has the combinations that occur, such as `F, <40`."""
-    first, *others = (pd.Categorical(table[subgroup_column(own)]) for own in factors(axis, axes_of(table)))
+    first, *others = (coded(table[subgroup_column(own)]) for own in factors(axis, axes_of(table)))
     for other in others:
         width, known = len(other.categories), (first.codes >= 0) & (other.codes >= 0)
         codes = np.full(len(table), -1)

@@ -9,7 +9,7 @@ describe three optional columns.
 
 import hashlib
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -67,6 +67,11 @@ def axes_of(table: pd.DataFrame) -> list[str]:
     return [column.removeprefix(_SUBGROUP) for column in table.columns if column.startswith(_SUBGROUP)]
 
 
+def coded(column: "pd.Series[str]") -> "pd.Categorical[str]":
+    """Return a column as a categorical, for reading. `pd.Categorical` and `.cat.codes` would copy one."""
+    return own if isinstance(own := column.array, pd.Categorical) else pd.Categorical(column)
+
+
 def slices_of(observations: pd.DataFrame) -> list[Slice]:
     """Return every subgroup, in reading order."""
     return [
@@ -102,7 +107,7 @@ def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
             f"The cohort table's columns {listing(clashes)} are subgroup axes that this task makes itself. "
             "Rename them."
         )
-    listed = pd.Categorical(rows["case"])
+    listed = coded(rows["case"])
     position = np.append(pd.Index(cases["case"]).get_indexer(listed.categories), -1)[listed.codes]
     if (position < 0).any() or not all(
         np.isfinite(rows[name].to_numpy(np.float64)).all() for name in _NUMBERS
@@ -116,7 +121,7 @@ def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
         "metric": _sorted_levels(rows["metric"]),
     }
     # The order comes first, so that no column is ever held twice.
-    order = pd.DataFrame(keys).sort_values(list(keys)).index.to_numpy()
+    order = _order(list(keys.values()))
     position = position[order]
     only = {SUBGROUP_ONLY: rows[SUBGROUP_ONLY].to_numpy(np.bool_)[order]} if SUBGROUP_ONLY in rows else {}
     described = np.where(only[SUBGROUP_ONLY], -1, position) if only else position
@@ -125,10 +130,10 @@ def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
         for column in map(subgroup_column, axes_of(cases))
     }
     subgroups |= {
-        column: _sorted_levels(rows[column]).take(order) for column in map(subgroup_column, axes_of(rows))
+        column: _sorted_levels(rows[column])[order] for column in map(subgroup_column, axes_of(rows))
     }
     return pd.DataFrame(
-        {name: own.take(order) for name, own in keys.items()}
+        {name: own[order] for name, own in keys.items()}
         | {name: rows[name].to_numpy(np.float64)[order] + 0.0 for name in _NUMBERS}
         | {"patient": pd.Categorical(cases["patient"]).take(position)}
         | dict(sorted(subgroups.items()))
@@ -140,13 +145,13 @@ def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
 def categorised(observations: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
     """Return the table with its text columns categorical: all the cases' levels, and the items' in use."""
     columns = {
-        name: pd.Categorical(column, sorted(cases[name].unique().tolist()))
-        if name in cases
-        else _in_use(_sorted_levels(column))
+        name: _with_levels(column, cases[name]) if name in cases else _in_use(_sorted_levels(column))
         for name in observations.select_dtypes(exclude=["number", "bool"]).columns
         for column in [observations[name]]
     }
-    return observations.assign(**columns)
+    return observations.assign(
+        **{name: pd.Series(own, observations.index, copy=False) for name, own in columns.items()}
+    )
 
 
 def table_digest(table: pd.DataFrame) -> str:
@@ -161,11 +166,41 @@ def table_digest(table: pd.DataFrame) -> str:
         if pd.api.types.is_float_dtype(column):
             levels, values = [], column.to_numpy("<f4")
         else:
-            codes, uniques = pd.factorize(column)
-            levels, values = uniques.tolist(), codes.astype("<i4")
+            levels, values = _by_first_use(column)
         content.update(digest([name, levels]).encode())
         content.update(np.ascontiguousarray(values).data)
     return content.hexdigest()
+
+
+def _by_first_use(column: "pd.Series[Any]") -> tuple[list[Any], NDArray[np.int32]]:
+    """Return what `pd.factorize` does. Most columns repeat each value for a whole case, and so are quicker."""
+    lengths = None
+    if isinstance(column.dtype, pd.CategoricalDtype) and len(column):
+        own = coded(column).codes
+        if np.count_nonzero(changes := own[1:] != own[:-1]) < len(own) // 4:
+            starts = np.append(0, np.flatnonzero(changes) + 1)
+            column, lengths = column.take(starts), np.diff(starts, append=len(own))
+    codes, uniques = pd.factorize(column)
+    values = codes.astype("<i4")
+    return uniques.tolist(), values if lengths is None else values.repeat(lengths)
+
+
+def _order(keys: list["pd.Categorical[str]"]) -> NDArray[np.intp] | slice:
+    """Return the stable order of the rows by these keys, with nulls last."""
+    combined = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        combined *= len(key.categories) + 1
+        combined += key.codes
+        combined[key.codes < 0] += len(key.categories) + 1
+    return slice(None) if (combined[1:] >= combined[:-1]).all() else np.argsort(combined, kind="stable")
+
+
+def _with_levels(column: "pd.Series[str]", known: "pd.Series[str]") -> "pd.Categorical[str]":
+    """Return a column with all the known values as its levels, sorted. One that has them is not copied."""
+    levels = pd.Index(known.unique(), dtype="str").sort_values()
+    if isinstance(own := column.array, pd.Categorical) and own.categories.identical(levels):
+        return own
+    return pd.Categorical(column, levels)
 
 
 def _in_use(values: "pd.Categorical[str]") -> "pd.Categorical[str]":
@@ -176,5 +211,7 @@ def _in_use(values: "pd.Categorical[str]") -> "pd.Categorical[str]":
 
 
 def _sorted_levels(column: "pd.Series[str]") -> "pd.Categorical[str]":
-    values = pd.Categorical(column)
+    values = coded(column)
+    if values.categories.is_monotonic_increasing:
+        return values
     return values.reorder_categories(values.categories.sort_values())

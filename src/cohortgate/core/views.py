@@ -57,7 +57,7 @@ class Side(Generic[TaskOptions]):
         code = cases.codes.dtype.type(cases.categories.get_loc(case))
         rows = np.arange(cases.codes.searchsorted(code), cases.codes.searchsorted(code, "right"))
         rows = rows[~np.asarray(columns[SUBGROUP_ONLY][rows])] if SUBGROUP_ONLY in columns else rows
-        return list(map(Observed, *(columns[name][rows].tolist() for name in Observed._fields)))
+        return list(map(Observed, *(np.asarray(columns[name][rows]).tolist() for name in Observed._fields)))
 
     # Taking rows of a DataFrame is several times as slow, and a report asks for hundreds of cases.
     @cached_property

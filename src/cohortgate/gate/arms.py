@@ -24,8 +24,8 @@ from cohortgate.stats.sums import Floats, Indices, Mask, defined_mean
 from cohortgate.stats.system import System, View, applicable
 
 
-_HELD_PATIENTS = 2_000_000
-"""How many patients' data, counting each system, class and slice, are kept for use again: about 80 MB."""
+_HELD_PATIENTS = 1_000_000
+"""How many patients' data, counting each system, class and slice, are kept for use again: about 50 MB."""
 
 
 class Target(NamedTuple):
@@ -153,9 +153,8 @@ class Arms:
     def contrast(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Contrast:
         """Return a contrast. In a large cohort only the latest are kept, so finish with one before the next."""
         if (target := Target(metric, part, statistic)) not in self._contrasts:
-            is_new = not self._in(part)[0].has_sample(metric, statistic)
-            if is_new and self._held > _HELD_PATIENTS:
-                self._views, self._contrasts, self._held = {}, {}, 0
+            if is_new := not self._in(part)[0].has_sample(metric, statistic):
+                self._make_room()
             samples, cut = [view.sample(metric, statistic) for view in self._in(part)], len(self.baseline)
             self._contrasts[target] = Contrast(samples[:cut], samples[cut:])
             self._held += is_new * sum(len(own.sizes) * len(own.parts) for own in samples)
@@ -251,6 +250,7 @@ class Arms:
     def _by_case(self, metric: str, part: Slice) -> CaseValues:
         if not self.declarations[metric].has_case_values:
             return CaseValues(np.empty(0, np.intp), *np.empty((3, 0)))
+        self._make_room()
         views, declared = self._in(part), self.declarations[metric].stand_in
         best = math.nan if declared is None else declared
         sides = np.split(np.array([view.case_values(metric) for view in views]), [len(self.baseline)])
@@ -258,6 +258,10 @@ class Arms:
         filled = [np.where(np.isnan(side), best, side) for side in (baseline, candidate)]
         difference = np.where(np.isnan(baseline) & np.isnan(candidate), math.nan, filled[1] - filled[0])
         return CaseValues(views[0].cases, baseline, candidate, difference)
+
+    def _make_room(self) -> None:
+        if self._held > _HELD_PATIENTS:
+            self._views, self._contrasts, self._held = {}, {}, 0
 
     def _in(self, part: Slice) -> list[View]:
         if part not in self._views:

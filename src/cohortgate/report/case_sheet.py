@@ -29,14 +29,14 @@ def case_values(card: Scorecard, metrics: Iterable[str]) -> dict[str, Floats]:
 
 def case_sheet(card: Scorecard) -> pd.DataFrame:
     """Return each case's patient, status and subgroups, and its value of every metric."""
-    values = {name: _rounded(own) for name, own in case_values(card, card.declarations).items()}
+    values = {name: rounded_all(own) for name, own in case_values(card, card.declarations).items()}
     cases = card.case_table.drop(columns=["reference_hash", "prediction_hash"])
     free = [axis for axis in axes_of(cases) if axis not in values and axis not in cases]
     described = cases.rename(columns={subgroup_column(axis): axis for axis in free})
     return pd.concat([described, pd.DataFrame(values, dtype=float)], axis=1)
 
 
-def _rounded(values: Floats) -> Floats:
+def rounded_all(values: Floats) -> Floats:
     """Return what `rounded` gives for each value. It is slow, and so gets only the doubtful ones."""
     found, places = values + 0.0, np.flatnonzero(~np.isnan(values) & (values != 0))
     own = values[places]

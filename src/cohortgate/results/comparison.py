@@ -9,7 +9,6 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from cohortgate.core.errors import InputError
-from cohortgate.core.hashing import rounded
 from cohortgate.core.scorecard import Scorecard
 from cohortgate.core.waiver import Waiver
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
@@ -19,6 +18,7 @@ from cohortgate.gate.comparable import Named
 from cohortgate.gate.judge import ComparisonData, judge
 from cohortgate.gate.rules import Rules, RulesSource, read_rules
 from cohortgate.gate.verdict import Judgement
+from cohortgate.report.case_sheet import rounded_all
 from cohortgate.report.contents import CONTENTS_FILE, is_stored_contents, stored_contents
 from cohortgate.report.html import REPORT_FILE, comparison_report, goal_report
 from cohortgate.report.html.chart import Plate
@@ -119,7 +119,7 @@ class Comparison(Shown, ComparisonData):
         if not self.arms.baseline:
             return reports
         figures = {
-            column: rounded(self.changes[column].tolist())
+            column: rounded_all(self.changes[column].to_numpy(float))
             for column in ("baseline", "candidate", "difference")
         }
         return {**reports, _CHANGES_FILE: csv_bytes(self.changes.assign(**figures))}

@@ -172,7 +172,7 @@ def _row_faults(measurement: Measurement, cases: "pd.Index[str]", lost: Mask) ->
     is_share = np.array([own.proportion for own in declared.values()])[metric]
     bad_share = is_share & ((value < -_TOLERANCE) | (value > 1 + _TOLERANCE))
     outside = _out_of_range(value, metric, list(declared.values()))
-    repeated = _repeats(rows, case * len(declared) + metric)
+    repeated = _repeats(rows, case.astype(np.intp) * len(declared) + metric)
     for wrong, found, remedy in (
         (~finite, "a number that is not finite", "Write an undefined value as 0 over 0."),
         (finite & (denominator < 0), "a negative denominator", "Give a count or weight of 0 or more."),
@@ -197,7 +197,7 @@ def _row_faults(measurement: Measurement, cases: "pd.Index[str]", lost: Mask) ->
             )
 
 
-def _out_of_range(ratios: Floats, metric: NDArray[np.intp], declared: list[Metric]) -> Mask:
+def _out_of_range(ratios: Floats, metric: NDArray[np.signedinteger], declared: list[Metric]) -> Mask:
     """Return which rows give their metric a value outside its range. Metrics declared alike go together."""
     kinds = pd.factorize(pd.Index([repr((own.estimator, own.parameters, own.range)) for own in declared]))[0]
     outside = np.zeros(len(ratios), np.bool_)
@@ -214,7 +214,7 @@ def _repeats(rows: pd.DataFrame, keys: NDArray[np.intp]) -> Mask:
 
     A subgroup of the task's own tells rows apart too, where they name no item or count only in it.
     """
-    if np.diff(np.sort(keys)).all():
+    if (keys[1:] > keys[:-1]).all() or np.diff(np.sort(keys)).all():
         return np.zeros(len(keys), np.bool_)
     items = is_item(rows)
     by_level = ~items | (rows[SUBGROUP_ONLY].to_numpy(np.bool_) if SUBGROUP_ONLY in rows else False)

@@ -197,8 +197,7 @@ def _read_table(folder: Path, name: str, summary: Summary) -> pd.DataFrame:
         # Not the limit on a user's cells: a bundle has a row for each of them and each metric.
         claimed = pq.read_metadata(path)
         FILE_BYTES.check(claimed.num_rows * claimed.num_columns, f"{path}: it unpacks to at least")
-        table = pd.read_parquet(path)
-        pa.default_memory_pool().release_unused()  # Arrow would keep more than the table's own size.
+        table = _by_column(path)
         found = table_digest(table)
     except InputError:
         raise
@@ -209,6 +208,16 @@ def _read_table(folder: Path, name: str, summary: Summary) -> pd.DataFrame:
             f"{path} is not the table that {RESULT_FILE} describes: one was edited or replaced. {_REMEDY}"
         )
     return table
+
+
+def _by_column(path: Path) -> pd.DataFrame:
+    """Read a table one column at a time, since Arrow needs several times the room of what it reads."""
+    columns = []
+    with pq.ParquetFile(path) as file:
+        for name in file.schema_arrow.empty_table().to_pandas().columns:
+            columns.append(file.read([name], use_threads=False, use_pandas_metadata=True).to_pandas())
+            pa.default_memory_pool().release_unused()
+    return pd.concat(columns, axis=1)
 
 
 def _is_consistent(summary: Summary, cases: pd.DataFrame, observations: pd.DataFrame) -> bool:

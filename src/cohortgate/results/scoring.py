@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from cohortgate.core.arrays import Data, Inputs
 from cohortgate.core.cohort import Cohort
@@ -109,6 +110,7 @@ def score_task(
     with (task.arrays or nullcontext)(Inputs(reference, prediction, cohort, options)) as given:
         sources = given.reference, given.prediction, given.cohort
         measurement, listed = measure_task(task, *sources, given.options, executor)
+    pa.default_memory_pool().release_unused()  # Arrow would keep the room of the tables that were read.
     if given.notes:
         measurement = replace(measurement, notes=(*given.notes, *measurement.notes))
     result = summarise(task, measurement, listed)

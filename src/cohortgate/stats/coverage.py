@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortgate.core.metric import Metric
+from cohortgate.core.observations import coded
 
 Mask: TypeAlias = NDArray[np.bool_]
 SAY_UNDEFINED = "Score them, or give each a row with a denominator of 0 where the metric does not apply."
@@ -23,10 +24,12 @@ def ranks_cases(metric: Metric) -> bool:
     return bool(metric.ranking and not metric.ranking.columns and not metric.parts)
 
 
-def positions(column: "pd.Series[str]", names: "pd.Index[str]") -> NDArray[np.intp]:
+def positions(column: "pd.Series[str]", names: "pd.Index[str]") -> NDArray[np.signedinteger]:
     """Return each value's position among `names`, or -1. Each distinct value is looked up once."""
-    values = pd.Categorical(column)
-    return np.append(names.get_indexer(values.categories), -1).take(values.codes)
+    values = coded(column)
+    if values.categories.equals(names):
+        return values.codes
+    return np.append(names.get_indexer(values.categories), -1).astype(np.int32)[values.codes]
 
 
 def is_item(rows: pd.DataFrame) -> Mask:
@@ -65,9 +68,8 @@ class Coverage:
         denominators, items = rows["denominator"].to_numpy(np.float64), is_item(rows)
         defined = denominators > 0
         present[case, metric] = True
-        valued[case[defined], metric[defined]] = True
-        is_mean = np.zeros(len(names) + 1, np.bool_)
-        is_mean[metric] = True
+        valued[np.where(defined, case, -1), metric] = True
+        is_mean = present.any(axis=0)
         is_mean[metric[items | (defined & (denominators != 1))]] = False
         if rankings is not None and any(map(ranks_cases, declarations.values())):
             ranked = positions(rankings["case"], cases), positions(rankings["curve"], names)

@@ -23,6 +23,8 @@ _SHARE_OF_DENOMINATOR = 1 / 50
 """If no patient has more, no resample is left without a denominator."""
 _MOST_DRAWN = 512
 _BLOCK = 128
+_CACHED_CELLS = 2**15
+"""How many sums are worked on at once, so that they stay in the processor's cache."""
 
 
 def resampled_values(inputs: Sequence[Sums], formula: Callable[[Floats], Floats]) -> Floats:
@@ -46,7 +48,9 @@ def _stand_out(above: Floats, below: Floats, formula: Callable[[Floats], Floats]
     if above.shape[1] <= _MOST_DRAWN:
         return np.ones(above.shape[1], np.bool_)
     numerator, denominator = above.sum(axis=1, keepdims=True), below.sum(axis=1, keepdims=True)
-    influence = formula(ratio(numerator - above, denominator - below).T)
+    influence = np.concatenate(
+        [formula(ratio(numerator - above[:, at], denominator - below[:, at]).T) for at in _pieces(above)]
+    )
     squares = (influence - formula(ratio(numerator, denominator).T)) ** 2
     squares[np.isnan(squares)] = 0
     # Each is held against the lesser patients alone, since many resamples lack the greater ones.
@@ -63,14 +67,22 @@ def _normal_totals(above: Floats, below: Floats) -> Floats:
     numerator, denominator = above.sum(axis=1, keepdims=True), below.sum(axis=1, keepdims=True)
     mean = np.nan_to_num(ratio(numerator, denominator))
     # Residuals, so that patients who all score 0, or all 1, do so exactly in every resample.
-    rows = np.concatenate([above - mean * below, below])
-    covariance = rows @ rows.T if len(rows) > 2 else np.einsum("ip,jp->ij", rows, rows)
+    covariance = np.zeros((2 * len(above),) * 2)
+    for at in _pieces(above):
+        rows = np.concatenate([above[:, at] - mean * below[:, at], below[:, at]])
+        covariance += rows @ rows.T if len(rows) > 2 else np.einsum("ip,jp->ij", rows, rows)
     scale = np.sqrt(covariance.diagonal())[:, None]
     variances, axes = np.linalg.eigh(np.nan_to_num(ratio(covariance, scale * scale.T)))
     root = scale * (axes * np.sqrt(np.where(variances > 1e-10, variances, 0))) @ axes.T
-    residual, change = np.split(root @ np.array([_normals(row) for row in range(len(rows))]), 2)
+    residual, change = np.split(root @ np.array([_normals(row) for row in range(len(root))]), 2)
     resampled = denominator + change
     return np.concatenate([np.where(denominator > 0, mean * resampled, numerator) + residual, resampled])
+
+
+def _pieces(sums: Floats) -> list[slice]:
+    """Divide the patients (columns). With many classes, a piece stays large enough to be worth a call."""
+    width = max(4096, _CACHED_CELLS // len(sums))
+    return [slice(start, start + width) for start in range(0, sums.shape[1], width)]
 
 
 @lru_cache(maxsize=256)

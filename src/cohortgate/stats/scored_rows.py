@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from cohortgate.core.crossing import factors, levels_in
 from cohortgate.core.metric import Metric
-from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Part, axes_of
+from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Part, axes_of, coded
 from cohortgate.core.rankings import outcomes_in, positive_column
+from cohortgate.stats.coverage import positions
 from cohortgate.stats.estimator import Estimator, Sample, jackknife_groups, without_each
 from cohortgate.stats.sums import Floats, Indices, Mask, compact, ratio
 
@@ -24,9 +25,8 @@ class ScoredRows:
     """One system's table of rankings. Only the rows of `cases` count."""
 
     def __init__(self, rankings: pd.DataFrame, cases: pd.DataFrame) -> None:
-        own = rankings["case"].cat
         self._rows, self._cases = rankings, cases
-        self._case = pd.Index(cases["case"]).get_indexer(own.categories).astype(np.int32).take(own.codes)
+        self._case = positions(rankings["case"], pd.Index(cases["case"]))
         self._patient, self._ids = pd.factorize(cases["patient"], sort=True)
         self._ranked: dict[str | None, tuple[NDArray[Any], ...]] = {}
         self._outcomes: dict[int, NDArray[np.int8]] = {}
@@ -91,7 +91,7 @@ class ScoredRows:
             )
             scores, positives = (self._rows[name].to_numpy(np.float64) for name in ("score", "positives"))
             rows = rows[falling(scores[rows])]
-            classes = self._rows["curve"].cat.codes.to_numpy()
+            classes = coded(self._rows["curve"]).codes
             self._ranked[curve] = (
                 rows.astype(np.int32),
                 self._case[rows],

@@ -47,7 +47,8 @@ class Shares:
 def _of_part(sample: Sample) -> tuple[Floats, Floats, float]:
     """Return how far each row moves one system's value, each row's weight, and the largest patient's."""
     fractions = _fractions(sample)
-    influence = np.nan_to_num((sample.value - sample.replicates) * (1 - fractions.max(axis=1)))
+    influence = (sample.value - sample.replicates) * (1 - fractions.max(axis=1))
+    influence = influence if np.isfinite(influence).all() else np.nan_to_num(influence)
     weight, largest = fractions.mean(axis=1), (sample.sizes.max(axis=0) / sample.sizes.sum(axis=0)).sum()
     return influence - influence.sum() * weight, weight, float(largest)
 

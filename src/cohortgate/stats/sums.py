@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cohortgate.core.crossing import levels_in
 from cohortgate.core.metric import Metric
-from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Part
+from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Part, coded
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -31,6 +31,8 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 def defined_mean(values: Floats, axis: int = -1) -> Floats:
     """Return the mean of the values that are not NaN, and NaN where there are none."""
     defined = ~np.isnan(values)
+    if values.size and defined.all():
+        return np.asarray(values.sum(axis) / values.shape[axis])
     return ratio(np.where(defined, values, 0).sum(axis), defined.sum(axis).astype(np.float64))
 
 
@@ -62,9 +64,9 @@ class Tally:
         self._axes: dict[str, pd.Categorical[str]] = {}
         self._declarations = {name: metric for name, metric in declarations.items() if not metric.ranking}
         self._column = {name: i for i, name in enumerate(n for n, m in declarations.items() if m.has_rows)}
-        metrics = observations["metric"].cat
+        metrics = coded(observations["metric"])
         columns = [self._column[name] for name in metrics.categories]
-        self._metric = np.array(columns, np.min_scalar_type(len(self._column))).take(metrics.codes)
+        self._metric = np.array(columns, np.min_scalar_type(len(self._column)))[metrics.codes]
         self._by_metric: list[NDArray[np.integer]] = []
         self._gathered: dict[tuple[str, int], NDArray[Any]] = {}
         self._codes: dict[tuple[str, int], NDArray[np.integer]] = {}
@@ -79,8 +81,8 @@ class Tally:
         return other
 
     def _own(self, by: str) -> None:
-        owners = self._observations[by].cat
-        self._by, self._owner = by, owners.codes.to_numpy()
+        owners = coded(self._observations[by])
+        self._by, self._owner = by, owners.codes
         self._members: dict[Part, Indices] = {}
         self._runs: dict[str | None, tuple[NDArray[np.integer], NDArray[Any]]] = {}
         self.owners: pd.Index[str] = owners.categories
@@ -133,7 +135,7 @@ class Tally:
             [self._rows[own][self._inside(part, own)] for own in map(self._column.__getitem__, metrics)],
         )
         rows, column = np.concatenate(found), np.repeat(range(len(found)), list(map(len, found)))
-        cases, items = (table[name].cat.codes.to_numpy()[rows].astype(np.intp) for name in ("case", "item"))
+        cases, items = (coded(table[name]).codes[rows].astype(np.intp) for name in ("case", "item"))
         _, first, place = np.unique(cases * len(table) + items, return_index=True, return_inverse=True)
         values = np.full((len(first), len(found)), np.nan)
         values[place, column] = ratio(

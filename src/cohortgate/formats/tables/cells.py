@@ -37,10 +37,10 @@ def tidy_all(texts: Sequence[str]) -> pa.Array:
     return pc.ascii_trim(pa.array(texts, pa.large_string()), _SPACES)
 
 
-def joined(cells: pa.Array) -> bytes:
+def joined(cells: pa.Array, separator: bytes = b"") -> bytes:
     """Return the cells end to end, as UTF-8."""
     whole = pa.LargeListArray.from_arrays([0, len(cells)], cells.cast(pa.large_binary()))
-    return bytes(pc.binary_join(whole, pa.scalar(b"", pa.large_binary()))[0].as_py())
+    return bytes(pc.binary_join(whole, pa.scalar(separator, pa.large_binary()))[0].as_py())
 
 
 def spell(value: object) -> str:

@@ -83,7 +83,7 @@ class Table:
         self.name = origin.name
         self.columns = tuple(named)
         self._origin = origin
-        self._whole = self
+        self._source: Table | None = None
         self._row_numbers = np.asarray(row_numbers, dtype=np.int64)[filled]
         rows = np.flatnonzero(filled)
         self._columns = named if filled.all() else {key: own.take(rows) for key, own in named.items()}
@@ -93,7 +93,7 @@ class Table:
 
     def rows(self, chosen: np.ndarray) -> "Table":
         """Return some rows, by mask or position. The others still have a say in the decimal mark."""
-        part, rows = copy.copy(self), np.arange(len(self))[chosen]
+        part, rows = self._with(self._columns), np.arange(len(self))[chosen]
         part._row_numbers = self._row_numbers[rows]
         part._columns = {key: column.take(rows) for key, column in self._columns.items()}
         return part
@@ -174,8 +174,13 @@ class Table:
 
     def _with(self, columns: dict[str, Column]) -> "Table":
         table = copy.copy(self)
-        table._columns, table.columns = columns, tuple(columns)
+        table._columns, table.columns, table._source = columns, tuple(columns), self._whole
         return table
+
+    @property
+    def _whole(self) -> "Table":
+        """The table as it was read. One that referred to itself would wait for the garbage collector."""
+        return self if self._source is None else self._source
 
     def _column(self, name: str) -> Column:
         if (key := column_key(name)) not in self._columns:

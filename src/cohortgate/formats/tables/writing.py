@@ -10,9 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cohortgate.formats.tables.cells import joined
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEEDS_CARE = r'^[-=+@\t]|[,"\r\n]'
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
-_BLOCK_ROWS = 100_000
+_BLOCK_CELLS = 2_000_000
 
 
 def csv_bytes(frame: pd.DataFrame, *, line_end: str = "\n", missing: str = "") -> bytes:
@@ -20,29 +23,44 @@ def csv_bytes(frame: pd.DataFrame, *, line_end: str = "\n", missing: str = "") -
 
     Text that a spreadsheet would run as a formula gets an apostrophe in front.
     """
-    lines = [b",".join(_encoded(as_cell(name)) for name in frame.columns)]
-    for start in range(0, len(frame) if len(frame.columns) else 0, _BLOCK_ROWS):
-        columns = [_cells(own, missing) for _, own in frame.iloc[start : start + _BLOCK_ROWS].items()]
-        lines += pc.binary_join_element_wise(*columns, pa.scalar(b",", pa.large_binary())).to_pylist()
-    if len(frame.columns) == 1:  # An empty line would be no row.
-        lines = [line or b'""' for line in lines]
-    return line_end.encode().join([*lines, b""])
+    end, height = line_end.encode(), max(10_000, _BLOCK_CELLS // max(1, len(frame.columns)))
+    blocks = [_lines([_array([as_cell(name)]) for name in frame.columns], end) if len(frame.columns) else end]
+    for start in range(0, len(frame) if len(frame.columns) else 0, height):
+        blocks.append(
+            _lines([_cells(own, missing) for _, own in frame.iloc[start : start + height].items()], end)
+        )
+    return b"".join(blocks)
+
+
+def _lines(columns: list[pa.Array], end: bytes) -> bytes:
+    lines = pc.binary_join_element_wise(*columns, pa.scalar(b",", pa.large_binary()))
+    if len(columns) == 1:  # An empty line would be no row.
+        lines = pc.if_else(pc.equal(pc.binary_length(lines), 0), pa.scalar(b'""', pa.large_binary()), lines)
+    return joined(lines, end) + end
 
 
 def _cells(column: "pd.Series[Any]", missing: str) -> pa.Array:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        texts, codes = (
-            _array([*map(as_cell, column.cat.categories), missing]),
-            column.cat.codes.to_numpy(np.intp),
-        )
+        column = column.cat.remove_unused_categories()
+        texts = _array([*map(as_cell, column.cat.categories), missing])
+        codes = column.cat.codes.to_numpy(np.intp) % len(texts)
     elif column.dtype == np.float64:
         # By their bits, since -0.0 equals 0.0.
         codes, distinct = pd.factorize(column.to_numpy().view(np.int64))
         texts = _floats(distinct.view(np.float64), missing)
+    elif isinstance(column.array, pd.arrays.ArrowStringArray):
+        return _texts(pa.chunked_array(column).combine_chunks(), missing)
     else:
         cells = zip(column.tolist(), column.isna().tolist(), strict=True)
         return _array([missing if blank else as_cell(value) for value, blank in cells])
-    return texts.take(codes % len(texts))
+    return texts.take(codes)
+
+
+def _texts(texts: pa.Array, missing: str) -> pa.Array:
+    """Spell text. Most needs neither quotes nor an apostrophe, and stays as it is."""
+    unusual = pc.match_substring_regex(texts, _NEEDS_CARE).fill_null(True)
+    spelled = _array([missing if own is None else as_cell(own) for own in texts.filter(unusual).to_pylist()])
+    return pc.replace_with_mask(texts.cast(pa.large_binary()), unusual, spelled)
 
 
 def _floats(values: np.ndarray, missing: str) -> pa.Array:

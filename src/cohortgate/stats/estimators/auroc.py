@@ -8,6 +8,7 @@ under m / (m - 1), where m is the size of the rarer class.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +34,8 @@ class Area(Sample):
     @classmethod
     def of(cls, metric: Metric, scores: Floats, positive: Mask, patients: Indices, count: int) -> "Area":
         """Build a curve from its rows. `patients` numbers each row's patient, from 0 to `count`."""
-        sizes = np.array([np.bincount(patients[rows], minlength=count) for rows in (positive, ~positive)]).T
+        positives = np.bincount(patients, positive, count)
+        sizes = np.array([positives, np.bincount(patients, minlength=count) - positives]).T
         ranks = _dense_ranks(scores)
         defined = float(sizes.any(axis=0).all())
         return cls(ESTIMATOR, metric, sizes * defined, ranks, positive, patients.astype(np.int32))
@@ -45,8 +47,13 @@ class Area(Sample):
 
     @cached_property
     def value(self) -> float:
-        right = _weight_below(self.ranks, ~self.positive)[self.positive].sum()
-        return float(ratio(right, self.sizes.sum(axis=0).prod()))
+        negatives, positives = self._by_rank()
+        return float(ratio((_below(negatives) * positives).sum(), self.sizes.sum(axis=0).prod()))
+
+    def _by_rank(self) -> tuple[Floats, Floats]:
+        """Count the negatives and the positives of each score."""
+        positives = np.bincount(self.ranks, self.positive).astype(np.float64, copy=False)
+        return np.bincount(self.ranks) - positives, positives
 
     @cached_property
     def _by_score(self) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -79,15 +86,21 @@ class Area(Sample):
         ranks, positive, patient, count = self.ranks, self.positive, self.patients, len(self.sizes)
         if not self.informative:
             return np.full(count, np.nan)
-        below, above = _weight_below(ranks, ~positive), _weight_below(ranks.max() - ranks, positive)
-        right = np.bincount(patient, np.where(positive, below, above), count)
+        at_rank = self._by_rank()
+        below, above = _below(at_rank[0]), at_rank[1].sum() - _below(at_rank[1])
+        right = np.bincount(
+            patient, np.concatenate([above, below]).take(ranks + positive * len(above)), count
+        )
         if self.sizes.all(axis=1).any():
             # A pair within one patient has been counted from both ends.
             by_patient = np.unique(patient * np.int64(len(ranks)) + ranks, return_inverse=True)[1]
             negatives = self.sizes[:, 1]
-            own = _weight_below(by_patient, ~positive) - (np.cumsum(negatives) - negatives)[patient]
+            own = (
+                _below(np.bincount(by_patient, ~positive))[by_patient]
+                - (np.cumsum(negatives) - negatives)[patient]
+            )
             right -= np.bincount(patient, own * positive, count)
-        return ratio(below[positive].sum() - right, without_each(self.sizes).prod(axis=1))
+        return ratio((below * at_rank[1]).sum() - right, without_each(self.sizes).prod(axis=1))
 
 
 class Auroc(RankingEstimator):
@@ -105,10 +118,9 @@ def _dense_ranks(scores: Floats) -> NDArray[np.int32]:
     return ranks
 
 
-def _weight_below(ranks: NDArray[np.integer], weights: Mask | Floats) -> Floats:
-    """Return, for each row, the weight of the rows of lower rank, and half that of those with the same."""
-    at_rank = np.bincount(ranks, weights)
-    return np.asarray((np.cumsum(at_rank) - at_rank / 2)[ranks], np.float64)
+def _below(at_rank: NDArray[Any]) -> Floats:
+    """Return, for each rank, the count at all lower ranks, and half of its own."""
+    return np.asarray(np.cumsum(at_rank) - at_rank / 2, np.float64)
 
 
 ESTIMATOR = Auroc()

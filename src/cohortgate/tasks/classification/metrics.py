@@ -37,24 +37,26 @@ def declarations(names: list[str], score_kind: ScoreKind) -> dict[str, Metric]:
 
 def observations(study: ClassificationStudy, called: Mask, score_kind: ScoreKind) -> pd.DataFrame:
     """Return the observations that have a denominator, which are about half of all."""
-    cases, parts = pd.CategoricalDtype(study.cohort.cases), []
-    fractions = list(_fractions(study, called, score_kind))
-    metrics = pd.CategoricalDtype([f"{family}/{name}" for family, *_ in fractions for name in study.names])
-    for number, (_, numerator, denominator) in enumerate(fractions):
-        kept = denominator > 0
-        kept[0] = True  # A metric with no row at all would be missing from the subgroups.
-        if not number:
-            kept[~study.labelled.any(axis=1), 0] = True  # A case with no row would count as skipped.
-        rows, columns = np.nonzero(kept)
-        part = {
-            "case": pd.Categorical.from_codes(rows, dtype=cases),
-            "metric": pd.Categorical.from_codes(number * len(study.names) + columns, dtype=metrics),
-            "numerator": numerator[kept].astype(np.float64),
-            "denominator": denominator[kept].astype(np.float64),
-        }
-        parts.append(pd.DataFrame(part))
-    table = pd.concat(parts, ignore_index=True)
-    return table.assign(item=pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([""])))
+    fractions = {
+        f"{family}/{name}": (above, below)
+        for family, numerator, denominator in _fractions(study, called, score_kind)
+        for name, above, below in zip(study.names, numerator.T, denominator.T, strict=True)
+    }
+    metrics = sorted(fractions)  # The result's own order, which then needs no sorting.
+    numerator, denominator = (np.column_stack(own) for own in zip(*map(fractions.get, metrics), strict=True))
+    kept = denominator > 0
+    kept[0] = True  # A metric with no row at all would be missing from the subgroups.
+    # A case with no row would count as skipped.
+    kept[~study.labelled.any(axis=1), metrics.index(next(iter(fractions)))] = True
+    cells, cases = np.flatnonzero(kept), np.arange(len(kept), dtype=np.int32).repeat(kept.sum(axis=1))
+    columns = {
+        "case": pd.Categorical.from_codes(cases, pd.Index(study.cohort.cases)),
+        "metric": pd.Categorical.from_codes(cells % len(metrics), pd.Index(metrics)),
+        "numerator": numerator.take(cells).astype(np.float64, copy=False),
+        "denominator": denominator.take(cells).astype(np.float64),
+        "item": pd.Categorical.from_codes(np.zeros(len(cells), np.int8), pd.Index([""])),
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def rankings(study: ClassificationStudy) -> pd.DataFrame:
