@@ -11,7 +11,7 @@ from cohortgate.core.scorecard import Estimate
 from cohortgate.execution.progress import track
 from cohortgate.stats.bootstrap import Group, resampled_ratios
 from cohortgate.stats.estimator import Sample
-from cohortgate.stats.large_bootstrap import LARGE_FROM, resampled_values
+from cohortgate.stats.large_bootstrap import resampled_values
 from cohortgate.stats.sums import Floats
 from cohortgate.stats.system import System, View
 
@@ -39,7 +39,7 @@ def estimate_metrics(
     system: System, wanted: Mapping[Slice, Sequence[str]], statistic: str = "mean"
 ) -> dict[Slice, dict[str, Estimate]]:
     """Estimate some metrics in some slices. In a small cohort, functions of ratios share their resamples."""
-    if len(system.patient_of_case) and system.patient_of_case.max() + 1 >= LARGE_FROM:
+    if system.is_large:
         return {
             part: _in_large_cohort(system, part, names, statistic)
             for part, names in track(wanted.items(), "Estimating each subgroup")

@@ -114,7 +114,7 @@ class Estimator(ABC):
         """Return one result's 95% interval. `resampled` has its values in the cohort's shared resamples."""
         if not sample.informative:
             return math.nan, math.nan
-        low, high = percentiles(resample([sample])[0] if resampled is None else resampled)
+        low, high = percentiles(self._resampled([sample])[0] if resampled is None else resampled)
         if sample.metric.proportion and high - low < 1e-12:
             return wilson(sample.value, sample.informative)
         # Resampling one patient would claim perfect certainty.
@@ -122,7 +122,7 @@ class Estimator(ABC):
 
     def difference(self, contrast: "Contrast") -> Confidence | None:
         """Return the uncertainty of a paired difference that is due to the choice of patients."""
-        values = contrast.coefficients @ resample(contrast.samples)
+        values = contrast.coefficients @ self._resampled(contrast.samples)
         return Resampled(contrast.value, values[~np.isnan(values)])
 
     def guard(self, contrast: "Contrast", side: int, copies: float) -> float | None:
@@ -135,6 +135,9 @@ class Estimator(ABC):
     def worst_case(self, contrast: "Contrast", side: int, copies: float) -> float | None:
         """Return a bound that holds whatever the patients' distribution, if there is one."""
         return None
+
+    def _resampled(self, samples: Sequence[Sample]) -> Floats:
+        return resample(samples)
 
 
 def resample(samples: Sequence[Sample]) -> Floats:

@@ -92,6 +92,7 @@ class CaseScores(Sample):
     estimator: "FunctionOfCases"
     scores: Floats
     patients: Indices
+    in_large_cohort: bool = False
 
     def values(self, weights: Floats) -> Floats:
         if not len(self.scores):
@@ -123,7 +124,7 @@ class FunctionOfCases(Estimator):
         order = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
         patients = view.case_patients[order]
         sizes = np.bincount(patients, minlength=len(view.patients))[:, None].astype(np.float64)
-        return CaseScores(self, metric, sizes, scores[order], patients)
+        return CaseScores(self, metric, sizes, scores[order], patients, view.in_large_cohort)
 
     def case_values(self, view: View, name: str, metric: Metric) -> Floats:
         return view.case_values(metric.inputs[0]) if metric.inputs else view.case_ratios([name])[:, 0]

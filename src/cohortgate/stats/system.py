@@ -11,6 +11,7 @@ from cohortgate.core.observations import WHOLE, Part
 from cohortgate.core.rankings import no_rankings
 from cohortgate.stats.estimator import Sample
 from cohortgate.stats.estimators import estimator_named
+from cohortgate.stats.large_bootstrap import LARGE_FROM
 from cohortgate.stats.scored_rows import Curves, ScoredRows
 from cohortgate.stats.sums import Floats, Indices, Sums, Tally, ratio
 
@@ -58,6 +59,11 @@ class System:
         """For each case, the place of its patient among all patients."""
         return pd.factorize(self._cases["patient"], sort=True)[0]
 
+    @property
+    def is_large(self) -> bool:
+        """Whether the cohort has so many patients that the bootstrap does not draw them all."""
+        return bool(self.patient_of_case.max(initial=0) + 1 >= LARGE_FROM)
+
     def metrics(self, part: Part) -> list[str]:
         """Return the metrics that a slice's axis applies to."""
         ranked = [name for name, metric in self.declarations.items() if metric.ranking]
@@ -102,6 +108,10 @@ class View:
             metric = metric if statistic == "mean" else metric.quantile(name, statistic)
             self._samples[name, statistic] = estimator_named(metric.estimator).sample(self, name, metric)
         return self._samples[name, statistic]
+
+    @property
+    def in_large_cohort(self) -> bool:
+        return self._system.is_large
 
     def has_sample(self, name: str, statistic: str = "mean") -> bool:
         """Return whether a metric's data have been gathered already."""

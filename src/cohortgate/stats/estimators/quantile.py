@@ -1,5 +1,7 @@
 """The median or a percentile of the cases' values, interpolated between two cases as NumPy does."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 
@@ -7,6 +9,7 @@ from cohortgate.stats.confidence import TAIL
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.estimator import Sample
 from cohortgate.stats.families import CaseScores, FunctionOfCases
+from cohortgate.stats.large_quantiles import resampled_quantiles
 from cohortgate.stats.sums import Floats
 
 
@@ -51,6 +54,16 @@ class Quantile(FunctionOfCases):
             weight * _order_statistic(sample, side * int(np.sign(weight)), tail, copies)
             for weight, sample in zip(contrast.coefficients.tolist(), contrast.samples, strict=True)
         )
+
+    def _resampled(self, samples: Sequence[Sample]) -> Floats:
+        large = [
+            own for own in samples if isinstance(own, CaseScores) and own.in_large_cohort and own.informative
+        ]
+        if len(large) == len(samples):
+            found = resampled_quantiles(large, large[0].metric.parameters["level"], quantile)
+            if found is not None:
+                return found
+        return super()._resampled(samples)
 
 
 def _order_statistic(sample: Sample, side: int, tail: float, copies: float) -> float:
