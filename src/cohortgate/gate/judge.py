@@ -7,6 +7,7 @@ import pandas as pd
 
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.waiver import Waiver
+from cohortgate.execution.progress import track
 from cohortgate.gate.arms import Arms
 from cohortgate.gate.cases import change_limits, changed_cases, largest, suspects
 from cohortgate.gate.comparable import Named, refuse_incomparable
@@ -96,7 +97,7 @@ def judge(
         patients=compared["patient"].nunique(),
         checks=checks,
         untested=untested,
-        differences=[arms.difference(name) for name in arms.declarations],
+        differences=[arms.difference(name) for name in track(arms.declarations, "Comparing each metric")],
         broken=largest(changes, "broken"),
         fixed=largest(changes, "fixed"),
         broken_cases=int(moved.get("broken", 0)),

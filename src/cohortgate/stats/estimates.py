@@ -40,10 +40,14 @@ def estimate_metrics(
 ) -> dict[Slice, dict[str, Estimate]]:
     """Estimate some metrics in some slices. In a small cohort, functions of ratios share their resamples."""
     if system.is_large:
-        return {
-            part: _in_large_cohort(system, part, names, statistic)
-            for part, names in track(wanted.items(), "Estimating each subgroup")
-        }
+        from threadpoolctl import threadpool_limits
+
+        # The products are many and small. On several threads, each would wait for any core that is busy.
+        with threadpool_limits(1, "blas"):
+            return {
+                part: _in_large_cohort(system, part, names, statistic)
+                for part, names in track(wanted.items(), "Estimating each subgroup")
+            }
     found: dict[Slice, dict[str, Estimate]] = {part: {} for part in wanted}
     groups: dict[Slice, Group] = {}
     waiting: dict[Slice, dict[str, tuple[Sample, list[int]]]] = {}
