@@ -63,7 +63,7 @@ def watched(rng: Generator, whole: Contrast, levels: int, loss: float = 0) -> tu
     tests = {
         claim: test for claim in claims if (test := HarmTest.of(claim, is_subgroup=claim is not claims[0]))
     }
-    verdict = Verdict.worst(found.verdict for found in scan(tests, lambda own: (own, claims[0])).values())
+    verdict = Verdict.worst(found.verdict for found in scan(tests, lambda own: own, lambda _: whole).values())
     return verdict is Verdict.FAIL, verdict is not Verdict.PASS, _by_t(whole, groups)
 
 

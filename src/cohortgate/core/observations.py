@@ -123,7 +123,11 @@ def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
     # The order comes first, so that no column is ever held twice.
     order = _order(list(keys.values()))
     position = position[order]
-    only = {SUBGROUP_ONLY: rows[SUBGROUP_ONLY].to_numpy(np.bool_)[order]} if SUBGROUP_ONLY in rows else {}
+    only = (
+        {SUBGROUP_ONLY: rows[SUBGROUP_ONLY].to_numpy(np.bool_, copy=True)[order]}
+        if SUBGROUP_ONLY in rows
+        else {}
+    )
     described = np.where(only[SUBGROUP_ONLY], -1, position) if only else position
     subgroups = {
         column: pd.Categorical(cases[column]).take(described, allow_fill=True)
@@ -164,7 +168,7 @@ def table_digest(table: pd.DataFrame) -> str:
     for name in table.columns:
         column = table[name]
         if pd.api.types.is_float_dtype(column):
-            levels, values = [], column.to_numpy("<f4")
+            levels, values = list[Any](), column.to_numpy("<f4")
         else:
             levels, values = _by_first_use(column)
         content.update(digest([name, levels]).encode())
@@ -173,7 +177,7 @@ def table_digest(table: pd.DataFrame) -> str:
 
 
 def _by_first_use(column: "pd.Series[Any]") -> tuple[list[Any], NDArray[np.int32]]:
-    """Return what `pd.factorize` does. Most columns repeat each value for a whole case, and so are quicker."""
+    """Return what `pd.factorize` does. A run of equal values, as a case gives, is looked up once."""
     lengths = None
     if isinstance(column.dtype, pd.CategoricalDtype) and len(column):
         own = coded(column).codes

@@ -23,7 +23,6 @@ from cohortgate.stats.gap import Gap, sides_of
 from cohortgate.stats.sums import Floats, Indices, Mask, defined_mean
 from cohortgate.stats.system import System, View, applicable
 
-
 _HELD_PATIENTS = 1_000_000
 """How many patients' data, counting each system, class and slice, are kept for use again: about 50 MB."""
 
@@ -60,7 +59,7 @@ class CaseValues:
     @cached_property
     def one_sided(self) -> Indices:
         """The cases that have a value on only one side."""
-        return self.cases[np.isnan(self.baseline) != np.isnan(self.candidate)]
+        return self.cases[np.flatnonzero(np.isnan(self.baseline) != np.isnan(self.candidate))]
 
     def gain(self, metric: Metric) -> Floats:
         """Return by how much each case got better."""
@@ -151,7 +150,7 @@ class Arms:
         return any(metric in system.metrics(part) for system in self._systems)
 
     def contrast(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Contrast:
-        """Return a contrast. In a large cohort only the latest are kept, so finish with one before the next."""
+        """Return a contrast. Only the latest are kept in a large cohort, so finish with each in turn."""
         if (target := Target(metric, part, statistic)) not in self._contrasts:
             if is_new := not self._in(part)[0].has_sample(metric, statistic):
                 self._make_room()
@@ -234,7 +233,9 @@ class Arms:
         if self._is_of_cases(part):
             whole = self.case_values(metric)
             if part not in self._cases_in:
-                self._cases_in[part] = (self.case_table[subgroup_column(part.axis)] == part.level).to_numpy()
+                self._cases_in[part] = (
+                    self.case_table[subgroup_column(str(part.axis))] == part.level
+                ).to_numpy()
             rows = np.flatnonzero(self._cases_in[part][whole.cases])
             return CaseValues(
                 whole.cases[rows], whole.baseline[rows], whole.candidate[rows], whole.difference[rows]

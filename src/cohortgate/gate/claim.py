@@ -13,7 +13,7 @@ from cohortgate.gate.verdict import Verdict
 from cohortgate.stats.confidence import TAIL, Student, Z, holm
 from cohortgate.stats.contrast import Contrast
 from cohortgate.stats.guards import Guard
-from cohortgate.stats.harm import Harm
+from cohortgate.stats.harm import Harm, Shortfall
 
 FAMILY_ERROR = 0.05
 MIN_PATIENTS = 10
@@ -160,9 +160,11 @@ class Power(NamedTuple):
 
 
 class HarmTest(NamedTuple):
-    """What a scan needs of a claim that shows no harm. It holds no patient's data."""
+    """All that a scan usually needs of a claim. It holds no patient's data."""
 
     p_value: float
+    p_value_among_many: float
+    shortfall: Shortfall | None
     is_testable: bool
     has_seeds: bool
 
@@ -170,7 +172,14 @@ class HarmTest(NamedTuple):
     def of(cls, claim: Claim, *, is_subgroup: bool) -> "HarmTest | None":
         """Return None where there are too few patients. A subgroup that only the candidate lacks may fail."""
         if claim.is_testable() or (is_subgroup and claim.baseline_has_enough() and claim.has_interval):
-            return cls(claim.harm.p_value_among_many, claim.is_testable(), claim.contrast.has_seeds)
+            harm = claim.harm
+            return cls(
+                harm.p_value,
+                harm.p_value_among_many,
+                harm.shortfall,
+                claim.is_testable(),
+                claim.contrast.has_seeds,
+            )
         return None
 
 
@@ -185,36 +194,31 @@ class ScanResult(NamedTuple):
 
 
 def scan(
-    tests: Mapping[Key, HarmTest], claims: Callable[[Key], tuple[Claim, Claim]]
+    tests: Mapping[Key, HarmTest], claim_of: Callable[[Key], Claim], cohort_of: Callable[[Key], Contrast]
 ) -> dict[Key, ScanResult]:
     """Test for harm, as one family.
 
-    `claims` gives a test's claim, and the same one about the whole cohort. It is asked only where there may
-    be harm, so that a large cohort's claims need not all be in memory.
+    A test's claim, and its contrast in the whole cohort, are asked for only where they matter. So a large
+    cohort's claims need not all be in memory.
     """
+
+    def outcome(key: Key, adjusted: float) -> tuple[Verdict, str | None]:
+        test, tail = tests[key], first_step(len(tests))
+        # Holm's last step is laxer than a 95% interval.
+        if adjusted > FAMILY_ERROR or test.p_value >= TAIL:
+            collapsed = test.has_seeds and claim_of(key).harm.has_collapsed_seed(tail)
+            return (Verdict.INCONCLUSIVE, _COLLAPSED_SEED) if collapsed else (Verdict.PASS, None)
+        if test.shortfall and test.shortfall.could_lack_gains(cohort := cohort_of(key), tail):
+            stands_out = claim_of(key).harm.stands_out(cohort, tail)
+            return Verdict.INCONCLUSIVE if stands_out else Verdict.PASS, COULD_LACK_GAINS
+        return Verdict.FAIL, None
+
     found = {}
-    for (key, test), adjusted in zip(
-        tests.items(), holm([own.p_value for own in tests.values()]), strict=True
-    ):
-        if adjusted > FAMILY_ERROR and not test.has_seeds:
-            verdict, reason = Verdict.PASS, None
-        else:
-            claim, whole = claims(key)
-            verdict, reason = _outcome(claim.harm, adjusted, whole.contrast, first_step(len(tests)))
-        if test.is_testable or verdict is Verdict.FAIL:
+    for key, adjusted in zip(tests, holm([own.p_value_among_many for own in tests.values()]), strict=True):
+        verdict, reason = outcome(key, adjusted)
+        if tests[key].is_testable or verdict is Verdict.FAIL:
             found[key] = ScanResult(verdict, adjusted, reason)
     return found
-
-
-def _outcome(harm: Harm, adjusted: float, cohort: Contrast, tail: float) -> tuple[Verdict, str | None]:
-    # Holm's last step is laxer than a 95% interval.
-    if adjusted > FAMILY_ERROR or harm.p_value >= TAIL:
-        return (
-            (Verdict.INCONCLUSIVE, _COLLAPSED_SEED) if harm.has_collapsed_seed(tail) else (Verdict.PASS, None)
-        )
-    if harm.could_lack_gains(cohort, tail):
-        return Verdict.INCONCLUSIVE if harm.stands_out(cohort, tail) else Verdict.PASS, COULD_LACK_GAINS
-    return Verdict.FAIL, None
 
 
 def first_step(tests: int) -> float:

@@ -1,6 +1,7 @@
 """`watch`: scan many slices for harm, as one family of tests. Only harm that is shown blocks."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from cohortgate.core.hashing import rounded
@@ -8,7 +9,7 @@ from cohortgate.core.observations import WHOLE
 from cohortgate.execution.progress import track
 from cohortgate.gate.arms import Arms, Target
 from cohortgate.gate.checks import capped_losses, figures_of, refuse_idle_margin, too_small
-from cohortgate.gate.claim import Claim, Power, HarmTest, scan
+from cohortgate.gate.claim import Claim, HarmTest, Power, scan
 from cohortgate.gate.rules import Watch
 from cohortgate.gate.scope import targets
 from cohortgate.gate.verdict import Check, Difference, Verdict
@@ -24,6 +25,7 @@ class _Seen(NamedTuple):
     baseline_has_enough: bool
     figures: dict[str, Any]
     power: Power | None
+    is_past_limit: bool
 
 
 def check_watches(rules: Sequence[Watch], arms: Arms) -> tuple[list[Check], list[Difference]]:
@@ -41,26 +43,22 @@ def check_watches(rules: Sequence[Watch], arms: Arms) -> tuple[list[Check], list
     # A candidate must not escape the test by having no value where the baseline has one.
     blind.update(key for key, own in seen.items() if own.baseline_has_enough)
 
-    def claims(key: _Key) -> tuple[Claim, Claim]:
-        return _claim(*key, arms), _claim(key[0]._replace(part=WHOLE), key[1], arms)
-
-    found = scan({key: own.test for key, own in seen.items() if own.test}, claims)
+    found = scan(
+        {key: own.test for key, own in seen.items() if own.test},
+        lambda key: _claim(*key, arms),
+        lambda key: arms.contrast(*key[0]._replace(part=WHOLE)),
+    )
     checks = []
     for key, own in track(seen.items(), "Checking subgroups"):
-        target, stated = key[0], dict[str, Any]()
+        target, check = key[0], partial(Check, **own.figures, rule="watch", test="margin")
         if (finding := found.get(key)) and own.power:
-            failed = finding.verdict is Verdict.FAIL
-            stated = {
-                "verdict": finding.verdict,
-                "p_value": finding.p_value,
-                "detectable": own.power.detectable(len(found)),
-                "reason": finding.reason
-                or (capped_losses(_claim(*key, arms), target, arms) if failed else None),
-            }
+            reason = finding.reason
+            if finding.verdict is Verdict.FAIL and not own.is_past_limit:
+                reason = capped_losses(_claim(*key, arms), target, arms)
+            figures = {"p_value": finding.p_value, "detectable": own.power.detectable(len(found))}
+            checks.append(check(verdict=finding.verdict, reason=reason, **rounded(figures)))
         elif key in blind and target.part == WHOLE:
-            stated = {"verdict": Verdict.INCONCLUSIVE, "reason": too_small(arms.contrast(*target))}
-        if stated:
-            checks.append(Check(**own.figures | rounded(stated), rule="watch", test="margin"))
+            checks.append(check(verdict=Verdict.INCONCLUSIVE, reason=too_small(arms.contrast(*target))))
     untested = dict.fromkeys(key[0] for key in seen if key not in found)
     return checks, [arms.difference(*target) for target in untested]
 
@@ -69,7 +67,13 @@ def _see(target: Target, margin: float, arms: Arms) -> _Seen:
     claim = _claim(target, margin, arms)
     test = HarmTest.of(claim, is_subgroup=target.part != WHOLE)
     figures = figures_of(claim, target, arms) if test or target.part == WHOLE else {}
-    return _Seen(test, claim.baseline_has_enough(), figures, claim.power() if test else None)
+    return _Seen(
+        test,
+        claim.baseline_has_enough(),
+        figures,
+        claim.power() if test else None,
+        bool(test) and claim.is_past_limit(),
+    )
 
 
 def _claim(target: Target, margin: float, arms: Arms) -> Claim:

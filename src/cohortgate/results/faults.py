@@ -197,7 +197,7 @@ def _row_faults(measurement: Measurement, cases: "pd.Index[str]", lost: Mask) ->
             )
 
 
-def _out_of_range(ratios: Floats, metric: NDArray[np.signedinteger], declared: list[Metric]) -> Mask:
+def _out_of_range(ratios: Floats, metric: NDArray[np.int32], declared: list[Metric]) -> Mask:
     """Return which rows give their metric a value outside its range. Metrics declared alike go together."""
     kinds = pd.factorize(pd.Index([repr((own.estimator, own.parameters, own.range)) for own in declared]))[0]
     outside = np.zeros(len(ratios), np.bool_)
@@ -270,13 +270,13 @@ def _ranking_faults(measurement: Measurement, cases: "pd.Index[str]") -> Iterato
             yield f"Its rankings of {_cases(_distinct(rankings['case'][wrong]))} {found}"
 
 
-def _outcome_checks(rankings: pd.DataFrame, case: NDArray[np.intp], columns: set[int]) -> dict[str, Mask]:
+def _outcome_checks(rankings: pd.DataFrame, case: NDArray[np.int32], columns: set[int]) -> dict[str, Mask]:
     words, length = pd.Categorical(rankings["outcomes"]), max(columns) + 1
     legible = [len(word) >= length and not word.strip("-HF") for word in map(str, words.categories)]
     if (wrong := ~np.array([*legible, False])[words.codes]).any():
         return {f"have `outcomes` that are too short or misspelt. Give {length} of -, H and F.": wrong}
     curves = pd.Categorical(rankings["curve"])
-    group = pd.factorize(case * (len(curves.categories) + 1) + curves.codes)[0]
+    group = pd.factorize(case.astype(np.intp) * (len(curves.categories) + 1) + curves.codes)[0]
     hits = [
         np.bincount(group, outcomes_in(pd.DataFrame({"outcomes": words}), column) == Outcome.HIT)
         for column in columns

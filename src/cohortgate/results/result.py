@@ -212,10 +212,11 @@ def _read_table(folder: Path, name: str, summary: Summary) -> pd.DataFrame:
 
 def _by_column(path: Path) -> pd.DataFrame:
     """Read a table one column at a time, since Arrow needs several times the room of what it reads."""
-    columns = []
+    columns: list[pd.DataFrame] = []
     with pq.ParquetFile(path) as file:
         for name in file.schema_arrow.empty_table().to_pandas().columns:
-            columns.append(file.read([name], use_threads=False, use_pandas_metadata=True).to_pandas())
+            # A copy, since Arrow's own memory is read-only.
+            columns.append(file.read([name], use_threads=False, use_pandas_metadata=True).to_pandas().copy())
             pa.default_memory_pool().release_unused()
     return pd.concat(columns, axis=1)
 

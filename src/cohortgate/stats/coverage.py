@@ -24,12 +24,12 @@ def ranks_cases(metric: Metric) -> bool:
     return bool(metric.ranking and not metric.ranking.columns and not metric.parts)
 
 
-def positions(column: "pd.Series[str]", names: "pd.Index[str]") -> NDArray[np.signedinteger]:
+def positions(column: "pd.Series[str]", names: "pd.Index[str]") -> NDArray[np.int32]:
     """Return each value's position among `names`, or -1. Each distinct value is looked up once."""
     values = coded(column)
     if values.categories.equals(names):
-        return values.codes
-    return np.append(names.get_indexer(values.categories), -1).astype(np.int32)[values.codes]
+        return np.asarray(values.codes, np.int32)
+    return np.asarray(np.append(names.get_indexer(values.categories), -1).astype(np.int32)[values.codes])
 
 
 def is_item(rows: pd.DataFrame) -> Mask:
@@ -69,7 +69,7 @@ class Coverage:
         defined = denominators > 0
         present[case, metric] = True
         valued[np.where(defined, case, -1), metric] = True
-        is_mean = present.any(axis=0)
+        is_mean = np.asarray(present.any(axis=0))
         is_mean[metric[items | (defined & (denominators != 1))]] = False
         if rankings is not None and any(map(ranks_cases, declarations.values())):
             ranked = positions(rankings["case"], cases), positions(rankings["curve"], names)

@@ -8,6 +8,7 @@ shows it best, which is the same as taking the best of all cohorts with less har
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -20,6 +21,31 @@ _BEYOND_DOUBT = 1e-8
 _LARGE_GAIN, _LARGEST_GAIN = 4, 20
 """In multiples of a subgroup's loss: the gain that some patient needs to excuse it, and the most that one
 counts for. Gains of an ordinary size excuse nothing, and nor does a single freak."""
+
+
+class Shortfall(NamedTuple):
+    """How far the patients of a subgroup are past a limit, on average. `sign` is as in `Harm`."""
+
+    loss: float
+    patients: int
+    sign: int
+
+    def could_lack_gains(self, cohort: Contrast, tail: float) -> bool:
+        """Return whether the loss is no more than missing the cohort's best gains would explain.
+
+        With a chance of `tail`, m patients include nobody from the top 1 - tail ** (1 / m) of a population.
+        Where a few gain much and most lose a little, the rest then look harmed though the mean is not.
+        """
+        if self.patients >= cohort.patients or not cohort.sampling:
+            return False
+        count = len(cohort.units)
+        gains = np.sort(np.maximum(self.sign * cohort.shares.change, 0))[::-1] * count
+        if gains[0] < _LARGE_GAIN * self.loss:
+            return False
+        gains, share = np.minimum(gains, _LARGEST_GAIN * self.loss) / count, tail ** (1 / self.patients)
+        # One standard error more, since the cohort itself may have had fewer such gains than is usual.
+        missed = gains[: round((1 - share) * count)].sum() + math.sqrt((gains**2).sum())
+        return bool(self.loss <= missed / share)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,27 +99,12 @@ class Harm:
         rows = self._collapsed()
         return np.flatnonzero(self._patients(rows if len(rows) else np.argsort(-self._losses)[:1]))
 
-    def could_lack_gains(self, cohort: Contrast, tail: float) -> bool:
-        """Return whether a subgroup's loss is no more than missing the cohort's best gains would explain.
-
-        With a chance of `tail`, m patients include nobody from the top 1 - tail ** (1 / m) of a population.
-        Where a few gain much and most lose a little, the rest then look harmed though the mean is not.
-        """
-        if (
-            not self.is_capped
-            or self.contrast.mirrored
-            or self.contrast.patients >= cohort.patients
-            or not cohort.sampling
-        ):
-            return False
-        loss, count = self.sign * (self.limit - self.contrast.value), len(cohort.units)
-        gains = np.sort(np.maximum(self.sign * cohort.shares.change, 0))[::-1] * count
-        if gains[0] < _LARGE_GAIN * loss:
-            return False
-        gains, share = np.minimum(gains, _LARGEST_GAIN * loss) / count, tail ** (1 / self.contrast.patients)
-        # One standard error more, since the cohort itself may have had fewer such gains than is usual.
-        missed = gains[: round((1 - share) * count)].sum() + math.sqrt((gains**2).sum())
-        return bool(loss <= missed / share)
+    @property
+    def shortfall(self) -> "Shortfall | None":
+        """The loss that rare gains might explain. None where the test has no need of that excuse."""
+        if not self.is_capped or self.contrast.mirrored:
+            return None
+        return Shortfall(self.sign * (self.limit - self.contrast.value), self.contrast.patients, self.sign)
 
     def stands_out(self, cohort: Contrast, tail: float) -> bool:
         """Return whether a subgroup's patients rank lower than a random draw from the cohort's would."""

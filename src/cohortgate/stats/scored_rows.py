@@ -83,7 +83,7 @@ class ScoredRows:
         return self._numbered[1]
 
     def _by_score(self, curve: str | None) -> tuple[NDArray[Any], ...]:
-        """Return the rows of a curve, or of all, in order, with their cases, classes, scores and positives."""
+        """Return one curve's rows, or all, in order, with their cases, classes, scores and positives."""
         if curve not in self._ranked:
             counted = self._case >= 0
             rows = np.flatnonzero(

@@ -109,9 +109,9 @@ class Tally:
             return list(self._declarations)
         if part.axis not in self._used:
             on_axis = self._levels(part.axis).codes >= 0
-            self._used[part.axis] = np.array(
-                [on_axis.take(rows[:1]).any() or on_axis.take(rows).any() for rows in self._rows], np.bool_
-            )
+            # The first row mostly settles it.
+            found = [on_axis[rows[:1]].any() or on_axis[rows].any() for rows in self._rows]
+            self._used[part.axis] = np.array(found, np.bool_)
         return [name for name in self._declarations if self._used[part.axis][self.columns(name)].any()]
 
     def sums(self, part: Part, members: Indices, columns: Sequence[int] | None = None) -> Sums:
@@ -145,7 +145,7 @@ class Tally:
 
     @property
     def _rows(self) -> list[NDArray[np.integer]]:
-        """The rows of each column's metric."""
+        """The rows of each column's metric. The list is filled in place, since `by` shares it."""
         if not self._by_metric and self._column:
             order = np.argsort(self._metric, kind="stable")
             later = np.arange(1, len(self._column), dtype=self._metric.dtype)
@@ -160,7 +160,7 @@ class Tally:
             self._gathered[name, column] = (
                 self._owner.take(rows)
                 if name == self._by
-                else compact(self._observations[name].to_numpy().take(rows))
+                else compact(self._observations[name].to_numpy()[rows])
             )
         return self._gathered[name, column]
 

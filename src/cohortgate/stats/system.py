@@ -99,7 +99,7 @@ class View:
         self.declarations, self._system, self._part = system.declarations, system, part
         self._peers, self._everyone = peers or [system], everyone
         self._samples: dict[tuple[str, str], Sample] = {}
-        self._sums: dict[tuple[str, ...], Sums] = {}
+        self._sums: dict[str, Sums] = {}
 
     def sample(self, name: str, statistic: str = "mean") -> Sample:
         """Return a metric's data: for the metric itself, or for the `median` or a percentile of its cases."""
@@ -147,9 +147,11 @@ class View:
 
     def sums(self, names: Sequence[str]) -> Sums:
         """Return some metrics' numerators and denominators, summed for each of `patients`."""
-        if (key := tuple(names)) not in self._sums:
-            self._sums[key] = self._system.by_patient.sums(self._part, self.patients, self.columns(names))
-        return self._sums[key]
+        if len(names) != 1:  # Seldom asked for twice, and large.
+            return self._system.by_patient.sums(self._part, self.patients, self.columns(names))
+        if (name := names[0]) not in self._sums:
+            self._sums[name] = self._system.by_patient.sums(self._part, self.patients, self.columns(names))
+        return self._sums[name]
 
     def case_ratios(self, names: Sequence[str]) -> Floats:
         """Return some metrics' numerators over their denominators, for each of `cases`."""

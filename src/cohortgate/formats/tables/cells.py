@@ -31,7 +31,7 @@ def tidy(text: str) -> str:
 
 
 def tidy_all(texts: Sequence[str]) -> pa.Array:
-    """Return `tidy` of a whole column. Arrow holds it in a fraction of the room that Python's strings take."""
+    """Return `tidy` of a whole column. Arrow holds it in far less room than Python's strings take."""
     if not all(map(str.isascii, texts)):
         texts = list(map(tidy, texts))
     return pc.ascii_trim(pa.array(texts, pa.large_string()), _SPACES)

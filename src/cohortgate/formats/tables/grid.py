@@ -58,7 +58,8 @@ class _Grid:
     def __init__(self, rows: Iterable[SheetRow]) -> None:
         numbers: list[int] = []
         widths: list[int] = []
-        blocks, self._stored, rows = [], [], iter(rows)
+        self._stored: list[float] = []
+        blocks, rows = [], iter(rows)
         while block := list(islice(rows, _BLOCK_ROWS)):
             own_numbers, cells, stored = zip(*block, strict=True)
             numbers += own_numbers

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError, as_typed, listing
 from cohortgate.core.ids import likely_case_column
@@ -122,7 +123,7 @@ class Table:
         """Return the cells as an object array of trimmed strings; a blank cell is the empty string."""
         return self._column(column).texts.copy()
 
-    def coded(self, column: str, *, rows: int | None = None) -> tuple[np.ndarray, list[str]]:
+    def coded(self, column: str, *, rows: int | None = None) -> tuple[NDArray[np.int32], list[str]]:
         """Return each row's place among a column's distinct texts, and those. `rows` takes only the first."""
         coded = self._column(column).cells[:rows].dictionary_encode()
         return coded.indices.to_numpy(), coded.dictionary.to_pylist()
