@@ -16,6 +16,7 @@ from cohortgate.core.errors import InputError, counted
 from cohortgate.core.task import Measurement, Source
 from cohortgate.execution.cluster import Where
 from cohortgate.execution.executor import Executor
+from cohortgate.execution.progress import step
 from cohortgate.gate.arms import Arms
 from cohortgate.gate.comparable import Named
 from cohortgate.gate.rules import RulesSource, read_rules
@@ -46,6 +47,7 @@ def compare_readers(
         return compare_readers_with(task, readers, model, cohort, rules, options or {}, running)
 
 
+@step("Comparing readers")
 def compare_readers_with(
     task: str,
     readers: Readers,

@@ -21,6 +21,7 @@ from cohortgate.core.scorecard import Estimate
 from cohortgate.core.task import Source
 from cohortgate.execution.cluster import Where
 from cohortgate.execution.executor import Executor
+from cohortgate.execution.progress import step
 from cohortgate.gate.arms import Arms
 from cohortgate.gate.rules import RulesSource, read_rules
 from cohortgate.results.registry import load_task
@@ -58,6 +59,7 @@ def study_readers(
         )
 
 
+@step("Analysing the reader study")
 def study_readers_with(
     task: str,
     readers: Readers,

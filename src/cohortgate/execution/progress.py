@@ -30,7 +30,8 @@ def step(description: str, total: int | None = None) -> Iterator[Callable[[], No
 
     Yields the function that counts one item of `total`. Steps inside a step are listed under it.
     """
-    if not sys.stderr.isatty():
+    # While bars are shown, standard error is a stand-in that rich made.
+    if not (sys.stderr.isatty() or _bars.cache_info().currsize):
         yield lambda: None
         return
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.hashing import file_digest
+from cohortgate.execution.progress import step
 from cohortgate.export.sources import read_contents
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
 from cohortgate.formats.storage.ownership import Output, document, entries
@@ -32,6 +33,7 @@ class Exported(NamedTuple):
     notes: list[str]
 
 
+@step("Drawing figures")
 def export(folder: Path, out: Path, suffix: str = "png", width: str = "double") -> Exported:
     """Write each figure and table of a folder's report into `out`, in one step."""
     if suffix not in FORMATS:

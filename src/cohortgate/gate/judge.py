@@ -7,7 +7,8 @@ import pandas as pd
 
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.waiver import Waiver
-from cohortgate.execution.progress import track
+from cohortgate.execution.progress import step, track
+from cohortgate.execution.threads import one_blas_thread
 from cohortgate.gate.arms import Arms
 from cohortgate.gate.cases import change_limits, changed_cases, largest, suspects
 from cohortgate.gate.comparable import Named, refuse_incomparable
@@ -56,6 +57,8 @@ class ComparisonData:
         return f"<{type(self).__name__} {self.verdict}, {counted(len(self.checks), 'check')}>"
 
 
+@step("Applying the rules")
+@one_blas_thread()
 def judge(
     baseline: Sequence[Named],
     candidate: Sequence[Named],

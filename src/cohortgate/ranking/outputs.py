@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cohortgate.execution.progress import step
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
 from cohortgate.formats.storage.ownership import Output, document, is_damaged, opens_with
 from cohortgate.ranking import exports
@@ -38,6 +39,7 @@ class Leaderboard(Shown, Standings):
     def _page(self) -> Page:
         return ranking_report(self)
 
+    @step("Writing the ranking")
     def save(self, folder: Path | str) -> None:
         """Write the folder in one step. An earlier ranking there is replaced, and other files are kept."""
         check_ranking_folder(Path(folder))

@@ -8,6 +8,8 @@ import numpy as np
 from cohortgate.core.errors import InputError, NothingScoredError, counted, listing, suggestion
 from cohortgate.core.hashing import rounded
 from cohortgate.core.observations import WHOLE, Slice
+from cohortgate.execution.progress import step
+from cohortgate.execution.threads import one_blas_thread
 from cohortgate.gate.claim import MIN_PATIENTS
 from cohortgate.gate.comparable import Named
 from cohortgate.ranking.contest import Contest, overall
@@ -52,6 +54,8 @@ def rank(
     return rank_models(models, _words(metric), method, _words(by))
 
 
+@step("Ranking")
+@one_blas_thread()
 def rank_models(
     models: Mapping[str, Sequence[Named]],
     patterns: Sequence[str],

@@ -11,6 +11,7 @@ import pandas as pd
 from cohortgate.core.errors import InputError
 from cohortgate.core.scorecard import Scorecard
 from cohortgate.core.waiver import Waiver
+from cohortgate.execution.progress import step
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder
 from cohortgate.formats.storage.ownership import Output, document, is_damaged, opens_with
 from cohortgate.formats.tables import csv_bytes
@@ -78,6 +79,7 @@ class Comparison(Shown, ComparisonData):
     def _brief(self) -> Brief:
         return verdict_brief(self.judgement)
 
+    @step("Writing the verdict")
     def save(self, folder: Path | str, *, pictures: int = 0, images: Path | str | None = None) -> None:
         """Write the comparison in one step. An earlier one there is replaced, and other files are kept.
 

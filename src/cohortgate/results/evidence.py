@@ -10,6 +10,7 @@ from typing import Any
 
 from cohortgate.core.errors import InputError, listing
 from cohortgate.core.record import Record
+from cohortgate.execution.progress import step
 from cohortgate.formats.documents import read_json
 from cohortgate.formats.storage.atomic import json_text
 from cohortgate.formats.storage.sealed_archive import CHECKSUMS, unpack_sealed, write_sealed
@@ -78,6 +79,7 @@ class Verification:
     """For each of those that an earlier method gave: what was compared, and today's verdict."""
 
 
+@step("Packing the evidence")
 def write_evidence(path: Path, exhibits: Mapping[str, Exhibit], origin: Packing, packages: str) -> str:
     """Write the archive and return its digest. Refuse a verdict that its bundles and rules do not give."""
     files, entries, lines = {"packages.txt": packages.encode()}, {}, []
@@ -117,6 +119,7 @@ def write_evidence(path: Path, exhibits: Mapping[str, Exhibit], origin: Packing,
     return write_sealed(path, files)
 
 
+@step("Verifying the evidence")
 def verify_evidence(path: Path, expected: str | None) -> Verification:
     """Check the files, against the `expected` digest if there is one, and compute each verdict again."""
     if expected is not None and not re.fullmatch("[0-9a-f]{64}", expected := expected.strip().lower()):

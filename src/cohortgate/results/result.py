@@ -15,6 +15,7 @@ from cohortgate.core.observations import categorised, table_digest
 from cohortgate.core.options import Role
 from cohortgate.core.record import Record
 from cohortgate.core.scorecard import Fingerprints, Scorecard, Summary
+from cohortgate.execution.progress import step
 from cohortgate.formats.limits import FILE_BYTES
 from cohortgate.formats.storage.atomic import check_replaceable, json_text, replace_folder, steady
 from cohortgate.formats.storage.ownership import Output, document, is_damaged, opens_with
@@ -79,6 +80,7 @@ class Result(Shown, Scorecard):
         """
         return Gaps(subgroup_gaps(self, metric, by, statistic))
 
+    @step("Writing the bundle")
     def save(self, folder: Path | str, *, name: str | None = None) -> None:
         """Write the bundle in one step. An earlier bundle there is replaced, and other files are kept.
 
@@ -107,6 +109,7 @@ class Result(Shown, Scorecard):
         self.locations.bundle = Path(folder).resolve()
 
     @classmethod
+    @step("Reading a bundle")
     def load(cls, folder: Path | str) -> "Result":
         """Read a bundle, and check that its tables are the ones that `result.json` describes."""
         path = Path(folder)

@@ -33,6 +33,7 @@ from cohortgate.execution.case_cache import CaseCache
 from cohortgate.execution.cluster import LOCAL, Cluster, Where
 from cohortgate.execution.executor import Executor
 from cohortgate.execution.plugins import find_plugin
+from cohortgate.execution.progress import step
 from cohortgate.formats.tables import column_key
 from cohortgate.formats.tables.cohort_table import read_cohort
 from cohortgate.formats.tables.headings import named_columns
@@ -128,6 +129,7 @@ def remember_images(result: Result, images: Source | None, task: Task[Any]) -> N
         result.locations.images, result.locations.scans = path, stamps_of(scans)
 
 
+@step("Reading and scoring")
 def measure_task(
     task: Task[Any],
     reference: Source,
@@ -160,6 +162,7 @@ def parse_options(task: Task[Any], options: Mapping[str, Any]) -> Options:
     return parsed.model_copy(update={"bins": bins})
 
 
+@step("Computing intervals")
 def summarise(
     task: Task[Any], measurement: Measurement, listed: Cohort | None = None, *, subgroups: bool = True
 ) -> Result:

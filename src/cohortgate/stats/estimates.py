@@ -9,6 +9,7 @@ from cohortgate.core.metric import Metric
 from cohortgate.core.observations import WHOLE, Slice, slices_of
 from cohortgate.core.scorecard import Estimate
 from cohortgate.execution.progress import track
+from cohortgate.execution.threads import one_blas_thread
 from cohortgate.stats.bootstrap import Group, resampled_ratios
 from cohortgate.stats.estimator import Sample
 from cohortgate.stats.large_bootstrap import resampled_values
@@ -35,19 +36,16 @@ def estimate_result(
     return estimate_metrics(system, wanted, statistic)
 
 
+@one_blas_thread()
 def estimate_metrics(
     system: System, wanted: Mapping[Slice, Sequence[str]], statistic: str = "mean"
 ) -> dict[Slice, dict[str, Estimate]]:
     """Estimate some metrics in some slices. In a small cohort, functions of ratios share their resamples."""
     if system.is_large:
-        from threadpoolctl import threadpool_limits
-
-        # The products are many and small. On several threads, each would wait for any core that is busy.
-        with threadpool_limits(1, "blas"):
-            return {
-                part: _in_large_cohort(system, part, names, statistic)
-                for part, names in track(wanted.items(), "Estimating each subgroup")
-            }
+        return {
+            part: _in_large_cohort(system, part, names, statistic)
+            for part, names in track(wanted.items(), "Estimating each subgroup")
+        }
     found: dict[Slice, dict[str, Estimate]] = {part: {} for part in wanted}
     groups: dict[Slice, Group] = {}
     waiting: dict[Slice, dict[str, tuple[Sample, list[int]]]] = {}

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cohortgate.core.errors import InputError, counted
 from cohortgate.core.printable import complain
+from cohortgate.execution.progress import step
 from cohortgate.pipeline.baselines.promoted import candidates_judged
 from cohortgate.pipeline.runs.project import UNSENT, logs_baselines
 from cohortgate.pipeline.runs.provenance import Provenance
@@ -36,6 +37,7 @@ class _Sent(NamedTuple):
     is_new: bool
 
 
+@step("Logging to MLflow")
 def publish_runs(
     runs: Sequence[RunFolder], origin: Provenance, *, sweep: str | None = None
 ) -> Published | None:
@@ -53,6 +55,7 @@ def publish_runs(
     return None
 
 
+@step("Logging to MLflow")
 def publish_reproduced() -> bool:
     """Log the stages' results that the store lacks: DVC may restore one from its cache and run no code.
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from cohortgate.core.metric import Metric, Ranking
 from cohortgate.stats.sums import Floats
@@ -86,7 +85,7 @@ def measure_centres(study: BoxStudy, transform: str, options: BoxOptions) -> Box
     object_starts, mark_starts = study.starts(objects), study.starts(marks)
     for image in range(len(study.images)):
         own, near = slice(*object_starts[image : image + 2]), slice(*mark_starts[image : image + 2])
-        inside = cdist(centres[own], points[near], "sqeuclidean") < radii[own, None] ** 2
+        inside = ((centres[own, None] - points[near]) ** 2).sum(axis=2) < radii[own, None] ** 2
         inside &= labels[own, None] == claimed[near]
         found_at[own] = np.where(inside, scores[near], -np.inf).max(axis=1, initial=-np.inf)
         outcomes[near][inside.any(axis=0)] = NEUTRAL

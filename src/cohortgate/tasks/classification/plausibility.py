@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 
 from cohortgate.core.errors import listing
 from cohortgate.core.ordering import natural
@@ -60,6 +59,10 @@ class _Ranking:
 
 
 def _swapped(ranking: _Ranking, names: list[str]) -> Iterator[str]:
+    if (ranking.matrix.argmax(axis=1) == np.arange(len(names))).all():
+        return
+    from scipy.optimize import linear_sum_assignment  # Slow to import, and most results never come here.
+
     _, best = linear_sum_assignment(ranking.matrix, maximize=True)
     found = ranking.matrix[np.arange(len(names)), best]
     # Related findings rank each other's cases well, so a swap of two may gain little. But then both gain.
