@@ -74,3 +74,18 @@ def test_an_upgrade_or_a_damaged_copy_composes_again(project, plan, monkeypatch)
     assert (plan(), calls) == (first, ["ours"])
     monkeypatch.setattr(last_config, "source_digest", lambda: "newer")
     assert (plan(), calls) == (first, ["ours", "ours"])
+
+
+def test_rules_that_lie_outside_the_project_are_read_every_time(project, plan, tmp_path_factory):
+    shared = tmp_path_factory.mktemp("team") / "strict"
+    project.set_run(rules=str(shared))
+    for margin in (0.2, 0.01):
+        shared.with_suffix(".yaml").write_text(f"require: [{{metric: dice/fg, margin: {margin}}}]")
+        assert plan()["config"]["rules"]["require"][0]["margin"] == margin
+
+
+def test_a_hidden_file_of_configuration_counts(project, plan):
+    project.write("conf/model/v2.yaml", {"defaults": [".local@_here_"]})
+    for folder in ("data/v1", "data/v2"):
+        project.write("conf/model/.local.yaml", {"predictions": folder})
+        assert plan()["config"]["candidate"]["predictions"] == folder

@@ -5,6 +5,7 @@ Only the configuration is kept. The data and the models that it names are hashed
 
 import re
 from contextlib import suppress
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -45,17 +46,21 @@ def composed(name: str) -> Composed:
 
     config, _ = compose(name)
     found = Composed(config=config, option_files=files_in_options(config), sources=sources)
-    # A plug-in's code is no part of the hash, and a file may have been saved meanwhile.
-    if sources and config.task in NAMES and sources == _sources():
+    if sources and _is_all_hashed(config) and sources == _sources():  # A file may have been saved meanwhile.
         with suppress(InputError):  # The next stage composes it again.
             write_file(path, found.model_dump_json())
     return found
 
 
+def _is_all_hashed(config: RunConfig) -> bool:
+    """Return whether a run uses neither a plug-in's code nor rules that it names by their full path."""
+    return config.task in NAMES and not Path(config.rules_name or "").anchor
+
+
 def _sources() -> str | None:
     """Return a hash of the configuration's files and of cohortgate, or None if more than those may count."""
     with suppress(OSError):
-        files = [PARAMS, *files_under(CONF)]
+        files = {PARAMS, *files_under(CONF), *CONF.rglob("*.yaml")}  # Hydra reads hidden files too.
         if not any(_REACHES_OUTSIDE.search(path.read_bytes()) for path in files):
             return digest([source_digest(), {str(path): file_digest(path) for path in [*files, STAGES]}])
     return None
