@@ -41,9 +41,8 @@ def precisions(
     keys = {column: ("precisions", weighting, column, in_order) for column in columns}
     if wanted := [column for column in columns if keys[column] not in curves.memo]:
         # numpy sorts small integers in linear time.
-        order = np.argsort(
-            curves.classes.astype(np.min_scalar_type(curves.classes.max(initial=0))), kind="stable"
-        )
+        narrow = curves.classes.astype(np.min_scalar_type(curves.classes.max(initial=0)))
+        order = np.argsort(narrow, kind="stable")
         scores = -np.arange(len(order), dtype=np.float64) if in_order else curves.scores
         classes = [
             (
@@ -71,43 +70,32 @@ def _best(
     outcomes: NDArray[np.int8], scores: Floats, groups: Ints, objects: Floats, weights: Floats
 ) -> Floats:
     """Return, for each weighting, the best precision at each recall or beyond. NaN without objects."""
-    ways = objects.size
-    hits, falses, has_hit = np.zeros(ways), np.zeros(ways), False
+    ways, start = objects.size, 0
+    hits, falses = np.zeros(ways), np.zeros(ways)
     best, reached = np.zeros((ways, RECALLS.size)), np.zeros(ways, np.int64)
-    start, rows = 0, outcomes.size
-    while rows and outcomes[rows - 1] != _HIT:  # What scores less than the last hit changes nothing.
-        rows -= 1
-    # For each way: the recall, the next point's recall, and the best precision since the last point.
+    # For each weighting: its recall, the next of RECALLS, and its best precision since the last of those.
     recalls, goals, peaks = np.zeros(ways), np.full(ways, RECALLS[1]), np.zeros(ways)
-    while has_hit or start < rows:
-        end, has_false = start + 1, start >= rows or outcomes[start] == _FALSE
-        while start < rows and end < outcomes.size and scores[end] == scores[start]:
-            has_false |= outcomes[end] == _FALSE
-            end += 1
-        # Precision peaks only after hits: before a run of equal scores that holds a false mark, and last.
-        if has_hit and has_false:
-            has_hit, passed = False, 0
-            for way in range(ways):
-                recalls[way] = hits[way] / objects[way]
-                passed += recalls[way] >= goals[way]
-            for way in range(ways if passed else 0):
-                while recalls[way] >= goals[way]:
-                    best[way, reached[way]], peaks[way] = peaks[way], 0.0
-                    reached[way] += 1
-                    goals[way] = RECALLS[reached[way] + 1] if reached[way] + 1 < RECALLS.size else np.nan
-            for way in range(ways):
-                precision = hits[way] / (hits[way] + falses[way])
-                peaks[way] = precision if precision > peaks[way] else peaks[way]
-        for row in range(start, end if start < rows else start):
+    for cut in _cuts_after_hits(outcomes, scores):
+        for row in range(start, cut):
             group = groups[row]
             if outcomes[row] == _FALSE:
                 for way in range(ways):
                     falses[way] += weights[group, way]
             elif outcomes[row] == _HIT:
-                has_hit = True
                 for way in range(ways):
                     hits[way] += weights[group, way]
-        start = end
+        start, passed = cut, 0
+        for way in range(ways):  # Most cuts pass no goal, and a loop with no branch tells so quickly.
+            recalls[way] = hits[way] / objects[way]
+            passed += recalls[way] >= goals[way]
+        for way in range(ways if passed else 0):
+            while recalls[way] >= goals[way]:
+                best[way, reached[way]], peaks[way] = peaks[way], 0.0
+                reached[way] += 1
+                goals[way] = RECALLS[reached[way] + 1] if reached[way] + 1 < RECALLS.size else np.nan
+        for way in range(ways):
+            precision = hits[way] / (hits[way] + falses[way])
+            peaks[way] = precision if precision > peaks[way] else peaks[way]
     for way in range(ways):
         best[way, reached[way]] = peaks[way]
         for point in range(RECALLS.size - 2, -1, -1):
@@ -115,6 +103,27 @@ def _best(
         if objects[way] == 0:
             best[way] = np.nan
     return best
+
+
+@compiled
+def _cuts_after_hits(outcomes: NDArray[np.int8], scores: Floats) -> Ints:
+    """Return how many rows lie above each threshold at which precision can peak.
+
+    That is just below a score with a hit, unless another hit follows before any false mark.
+    """
+    cuts, count = np.empty(outcomes.size + 1, np.int64), 0
+    has_hit = has_false = False  # Among the rows of one score.
+    latest = 0  # The end of the last score with a hit, until a false mark makes it a cut.
+    for end in range(1, outcomes.size + 1):
+        has_hit |= outcomes[end - 1] == _HIT
+        has_false |= outcomes[end - 1] == _FALSE
+        if end == outcomes.size or scores[end] != scores[end - 1]:
+            if has_false and latest:
+                cuts[count], count, latest = latest, count + 1, 0
+            latest = end if has_hit else latest
+            has_hit = has_false = False
+    cuts[count] = latest
+    return cuts[: count + (latest > 0)]
 
 
 ESTIMATOR = AveragePrecision()
