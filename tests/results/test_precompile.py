@@ -66,6 +66,13 @@ def test_the_installed_code_is_used_where_numba_finds_no_folder_to_write(install
     assert list(tmp_path.iterdir()) == []
 
 
+def test_compiling_with_no_folder_to_write_is_an_error(install, capfd):
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
+    with pytest.raises(subprocess.CalledProcessError):
+        run(install, "-m", "cohortgate", "compile", **nowhere)
+    assert "The compiled code cannot be kept" in capfd.readouterr().err
+
+
 def test_changed_source_is_compiled_again(install, tmp_path):
     shutil.copytree(install, tmp_path, dirs_exist_ok=True)
     with (tmp_path / "cohortgate/stats/estimators/average_precision.py").open("a") as source:

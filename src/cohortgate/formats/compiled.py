@@ -43,6 +43,11 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], dispatcher)
 
 
+def keeps_code() -> bool:
+    """Return whether the machine code of the loops that are imported so far will outlast this process."""
+    return not _scratch_folder.cache_info().currsize
+
+
 def _copy_installed_code(function: Callable[..., object], folder: Path) -> None:
     """Start a cache with what `cohortgate compile` left in the install. numba reads only where it writes."""
     source = Path(function.__code__.co_filename)

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from cohortgate.core.errors import InputError
 from cohortgate.execution.progress import track
+from cohortgate.formats.compiled import keeps_code
 from cohortgate.results.comparison import compare
 from cohortgate.results.result import Result
 from cohortgate.results.scoring import score
@@ -16,6 +18,11 @@ def compile_kernels() -> None:
     for scene in track([_label_maps, _boxes, _centres, _findings], "Compiling"):
         result = scene()
         compare(result, result, {"require": [{"metric": list(result.declarations), "margin": 0.1}]})
+        if not keeps_code():
+            raise InputError(
+                "The compiled code cannot be kept, since the install and the home folder are read-only. "
+                "Run `cohortgate compile` as the user who installed it, or set NUMBA_CACHE_DIR."
+            )
 
 
 def _label_maps() -> Result:
