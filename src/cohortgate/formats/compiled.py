@@ -39,7 +39,7 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
         except RuntimeError:
             with _caching_in(_scratch_folder().name):
                 dispatcher.enable_caching()
-        _copy_installed_code(function, Path(dispatcher.stats.cache_path))
+        _copy_installed_code(function, Path(str(dispatcher.stats.cache_path)))
     return cast(Callable[P, R], dispatcher)
 
 
@@ -66,11 +66,12 @@ def _scratch_folder() -> TemporaryDirectory[str]:
 @contextmanager
 def _caching_in(folder: str) -> Iterator[None]:
     """Act as NUMBA_CACHE_DIR does, but leave the setting as it was for the user's own functions."""
-    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    config: Any = numba.config  # numba adds its settings at run time.
+    before, config.CACHE_DIR = config.CACHE_DIR, folder
     try:
         yield
     finally:
-        numba.config.CACHE_DIR = before
+        config.CACHE_DIR = before
 
 
 if TYPE_CHECKING:
