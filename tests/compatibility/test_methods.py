@@ -4,10 +4,15 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import cohortgate
 from cohortgate.formats.storage.sealed_archive import CHECKSUMS, write_sealed
 from cohortgate.gate.verdict import METHOD
+from cohortgate.results.recomputation import differences
+from cohortgate.stats import system
 
 KEPT = Path(__file__).with_name("method1")
 
@@ -51,6 +56,18 @@ def test_the_archive_verifies_and_says_what_today_would_give(cli):
 def test_what_no_method_changes_is_still_compared(cli, change, named):
     done = verify_edited(cli, change)
     assert (done.code, f"These differ: {named}" in done.out) == (1, True)
+
+
+def test_a_large_cohorts_median_from_method_2_verifies_though_it_drew_every_patient(monkeypatch):
+    cases = pd.DataFrame({"case": np.arange(200)})
+    scores = np.random.default_rng(0).normal(size=(2, 200))
+    old, new = (cohortgate.score("table", cases, cases.assign(m=own)) for own in scores)
+    rules = {"require": {"metric": "m", "statistic": "median", "margin": 1}}
+    recorded = cohortgate.compare(old, new, rules).judgement.model_copy(update={"method": 2})
+    monkeypatch.setattr(system, "LARGE_FROM", len(cases))
+    today = cohortgate.compare(old, new, rules).judgement
+    assert today.checks != recorded.checks
+    assert differences(recorded, today) == []
 
 
 def test_a_later_method_asks_for_an_upgrade(cli):

@@ -15,7 +15,7 @@ from cohortgate.gate.rules import Test
 from cohortgate.stats.guards import Guard
 
 SCHEMA_VERSION = 1
-METHOD = 2
+METHOD = 3
 """Goes up when the same results and rules can give other intervals or verdicts."""
 
 
