@@ -152,14 +152,17 @@ class Arms:
     def contrast(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Contrast:
         """Return a contrast. Only the latest are kept in a large cohort, so finish with each in turn."""
         if (target := Target(metric, part, statistic)) not in self._contrasts:
+            # A class's data came with those of its mean, and have been counted.
             if is_new := not self._in(part)[0].has_sample(metric, statistic):
                 self._make_room()
             samples, cut = [view.sample(metric, statistic) for view in self._in(part)], len(self.baseline)
             self._contrasts[target] = Contrast(samples[:cut], samples[cut:])
-            self._held += is_new * sum(len(own.sizes) * len(own.parts) for own in samples)
+            if is_new:
+                self._held += sum(len(own.sizes) * len(own.parts) for own in samples)
         return self._contrasts[target]
 
     def outline(self, metric: str, part: Slice = WHOLE, statistic: str = "mean") -> Outline:
+        """Return a contrast's main figures, without gathering its data again."""
         if (target := Target(metric, part, statistic)) not in self._outlines:
             contrast = self.contrast(*target)
             sides = filter(None, (contrast.baseline, contrast.candidate))
@@ -261,6 +264,7 @@ class Arms:
         return CaseValues(views[0].cases, baseline, candidate, difference)
 
     def _make_room(self) -> None:
+        """Let go of all the patients' data if too many are held. They are gathered again when asked for."""
         if self._held > _HELD_PATIENTS:
             self._views, self._contrasts, self._held = {}, {}, 0
 

@@ -109,6 +109,7 @@ class Claim:
         return enough, way
 
     def power(self) -> "Power":
+        """Return what decides the smallest worsening that a scan would find. The claim needs an interval."""
         confidence, metric = self.contrast.confidence(), self.contrast.metric
         assert confidence is not None
         student = confidence.student()

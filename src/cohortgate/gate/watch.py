@@ -24,6 +24,7 @@ class _Seen(NamedTuple):
     test: HarmTest | None
     baseline_has_enough: bool
     figures: dict[str, Any]
+    """The fields of its check. Empty for a subgroup with no test, which gets no check."""
     power: Power | None
     is_past_limit: bool
 
@@ -45,8 +46,8 @@ def check_watches(rules: Sequence[Watch], arms: Arms) -> tuple[list[Check], list
 
     found = scan(
         {key: own.test for key, own in seen.items() if own.test},
-        lambda key: _claim(*key, arms),
-        lambda key: arms.contrast(*key[0]._replace(part=WHOLE)),
+        claim_of=lambda key: _claim(*key, arms),
+        cohort_of=lambda key: arms.contrast(*key[0]._replace(part=WHOLE)),
     )
     checks = []
     for key, own in track(seen.items(), "Checking subgroups"):
@@ -68,11 +69,11 @@ def _see(target: Target, margin: float, arms: Arms) -> _Seen:
     test = HarmTest.of(claim, is_subgroup=target.part != WHOLE)
     figures = figures_of(claim, target, arms) if test or target.part == WHOLE else {}
     return _Seen(
-        test,
-        claim.baseline_has_enough(),
-        figures,
-        claim.power() if test else None,
-        bool(test) and claim.is_past_limit(),
+        test=test,
+        baseline_has_enough=claim.baseline_has_enough(),
+        figures=figures,
+        power=claim.power() if test else None,
+        is_past_limit=test is not None and claim.is_past_limit(),
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,16 @@ _TILT = 0.75
 """Under 1, so that no half-sample loses a rare class altogether."""
 
 
+class _Ranked(NamedTuple):
+    """Some rows of the rankings, by falling score, in the smallest types that hold them."""
+
+    rows: NDArray[np.int32]
+    cases: NDArray[np.int32]
+    classes: NDArray[np.integer]
+    scores: Floats
+    positives: NDArray[Any]
+
+
 class ScoredRows:
     """One system's table of rankings. Only the rows of `cases` count."""
 
@@ -28,7 +38,7 @@ class ScoredRows:
         self._rows, self._cases = rankings, cases
         self._case = positions(rankings["case"], pd.Index(cases["case"]))
         self._patient, self._ids = pd.factorize(cases["patient"], sort=True)
-        self._ranked: dict[str | None, tuple[NDArray[Any], ...]] = {}
+        self._ranked: dict[str | None, _Ranked] = {}
         self._outcomes: dict[int, NDArray[np.int8]] = {}
         self._numbered: tuple[tuple[Part, bool], tuple[Indices, Floats]] | None = None
         self._cases_in: dict[Part, Mask] = {}
@@ -82,8 +92,8 @@ class ScoredRows:
             self._numbered = (part, everyone), (places, images[listed].astype(np.float64))
         return self._numbered[1]
 
-    def _by_score(self, curve: str | None) -> tuple[NDArray[Any], ...]:
-        """Return one curve's rows, or all, in order, with their cases, classes, scores and positives."""
+    def _by_score(self, curve: str | None) -> _Ranked:
+        """Return the rows of one curve, or of all."""
         if curve not in self._ranked:
             counted = self._case >= 0
             rows = np.flatnonzero(
@@ -92,7 +102,7 @@ class ScoredRows:
             scores, positives = (self._rows[name].to_numpy(np.float64) for name in ("score", "positives"))
             rows = rows[falling(scores[rows])]
             classes = coded(self._rows["curve"]).codes
-            self._ranked[curve] = (
+            self._ranked[curve] = _Ranked(
                 rows.astype(np.int32),
                 self._case[rows],
                 classes[rows],

@@ -176,9 +176,8 @@ def _refuse_ragged(origin: TableOrigin, header: SheetRow, grid: _Grid, first_row
     named = max(position for position, cell in enumerate(header.cells, start=1) if tidy(cell))
     widths = grid.widths[first_row:]
     longest = max(len(header.cells), _commonest(widths.tolist()))
-    if (
-        ragged := (widths < named) | (widths > longest) | grid.filled_past(len(header.cells))[first_row:]
-    ).any():
+    has_surplus = grid.filled_past(len(header.cells))[first_row:]
+    if (ragged := (widths < named) | (widths > longest) | has_surplus).any():
         row = first_row + int(np.argmax(ragged))
         raise InputError(
             f"{origin.at(grid.numbers[row])}: {counted(int(grid.widths[row]), 'cell')}, but the header has "
