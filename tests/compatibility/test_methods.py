@@ -10,6 +10,7 @@ import pytest
 
 import cohortgate
 from cohortgate.formats.storage.sealed_archive import CHECKSUMS, write_sealed
+from cohortgate.gate import verdict
 from cohortgate.gate.verdict import METHOD
 from cohortgate.results.recomputation import differences
 from cohortgate.stats import system
@@ -64,7 +65,12 @@ def test_a_large_cohorts_median_from_method_2_verifies_though_it_drew_every_pati
     old, new = (cohortgate.score("table", cases, cases.assign(m=own)) for own in scores)
     rules = {"require": {"metric": "m", "statistic": "median", "margin": 1}}
     recorded = cohortgate.compare(old, new, rules).judgement.model_copy(update={"method": 2})
-    monkeypatch.setattr(system, "LARGE_FROM", len(cases))
+    assert differences(recorded, cohortgate.compare(old, new, rules).judgement) == []
+    moved = recorded.model_copy(update={"checks": [recorded.checks[0].model_copy(update={"low": -9.0})]})
+    assert differences(moved, recorded) == ["checks[0].low"]  # A small cohort's intervals are still compared.
+
+    for module in (system, verdict):
+        monkeypatch.setattr(module, "LARGE_FROM", len(cases))
     today = cohortgate.compare(old, new, rules).judgement
     assert today.checks != recorded.checks
     assert differences(recorded, today) == []

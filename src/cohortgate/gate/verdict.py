@@ -13,6 +13,7 @@ from cohortgate.core.scorecard import Estimate, Fingerprints
 from cohortgate.gate.overlap import Overlap
 from cohortgate.gate.rules import Test
 from cohortgate.stats.guards import Guard
+from cohortgate.stats.large_bootstrap import LARGE_FROM
 
 SCHEMA_VERSION = 1
 METHOD = 3
@@ -192,3 +193,8 @@ class Judgement(Record):
     waived: list[Waived] = Field(default_factory=list, exclude_if=lambda found: not found)
     declarations: dict[str, Metric]
     notes: list[str]
+
+    @property
+    def has_todays_method(self) -> bool:
+        """Whether today's statistics are this verdict's. Method 3 changed only large cohorts' percentiles."""
+        return self.method == METHOD or ((self.method, METHOD) == (2, 3) and self.cases < LARGE_FROM)

@@ -42,8 +42,8 @@ def differences(recorded: Judgement, again: Judgement) -> list[str]:
     """
     stored = recorded.model_dump(mode="json", exclude=_NOT_RECOMPUTED, exclude_unset=True)
     today = again.model_dump(mode="json")
-    if recorded.method == again.method:
-        return list(_unequal(stored, today, "", _WORDING))
+    if recorded.has_todays_method:
+        return list(_unequal(stored, today, "", _WORDING | {"method"}))
     follows = recorded.verdict is Verdict.worst(check.verdict for check in recorded.checks)
     found = _unequal(_watches_pooled(stored), _watches_pooled(today), "", _OF_METHOD)
     return [*([] if follows else ["verdict"]), *found]
@@ -51,7 +51,7 @@ def differences(recorded: Judgement, again: Judgement) -> list[str]:
 
 def method_remark(recorded: Judgement, again: Judgement) -> str:
     """Say what was not compared of an earlier method's verdict, and what it would be today. Else nothing."""
-    if recorded.method == again.method:
+    if recorded.has_todays_method:
         return ""
     outcome = (
         f"Today's verdict would be the same: {again.verdict}."

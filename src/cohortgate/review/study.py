@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cohortgate.core.errors import InputError, counted, listing
-from cohortgate.gate.verdict import METHOD, Judgement, Side
+from cohortgate.gate.verdict import Judgement, Side
 from cohortgate.ranking.outputs import RANKING_FILE
 from cohortgate.ranking.summary import RankingSummary
 from cohortgate.results.comparison import VERDICT_FILE, read_judgement, split_seeds
@@ -98,7 +98,7 @@ def _of_verdict(folder: Path, given: Given) -> Study:
             _judged(folder, role, side, named or list(_leads(folder, role, side))) for side in sides
         ]
     notes = []
-    if judgement.method != METHOD:
+    if not judgement.has_todays_method:
         notes.append("An earlier statistical method gave this verdict. The intervals here are today's.")
     judged = [side.result for side in (*judgement.baseline, *judgement.candidate)]
     if [own.digest for seeds in results.values() for own in seeds] != judged:
