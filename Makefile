@@ -11,7 +11,7 @@ export DO_NOT_TRACK := 1
 # Every stage is a new process, and would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo setup lint check test lock
+.PHONY: demo setup docs lint check test lock
 
 # Score the demo's runs, and show their verdicts. dvc.lock and metrics/ stay as they are.
 demo: $(INSTALLED)
@@ -21,6 +21,11 @@ demo: $(INSTALLED)
 	@echo "To browse these runs in MLflow:  . .venv/bin/activate && cohortgate ui"
 
 setup: $(INSTALLED)
+
+# Write the generated pages of the reference, and build the manual into site/. A broken link is an error.
+docs: $(INSTALLED)
+	.venv/bin/python -m manual
+	.venv/bin/mkdocs build --strict
 
 lint: $(INSTALLED)
 	.venv/bin/ruff check

@@ -1,4 +1,4 @@
-# Each run becomes a row of DVC stages and an MLflow experiment. See docs/pipeline.md.
+# Each run becomes a row of DVC stages and an MLflow experiment. See docs/reference/pipeline.md.
 runs:
   nodules:
     task: segmentation
@@ -71,10 +71,10 @@ runs:
     baseline_eval: {}
     rules: default
 
-# Log each baseline to MLflow beside its candidate. See docs/tracking.md.
+# Log each baseline to MLflow beside its candidate. See docs/reference/tracking.md.
 log_baselines: true
 
-# The reference U-Net, with a DVC stage for each seed. See docs/training.md.
+# The reference U-Net, with a DVC stage for each seed. See docs/reference/training.md.
 training:
   experiment: synthetic-phantoms
   seeds: [0, 1, 2]

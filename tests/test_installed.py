@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 
 
 def example():
-    page = (REPOSITORY / "docs/architecture.md").read_text()
+    page = (REPOSITORY / "docs/reference/architecture.md").read_text()
     return dict(re.findall(r"^```\w+\n# (\S+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
 
 

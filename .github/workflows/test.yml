@@ -23,4 +23,4 @@ jobs:
       - run: |
           conda create --yes --quiet --prefix "$RUNNER_TEMP/tools" --override-channels -c conda-forge 'rclone>=1.65'
           echo "$RUNNER_TEMP/tools/bin" >> "$GITHUB_PATH"
-      - run: make test
+      - run: make test docs

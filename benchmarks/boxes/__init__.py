@@ -1,4 +1,4 @@
-"""The speed of the boxes task. docs/benchmarks.md has the command and the results.
+"""The speed of the boxes task. docs/reference/benchmarks.md has the command and the results.
 
 Importing this package holds the numerical libraries to one thread.
 """

@@ -1,4 +1,4 @@
-"""The gate's error rates and speed. docs/statistics.md has the commands and the results.
+"""The gate's error rates and speed. docs/reference/statistics.md has the commands and the results.
 
 Importing this package holds the numerical libraries to one thread, here and in child processes.
 """

@@ -1,3 +1,3 @@
-"""What scoring costs beyond one machine. docs/scale.md has the commands and the results."""
+"""What scoring costs beyond one machine. docs/reference/scale.md has the commands and the results."""
 
 import benchmarks.segmentation  # noqa: F401 (holds the numerical libraries to one thread)

@@ -1,4 +1,4 @@
-"""Segmentation benchmarks. docs/benchmarks.md has the commands and the results.
+"""Segmentation benchmarks. docs/reference/benchmarks.md has the commands and the results.
 
 Importing this package holds the numerical libraries to one thread, here and in child processes.
 """

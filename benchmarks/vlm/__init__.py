@@ -1,1 +1,1 @@
-"""The speed of the vlm task. docs/benchmarks.md has the command and the result."""
+"""The speed of the vlm task. docs/reference/benchmarks.md has the command and the result."""

@@ -1,3 +1,3 @@
-# The Indiana University chest X-ray collection. docs/agent.md says how to fetch it and build its gold set.
+# The Indiana University chest X-ray collection. docs/reference/agent.md says how to fetch it and build its gold set.
 reference: data/indiana/gold_set.jsonl
 images: data/indiana

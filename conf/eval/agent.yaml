@@ -1,4 +1,4 @@
-# See docs/agent-harness.md. The groups below are fingerprints.
+# See docs/reference/agent-harness.md. The groups below are fingerprints.
 
 # Cohort
 split: null

@@ -1,4 +1,4 @@
-# See docs/boxes.md. The groups below are the three fingerprints.
+# See docs/reference/boxes.md. The groups below are the three fingerprints.
 
 # Cohort
 split: null

@@ -1,4 +1,4 @@
-# See docs/classification.md. The groups below are the three fingerprints.
+# See docs/reference/classification.md. The groups below are the three fingerprints.
 
 # Cohort
 split: null

@@ -1,4 +1,4 @@
-# See docs/findings.md. The groups below are the three fingerprints.
+# See docs/reference/findings.md. The groups below are the three fingerprints.
 
 # Cohort
 split: null

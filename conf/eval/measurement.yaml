@@ -1,4 +1,4 @@
-# See docs/measurement.md. The groups below are the three fingerprints.
+# See docs/reference/measurement.md. The groups below are the three fingerprints.
 
 # Cohort
 split: null

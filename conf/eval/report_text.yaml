@@ -1,4 +1,4 @@
-# See docs/report-text.md. The groups below are the three fingerprints.
+# See docs/reference/report-text.md. The groups below are the three fingerprints.
 
 # Cohort
 split: null

@@ -1,4 +1,4 @@
-# See docs/retrieval.md. The groups below are the fingerprints.
+# See docs/reference/retrieval.md. The groups below are the fingerprints.
 
 # Cohort
 split: null

@@ -1,4 +1,4 @@
-# See docs/segmentation.md. The groups below are the three fingerprints.
+# See docs/reference/segmentation.md. The groups below are the three fingerprints.
 
 # Cohort
 split: null

@@ -1,4 +1,4 @@
-# See docs/table.md. The groups below are the three fingerprints.
+# See docs/reference/table.md. The groups below are the three fingerprints.
 
 # Cohort
 split: null

@@ -1,4 +1,4 @@
-# See docs/vlm.md. The groups below are the three fingerprints.
+# See docs/reference/vlm.md. The groups below are the three fingerprints.
 
 # Cohort
 split: null

@@ -1,4 +1,4 @@
-# See docs/vqa.md. The groups below are the three fingerprints.
+# See docs/reference/vqa.md. The groups below are the three fingerprints.
 
 # Cohort
 split: null

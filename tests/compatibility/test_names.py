@@ -48,7 +48,7 @@ def test_a_released_name_can_be_imported(module):
 
 
 def test_every_name_that_the_docs_and_configs_show_can_be_imported():
-    files = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("conf/**/*.yaml")]
+    files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("conf/**/*.yaml")]
     shown = {name for file in files for name in re.findall(r"\bcohortgate(?:\.\w+)+", file.read_text())}
     no_python = {"cohortgate.estimators", "cohortgate.txt", "cohortgate.yml"}
     assert len([pkgutil.resolve_name(name) for name in shown - no_python]) > 20

@@ -19,7 +19,9 @@ from tests.compatibility import diameters as released
 from tests.projects import REPOSITORY, Project
 from tests.volumes import label_map_of, write_label_map
 
-MANUAL = "".join((REPOSITORY / "docs" / page).read_text() for page in ("architecture.md", "plugins.md"))
+MANUAL = "".join(
+    (REPOSITORY / "docs/reference" / page).read_text() for page in ("architecture.md", "plugins.md")
+)
 EXAMPLES = dict(re.findall(r"^```python\n# (\w+)\.py\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL))
 TRUTH = pd.DataFrame({"case": list("abcd"), "mm": [10, 20, 30, 40]})
 FOUND = TRUTH.assign(mm=[11, 20, 34, 37])

@@ -1,4 +1,4 @@
-"""The estimators of docs/plugins.md, installed with a task that declares them."""
+"""The estimators of docs/reference/plugins.md, installed with a task that declares them."""
 
 import re
 import shutil
@@ -17,7 +17,7 @@ from cohortgate.stats import estimators
 from tests.projects import REPOSITORY, Project
 from tests.results import errors_task
 
-SECTION = (REPOSITORY / "docs/plugins.md").read_text().partition("## Add an estimator")[2]
+SECTION = (REPOSITORY / "docs/reference/plugins.md").read_text().partition("## Add an estimator")[2]
 EXAMPLE = dict(re.findall(r"^```(\w+)\n(.*?)^```", SECTION, re.MULTILINE | re.DOTALL))
 TASK = """
 import pandas as pd

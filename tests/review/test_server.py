@@ -64,7 +64,7 @@ def test_the_command_serves_until_it_is_interrupted(tables):
 
 
 def test_the_manuals_plugin_shows_its_cases(cli, tmp_path, monkeypatch):
-    manual, site = (REPOSITORY / "docs/plugins.md").read_text(), tmp_path / "site"
+    manual, site = (REPOSITORY / "docs/reference/plugins.md").read_text(), tmp_path / "site"
     (site / "mine-1.dist-info").mkdir(parents=True)
     for module, text in re.findall(r"^```python\n# (\w+)\.py\n(.*?)^```", manual, re.MULTILINE | re.DOTALL):
         (site / f"{module}.py").write_text(text)

@@ -30,7 +30,9 @@ def has_training() -> bool:
 
 def read_recipe() -> Recipe:
     if not has_training():
-        raise InputError(f"{PARAMS} has no `training` section. Add one, as docs/training.md describes.")
+        raise InputError(
+            f"{PARAMS} has no `training` section. Add one, as docs/reference/training.md describes."
+        )
     return Recipe.parse(read_yaml(PARAMS)["training"], source=f"{PARAMS}, training")
 
 

@@ -1,4 +1,4 @@
-"""The figures of docs/vlm-patterns.md, on RadSlice's reference solutions."""
+"""The figures of docs/reference/vlm-patterns.md, on RadSlice's reference solutions."""
 
 import csv
 import re

@@ -11,24 +11,12 @@ import pytest
 from cohortgate.formats.documents import read_yaml
 from cohortgate.pipeline.stages.recorded import tracked_scores
 from cohortgate.results.result import read_summary
+from tests.manual import examples
 from tests.privacy.connections import events, watched
 from tests.privacy.watch.sitecustomize import is_loopback
 from tests.projects import REPOSITORY, Project
 
 pytestmark = pytest.mark.slow
-
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
-# `make` installs or is what runs this test, a server never returns, and benchmarks are no tests.
-NOT_RUN = ("make ", ". .venv", "cohortgate ui", "pip ", "python -m benchmarks", "export ")
-
-
-def commands(page):
-    """Each line of the page's `sh` blocks, with the exit code that its comment promises."""
-    for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
-        for line in block.replace("\\\n", "").splitlines():
-            if line.strip() and not line.startswith(NOT_RUN):
-                promised = re.search(r"# exits (\d)", line)
-                yield line, int(promised[1]) if promised else 0
 
 
 @pytest.fixture(scope="module")
@@ -112,20 +100,16 @@ def nodules(demo, tmp_path_factory):
     return shutil.copytree(demo.root / "data/runs/nodules", tmp_path_factory.mktemp("kept") / "nodules")
 
 
-@pytest.mark.parametrize("document", [page for page in PAGES if any(commands(page))], ids=lambda p: p.stem)
-def test_commands_run(demo, nodules, document):
+@pytest.mark.parametrize(
+    "document",
+    list(filter(examples.runs_anything, examples.PAGES)),
+    ids=lambda page: f"{page.parent.name}/{page.stem}",
+)
+def test_examples_run(demo, nodules, document):
     try:
-        for command, code in commands(document):
-            if command != "dvc repro":  # The fixture has run it.
-                demo.warm_shell(command, code)
+        examples.run(document, demo)
     finally:
-        demo.shell("git checkout -q .")
+        demo.shell("git checkout -q . && git clean -ffdq && rm -rf results")
         if "dvc exp run" in document.read_text():
             shutil.rmtree(demo.root / "data/runs/nodules")
             shutil.copytree(nodules, demo.root / "data/runs/nodules")
-
-
-@pytest.mark.parametrize("document", PAGES, ids=lambda page: page.stem)
-def test_links_resolve(document):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", document.read_text())
-    assert [target for target in targets if not (document.parent / target).exists()] == []
