@@ -1,1 +1,1 @@
-"""Benchmarks, one subpackage for each subject. docs/reference/benchmarks.md has the commands and the results."""
+"""Benchmarks, one subpackage for each subject. docs/reference/benchmarks.md has the results."""

@@ -10,7 +10,8 @@ from manual.markdown import prose, table
 
 _OPENING = """# Commands
 
-`cohortgate COMMAND --help` prints the same. Words of the form `option=value` are [a task's options](options.md).
+`cohortgate COMMAND --help` prints the same. Words of the form `option=value` are [a task's
+options](options.md).
 
 | Exit code | Meaning |
 |--:|---|

@@ -10,9 +10,10 @@ from manual.markdown import prose, table
 
 _OPENING = """# Metrics
 
-A rule names a metric as it is written here, with your own word in place of one in angle brackets. `dice/<class>` then
-becomes `dice/liver`, and `dice/*` stands for them all. **Headline** metrics are in bold: the terminal shows them, and a
-comparison with no rules watches them. The `table` task has no list, since its metrics are your table's columns."""
+A rule names a metric as it is written here, with your own word in place of one in angle brackets.
+`dice/<class>` then becomes `dice/liver`, and `dice/*` stands for them all. **Headline** metrics are in
+bold: the terminal shows them, and a comparison with no rules watches them. The `table` task has no list,
+since its metrics are your table's columns."""
 
 
 def page() -> str:

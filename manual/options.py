@@ -14,9 +14,10 @@ from manual.markdown import prose, table
 
 _OPENING = """# Options
 
-Give an option as `name=value` after the files of `cohortgate score`, as a keyword in Python, or under `eval` in a project.
-[Writing options](results.md#options) has the syntax. Two results can be compared only if they agree on every option of
-the cohort and the definition [fingerprints](results.md#fingerprints). Those of the prediction may differ."""
+Give an option as `name=value` after the files of `cohortgate score`, as a keyword in Python, or under
+`eval` in a project. [Writing options](results.md#options) has the syntax. Two results can be compared
+only if they agree on every option of the cohort and the definition
+[fingerprints](results.md#fingerprints). Those of the prediction may differ."""
 
 _FILES = {
     "A rules file": "gate.rules:Rules",

@@ -10,7 +10,8 @@ from manual.markdown import prose, table
 
 _OPENING = """# Python API
 
-[In a notebook](notebook.md) shows these at work, and [plug-ins](plugins.md) has examples of `cohortgate.plugin`."""
+[In a notebook](notebook.md) shows these at work, and [plug-ins](plugins.md) has examples of
+`cohortgate.plugin`."""
 _MODULES = ("cohortgate", "cohortgate.training", "cohortgate.plugin")
 
 

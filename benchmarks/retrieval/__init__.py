@@ -1,1 +1,1 @@
-"""The retrievers on the Indiana reports: what they find, and how fast. docs/reference/retrieval.md has the figures."""
+"""The retrievers on the Indiana reports. docs/reference/retrieval.md has the figures."""
