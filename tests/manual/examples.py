@@ -14,11 +14,11 @@ from cohortgate.cli import app
 from cohortgate.pipeline.runs.overrides import parse_assignments
 from cohortgate.results.registry import NAMES, load_task
 from cohortgate.results.scoring import parse_options
-from tests.projects import REPOSITORY
+from tests.projects import REPOSITORY, Project
 
 PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted((REPOSITORY / "docs").rglob("*.md"))]
-# These install cohortgate or run the tests themselves, and the demo has just run `dvc repro`.
-_NOT_RUN = re.compile(r"make |\. \.venv|pip |python -m venv|dvc repro$")
+# These install cohortgate, or run the tests themselves.
+_NOT_RUN = re.compile(r"make |\. \.venv|pip |python -m venv")
 _BENCHMARK = re.compile(r"python -m (benchmarks[\w.]+)")
 _SERVER = re.compile(r"cohortgate (ui|review)\b")
 _BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```\n?', re.MULTILINE | re.DOTALL)
@@ -54,12 +54,17 @@ def runs_anything(page):
 
 
 def run(page, project):
-    printed = ""
+    printed, demo = "", project
     for block in blocks(page):
         if block.file:
             project.write(block.file, block.text)
         elif block.language == "sh":
-            printed = "".join(_run_command(command, code, project) for command, code in commands(block))
+            printed = ""
+            for command, code in commands(block):
+                if folder := re.fullmatch(r"cd (\S+)", command):
+                    project = Project(project.root / folder[1])
+                elif command != "dvc repro" or project is not demo:  # The demo has just run it.
+                    printed += _run_command(command, code, project)
         elif block.language == "python":
             printed = project.shell(shlex.join([sys.executable, "-c", block.text]))
         elif block.is_output:

@@ -1,7 +1,6 @@
 """The commands in the README and the docs, run in order in a copy of the repository."""
 
 import json
-import re
 import shutil
 import subprocess
 
@@ -85,13 +84,6 @@ def test_the_demo_trains_about_as_well_as_recorded(demo):
 def test_the_shipped_unet_is_the_trained_one(demo):
     trained = demo.root / "data/training/synthetic-phantoms/seed0/model.yaml"
     assert read_yaml(trained) == read_yaml(REPOSITORY / "conf/model/unet.yaml")
-
-
-def test_the_readme_shows_what_the_demo_prints(demo):
-    shown = re.search(r"```text\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.DOTALL)[1]
-    printed = [line.split() for line in demo.printed.splitlines()]
-    for line in shown.splitlines():
-        assert line.split() in printed
 
 
 @pytest.fixture(scope="module")
