@@ -27,6 +27,7 @@ _FILES = {
     "A dataset's file": "models.dataset:Dataset",
     "Training in params.yaml": "training.recipe:Recipe",
     "Predicting with a torch model": "models.segmentation.settings:Inference",
+    "Stitching saved slices": "models.segmentation.settings:Stitching",
     "A language model": "llm.spec:ModelSpec",
 }
 """The other settings that users write, by their headings."""

@@ -8,14 +8,18 @@ import typer
 
 def aggregate(
     metrics_dir: Annotated[
-        Path, typer.Option(metavar="DIR", help="The folder that holds <experiment>/<run>/.")
+        Path,
+        typer.Option(
+            metavar="DIR",
+            help="The folder of runs, each in <experiment>/<run>/. The tables are written here.",
+        ),
     ] = Path("metrics"),
     wanted: Annotated[
         str,
         typer.Option(
             "--filter",
             metavar="TEXT",
-            help="Only experiments whose name holds this. Writes to DIR/filtered_TEXT.",
+            help="Keep only the experiments whose name holds this text, and write to DIR/filtered_TEXT.",
         ),
     ] = "",
 ) -> None:

@@ -36,37 +36,80 @@ class SegmentationOptions(Options):
     UNHASHED: ClassVar = ("images", "overlays")
 
     classes: Annotated[Classes | None, Role.DEFINITION] = None
-    """What `fg` averages. By default the regions, or else the labels that occur in the reference."""
+    """The classes that `fg` averages, such as `[1,heart]`. By default these are the regions, or else the
+    labels that occur in the references. Other classes that occur still get their own metrics."""
     labels: Annotated[dict[Label, str] | File | None, Role.DEFINITION] = None
+    """Names for the labels, such as `{1:esophagus,2:heart}`, or the path of a `dataset.json` from nnU-Net or
+    the Medical Segmentation Decathlon. Without it, a class is called by its number. The names `fg`, `macro`
+    and `all` are reserved."""
     regions: Annotated[dict[str, Classes] | None, Role.DEFINITION] = None
+    """More classes, each the union of some labels, such as `{whole:[1,2,3],core:[2,3]}`."""
     ignore_label: Annotated[Label | None, Field(gt=0), Role.DEFINITION] = None
+    """A label of the reference, such as `4`, that marks voxels to leave out. Both masks are cleared there,
+    and the cut gives both of them new surfaces."""
     tolerance_mm: Annotated[ByClass, Role.DEFINITION] = DEFAULT_TOLERANCE_MM
-    """NSD's tolerance: one for all classes, or one for each label or name, with `all` for the rest."""
+    """The distance within which NSD counts two surfaces as agreeing. Give one for all classes, such as `1`,
+    or one for each, such as `{heart:3,all:1}`, where `all` stands for the rest."""
     hd95: Annotated[Literal["directed", "pooled"], Role.DEFINITION] = "directed"
+    """With `directed`, HD95 is the larger of the two directions' 95th percentiles. With `pooled`, it is the
+    95th percentile of all the distances together, as in MedPy."""
     metrics: Annotated[list[Extra] | None, BeforeValidator(as_list), Role.DEFINITION] = None
+    """More metrics to compute, such as `[iou,hd]`. The choices are `iou`, `precision`, `recall`,
+    `volume_error`, `hd`, `lesions` and `volumetry`."""
     lesion_iou: Annotated[Share, Role.DEFINITION] = 0.1
+    """The least IoU, such as `0.25`, at which a predicted lesion can pair with one of the reference."""
     lesion_connectivity: Annotated[Literal[6, 18, 26], Role.DEFINITION] = 26
+    """Which neighbouring voxels belong to the same lesion: the `6` that share a face, the `18` that share at
+    least an edge, or the `26` that share at least a corner."""
     volume_tolerance: Annotated[ByClass | None, Role.DEFINITION] = stored_if_set()
-    """The error that `volume_within` allows, in mL, or else in the unit that the references have."""
+    """The error that `volume_within` allows, such as `5` or `{liver:50,all:5}`. It is in mL, or in the
+    references' own unit if they have no volume in mL. It needs `metrics=[volumetry]`."""
 
     reference_scale: Annotated[Positive | None, Role.COHORT] = None
+    """Divides the reference's stored values, which must be exact multiples of it. With `63`, the greys 63 and
+    126 become labels 1 and 2."""
     reference_map: Annotated[Relabelling | None, Role.COHORT] = None
+    """Renumbers, merges or drops the reference's labels: `{3:2,4:0}` merges 3 into 2, drops 4, and leaves the
+    others alone. It applies once, after the scale, and `classes`, `labels` and `tolerance_mm` refer to its
+    result. A key may also be a structure's name, or a colour such as `rgb_0_128_0`."""
     reference_cutoff: Annotated[Level | None, Role.COHORT] = stored_if_set()
-    """The grey level from which a pixel is label 1."""
+    """Makes a reference with grey levels binary. With `128`, values from 128 up become label 1. It takes the
+    place of `reference_scale`."""
     planar: Annotated[bool | None, Role.COHORT] = stored_if_set()
-    """Whether a volume of one slice is a 2D map."""
+    """With `true`, a volume of one slice is taken as a 2D map, so that its surface is its outline."""
     pixel_mm: Annotated[Positive | None, Role.COHORT] = None
+    """The size of a pixel, such as `0.2`, in references that are pictures, or TIFF stacks with no spacing.
+    Without it, distances count each pixel as 1 mm."""
     images: Annotated[File | None, Role.COHORT] = None
+    """The scans, as a folder or a pattern such as `scans/{case}`, holding volumes or DICOM series. They give
+    DICOM masks their geometry, and are shown in overlays and in review."""
 
     prediction_scale: Annotated[Positive | None, Role.PREDICTION] = None
+    """Divides the prediction's stored values, such as by `63`, as `reference_scale` does for the
+    reference."""
     prediction_map: Annotated[Relabelling | None, Role.PREDICTION] = None
+    """Changes the prediction's labels, as `reference_map` does for the reference. `{1:2,2:1}` swaps two of
+    them."""
     prediction_cutoff: Annotated[Level | None, Role.PREDICTION] = stored_if_set()
+    """Makes a prediction with grey levels binary. With `128`, values from 128 up become label 1. It takes the
+    place of `prediction_scale` and `threshold`."""
     prediction_axes: Annotated[list[str] | None, BeforeValidator(as_list), Role.PREDICTION] = stored_if_set()
-    """Which of the prediction's axes to lay along each of the reference's, with `-` to reverse it."""
+    """Swaps or reverses the prediction's axes, once it is on the reference's grid. With `[j,-i,k]`, its
+    second axis becomes the first, and its first, reversed, becomes the second."""
     resample: Annotated[Literal["nearest"] | None, Role.PREDICTION] = None
+    """With `nearest`, a prediction on another grid is scored instead of refused. Each voxel of the reference
+    takes the predicted label under its centre, and what lies outside the reference's grid is not scored.
+    Notes report both."""
     threshold: Annotated[Share | None, Role.PREDICTION] = None
+    """Reads the prediction as probabilities, after `prediction_scale`, and keeps the voxels at or above this
+    value, such as `0.5`. A single map is class 1, and several classes need a file or a channel each. The
+    resulting classes may overlap."""
     pad_mm: Annotated[NonNegative, Role.PREDICTION] = 0.0
+    """Grows each predicted class by this distance, such as `2`, measured between voxel centres. The grown
+    classes may overlap."""
     overlays: Annotated[Label, Field(le=50), Role.PREDICTION] = 0
+    """How many of the worst cases to draw in the report, such as `6`. With `images`, this puts the patients'
+    pixels into the bundle, and so into MLflow. Without it, only outlines are drawn."""
 
     @field_validator("labels")
     @classmethod

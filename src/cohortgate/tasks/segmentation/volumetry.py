@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cohortgate.core.errors import InputError, counted, listing
+from cohortgate.core.metric import Metric
 from cohortgate.core.task import Measurement
 from cohortgate.report.wording import figure
 from cohortgate.results.paired_values import PairedValues
@@ -31,24 +32,21 @@ def with_volumetry(
     patient_of = dict(zip(found.cohort.cases, found.cohort.patients, strict=True))
     cases, patients = list(scores), [patient_of[case] for case in scores]
     classes = {
-        label: PairedValues(
+        label: paired_sizes(
             name,
             cases,
             patients,
-            *_sizes(scores, label),
+            _sizes(scores, label),
             unit=unit,
+            quantity=quantity,
             tolerance=tolerances.get(label, others),
-            prefix="volume_",
-            headlines=["mae"] if label in foreground else [],
-            label=f"{in_words(name)} {quantity}",
+            in_foreground=label in foreground,
         )
         for label, name in names.items()
     }
     if not classes:
         return found
-    declared = {name: metric for own in classes.values() for name, metric in own.declarations().items()}
-    if errors := [classes[label].metric_name("mae") for label in foreground]:
-        declared = {"volume_mae/fg": declared[errors[0]].macro(errors)} | declared
+    declared = declarations(classes, foreground)
     plotted = [classes[label] for label in foreground[:_MOST_PLOTTED]]
     notes = [note for own in plotted for note in own.notes()] + _invented_notes(classes.values())
     if unit != "mL":
@@ -65,6 +63,39 @@ def with_volumetry(
         figures=(*found.figures, *(plot for own in plotted for plot in own.figures())),
         notes=(*found.notes, *notes),
     )
+
+
+def paired_sizes(
+    name: str,
+    cases: Sequence[str],
+    patients: Sequence[str],
+    sizes: tuple[Floats, Floats],
+    *,
+    unit: str,
+    quantity: str,
+    tolerance: float | None,
+    in_foreground: bool,
+) -> PairedValues:
+    """Pair one class's sizes in the reference with those in the prediction."""
+    return PairedValues(
+        name,
+        cases,
+        patients,
+        *sizes,
+        unit=unit,
+        tolerance=tolerance,
+        prefix="volume_",
+        headlines=["mae"] if in_foreground else [],
+        label=f"{in_words(name)} {quantity}",
+    )
+
+
+def declarations(classes: Mapping[int, PairedValues], foreground: Sequence[int]) -> dict[str, Metric]:
+    """Declare every class's volume metrics, and the mean of the errors of those in `foreground`."""
+    declared = {name: metric for own in classes.values() for name, metric in own.declarations().items()}
+    if errors := [classes[label].metric_name("mae") for label in foreground]:
+        declared = {"volume_mae/fg": declared[errors[0]].macro(errors)} | declared
+    return declared
 
 
 def _sizes(scores: Mapping[str, PairScore], label: int) -> tuple[Floats, Floats]:
