@@ -26,13 +26,32 @@ def validate(
     tasks: Tasks = _TASKS,
     corpus: Folder = _CORPUS,
     conditions: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The known condition ids, one a line or a YAML list.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The known condition ids, one a line or as a YAML list. Any other is an error.",
+        ),
     ] = None,
     require_images: Annotated[
-        bool, typer.Option("--require-images", help="Make it an error that a task's image is missing.")
+        bool,
+        typer.Option(
+            "--require-images",
+            help="Make an error of a task's missing image, and of any entry with no licence.",
+        ),
     ] = False,
 ) -> None:
-    """List what is wrong with the tasks and images, and what is yet to fetch. Exits 2 on errors."""
+    """List what is wrong with the tasks and images, and what is yet to fetch. Exits 2 on errors.
+
+    It is an error if a task or source breaks the schema, a task's image cannot be rendered or has no entry, a
+    checksum is wrong, or an image has no licence. Images that are yet to be fetched are counted by how each
+    can be had, and the command that fetches them is printed.
+
+    It warns of DICOM identity tags that are filled in, by name and never by value, of declared burned-in
+    annotation, and of ultrasound that does not rule it out. It warns of references that never state their
+    side, and of a CT preset on anything but CT DICOM. It also warns of an unknown tier, a non-commercial
+    licence marked `commercial_safe`, no licence for an image that is yet to be fetched, and a listed image
+    that is missing and unused.
+    """
     from cohortgate.report.terminal import say, say_whole
     from cohortgate.tasks.vlm.corpus.validate import validate as check
 
@@ -57,7 +76,8 @@ def download(
     corpus: Folder = _CORPUS,
     ids: Ids = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would be fetched, and contact nothing.")
+        bool,
+        typer.Option("--dry-run", help="Say what would be fetched, but contact nothing and write nothing."),
     ] = False,
     indiana: Annotated[
         Path | None,
@@ -73,7 +93,15 @@ def download(
         str | None, typer.Option(metavar="URL", help="With --indiana: a server to use in place of Kaggle.")
     ] = None,
 ) -> None:
-    """Fetch the images that are missing, and say where to put those that need your own account."""
+    """Fetch the images that are missing, and say where to put those that need your own account.
+
+    A file that is there is checked against its `sha256`, and never overwritten. A `url` is fetched, verified
+    and only then saved, and an interrupted transfer is tried up to three times in all. A path that a link
+    leads out of the corpus folder is refused.
+
+    An image is left to you if it has no `url` or `series_uid`, or if the server answers with 401, 403 or a
+    web page. That is no failure. The command goes on past an image that fails, and then exits 2.
+    """
     from cohortgate.demo import indiana as collection
     from cohortgate.report.terminal import say
     from cohortgate.tasks.vlm.corpus.download import download as fetch
@@ -107,7 +135,11 @@ def render(
     ),
     ids: Ids = None,
 ) -> None:
-    """Save each task's image exactly as a model would be shown it."""
+    """Save each task's image exactly as a model would be shown it.
+
+    rendered.json gives each image's window and attribution. The command goes on past a bad image, and then
+    exits 2.
+    """
     from cohortgate.report.terminal import say
     from cohortgate.tasks.vlm.corpus.previews import INDEX, write_previews
 

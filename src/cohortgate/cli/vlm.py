@@ -42,7 +42,15 @@ def run(
     cohort: CohortTable = None,
     no_cache: NoCache = False,
 ) -> None:
-    """Ask each model each task, and grade the answers. Run it again to resume."""
+    """Ask each model each task, and grade the answers. Run it again to resume.
+
+    Missing images, a judge from a model's own vendor and a judge with no key are refused before anything is
+    asked. Each answer is saved as it comes, and --out gets transcripts.jsonl, grades.jsonl and a bundle for
+    each model.
+
+    If any trial is unscored the command exits 3, and running it again asks only for what is lacking. It
+    refuses to add to answers from another server, or with other settings, prompts or images.
+    """
     from cohortgate.models.vlm.matrix_run import run_matrix
 
     _show(run_matrix(matrix, corpus, out, cohort, _options(words, judge, no_cache)))
@@ -59,7 +67,8 @@ def grade(
         ),
     ] = None,
     solvability: Annotated[
-        bool, typer.Option("--solvability", help="Grade the tasks' reference solutions instead.")
+        bool,
+        typer.Option("--solvability", help="Grade the reference solutions instead, and exit 1 if any fails."),
     ] = False,
     judge: Judge = None,
     cohort: CohortTable = None,
@@ -83,24 +92,38 @@ def compare(
     baseline: Annotated[
         Path, typer.Argument(metavar="BASELINE", help="The old model's transcripts, or their folder.")
     ],
-    candidate: Annotated[Path, typer.Argument(metavar="CANDIDATE", help="The new model's.")],
+    candidate: Annotated[
+        Path, typer.Argument(metavar="CANDIDATE", help="The new model's transcripts, or their folder.")
+    ],
     tasks: vlm_analysis.Tasks,
     judge: Annotated[
         list[str],
-        typer.Option(metavar="PROVIDER:MODEL|FILE", help="The judge of both. Repeat it for a panel."),
+        typer.Option(metavar="PROVIDER:MODEL|FILE", help="The judge of both models. Repeat it for a panel."),
     ],
     words: Words = None,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Where the verdict, both bundles and the grades go.")
     ] = Path("regraded"),
-    baseline_model: Annotated[str | None, typer.Option(metavar="NAME", help="The model in BASELINE.")] = None,
-    candidate_model: Annotated[str | None, typer.Option(metavar="NAME", help="The one in CANDIDATE.")] = None,
+    baseline_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model, where BASELINE holds several.")
+    ] = None,
+    candidate_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model, where CANDIDATE holds several.")
+    ] = None,
     rules: RulesFile = None,
     on: On = None,
     cohort: CohortTable = None,
     no_cache: NoCache = False,
 ) -> None:
-    """Grade two models' answers again with the same judges, and compare. The exit code is the verdict."""
+    """Grade two models' answers again with the same judges, and compare. The exit code is the verdict.
+
+    It needs the transcripts, since grades alone cannot be graded again. The cohort is the tasks that were
+    answered, unless you give --cohort or matrix=. A panel that includes a model's own vendor needs
+    same_vendor=true.
+
+    --out gets the bundles `baseline` and `candidate`, the `verdict`, and each judge's `grades`, which are not
+    paid for twice.
+    """
     from cohortgate.report.terminal import print_judgement, say
     from cohortgate.tasks.vlm.regrading import VERDICT_FOLDER, Answers, compare_regraded
 

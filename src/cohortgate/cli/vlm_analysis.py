@@ -21,13 +21,19 @@ def _a_number(value: float) -> float:
 
 Grades = Annotated[Path, typer.Argument(help="A grades.jsonl, or a folder that holds one.")]
 Tasks = Annotated[Path, typer.Option(metavar="DIR", help="The folder of task YAML files.")]
-Model = Annotated[str | None, typer.Option(metavar="NAME", help="Only this model.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="Read only this model's grades.")]
 Pool = Annotated[bool, typer.Option("--pool", help="Treat the models as one. They must share a judge.")]
 Exclude = Annotated[
     Path | None,
-    typer.Option(metavar="PATH", help="An adjudication file or folder. Unconfirmed tasks are left out."),
+    typer.Option(
+        metavar="PATH",
+        help="Physicians' records. Tasks that tier 1 or 2 does not confirm are left out and named.",
+    ),
 ]
-Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write every figure here, as JSON.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write every figure here as JSON, with null for an undefined one."),
+]
 
 
 @app.command()
@@ -36,14 +42,24 @@ def analyze(
     tasks: Tasks,
     k: Annotated[
         list[int] | None,
-        typer.Option("--k", "-k", min=1, help="For pass@k and pass^k; repeatable. By default, the trials."),
+        typer.Option(
+            "--k",
+            "-k",
+            min=1,
+            help="The k of pass@k and pass^k. May be repeated. By default, the commonest number of trials.",
+        ),
     ] = None,
     model: Model = None,
     pool: Pool = False,
-    compare: Annotated[Path | None, typer.Option(metavar="PRIOR", help="An earlier run's grades.")] = None,
-    prior_model: Annotated[str | None, typer.Option(metavar="NAME", help="The model in PRIOR.")] = None,
+    compare: Annotated[
+        Path | None, typer.Option(metavar="PRIOR", help="An earlier run's grades, to compare with.")
+    ] = None,
+    prior_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model, where PRIOR holds several.")
+    ] = None,
     on: Annotated[
-        Literal["shared"] | None, typer.Option(help="Compare on the tasks that both runs have.")
+        Literal["shared"] | None,
+        typer.Option(help="Compare on the tasks that both runs have. Otherwise different tasks are refused."),
     ] = None,
     blind_spots: Annotated[
         Path | None,
@@ -55,7 +71,12 @@ def analyze(
         Literal["judge"] | None, typer.Option(help="Compare runs that had different judges, with a caveat.")
     ] = None,
 ) -> None:
-    """Pass rates by subgroup, tasks that always fail, and changes since a prior run."""
+    """Show pass rates by subgroup, the tasks that always fail, and changes since an earlier run.
+
+    With --compare, two runs of one model each are compared whatever the models' names. Otherwise models pair
+    by name, or by --model and --prior-model. A task with no scored trial in one run is left out of both. The
+    command exits 0 whatever it finds, so gate a release with `cohortgate compare`.
+    """
     from cohortgate.gate.waivers import WaivableError
     from cohortgate.tasks.vlm.analysis import analysis, output, runs
 
@@ -89,17 +110,36 @@ def saturation(
     runs: Annotated[list[Path], typer.Argument(help="Each run's grades.jsonl or folder, oldest first.")],
     tasks: Tasks,
     threshold: Annotated[
-        float, typer.Option(min=0, max=1, callback=_a_number, help="The pass rate needed over all runs.")
+        float,
+        typer.Option(
+            min=0,
+            max=1,
+            callback=_a_number,
+            help="The pass rate that a model needs on a task, over all runs.",
+        ),
     ] = 0.95,
-    min_runs: Annotated[int, typer.Option(min=1, help="The perfect runs needed in a row.")] = 3,
-    suites: Annotated[Path | None, typer.Option(metavar="FILE", help="Each task's suite, as YAML.")] = None,
+    min_runs: Annotated[
+        int,
+        typer.Option(
+            min=1,
+            help="In how many of its latest runs a model must pass every trial. Absence breaks the streak.",
+        ),
+    ] = 3,
+    suites: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A YAML file of each task's suite and counters.")
+    ] = None,
     update: Annotated[
         bool, typer.Option("--update", help="Write the counters and the proposed moves to --suites.")
     ] = False,
     exclude: Exclude = None,
     out: Out = None,
 ) -> None:
-    """Find the tasks that every model always passes, and propose moves between suites."""
+    """Find the tasks that every model always passes, and propose moves between suites.
+
+    --update writes the new counters, moves and totals to --suites, and keeps its other keys, notes and
+    comments. It records each run's hash under `counted_runs`, so that the same grades count once. Finish a
+    run before you count it.
+    """
     from cohortgate.report.terminal import say
     from cohortgate.tasks.vlm.analysis import output
     from cohortgate.tasks.vlm.analysis.runs import Benchmark
@@ -122,7 +162,7 @@ def calibration(
         Path | None, typer.Option(metavar="PATH", help="Physicians' grades: JSONL, or tier-3 records.")
     ] = None,
     calibration_set: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A YAML file whose task_ids alone count.")
+        Path | None, typer.Option(metavar="FILE", help="A YAML file. Only the tasks in its task_ids count.")
     ] = None,
     min_kappa: Annotated[
         float, typer.Option(min=-1, max=1, callback=_a_number, help="A lower class kappa is drift.")
@@ -135,7 +175,12 @@ def calibration(
     exclude: Exclude = None,
     out: Out = None,
 ) -> None:
-    """Check Layer 0 against the judge, and the judge against physicians. Exits 1 on drift, 3 on no data."""
+    """Measure how well the judge agrees with the pattern checks (Layer 0), and with physicians.
+
+    The command exits 1 on drift, which is a class kappa or agreement under its limit over all tasks.
+    Modalities under a limit are marked, but do not set the exit code. It exits 3 if a model has nothing to
+    compare, as in a run with no judge.
+    """
     from cohortgate.tasks.vlm.analysis import output
     from cohortgate.tasks.vlm.analysis.calibration import Limits
     from cohortgate.tasks.vlm.analysis.calibration import calibration as assess
@@ -165,7 +210,11 @@ def risks(
         bool, typer.Option("--update", help="Write the run's class A failures and tier 4 to the register.")
     ] = False,
     campaign: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The run's name. By default, its folder's.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The run's name, which no other run should have. By default it is its folder's.",
+        ),
     ] = None,
     adjudication: Annotated[
         Path | None,
@@ -179,7 +228,15 @@ def risks(
     model: Model = None,
     out: Out = None,
 ) -> None:
-    """Add a run's misses to the risk register, and say which entries it still shows. It closes none."""
+    """Add a run's misses to the risk register, and say which entries it still shows. It closes none.
+
+    The command exits 0 whatever it finds, and writes to the register only with --update. That appends the new
+    entries, and adds the models and the run's name to the `models_affected` and `campaigns` of each open
+    class A entry that is still shown. The same run a second time changes nothing.
+
+    Values, other keys, comments and their order stay as they were written. Indentation becomes two spaces,
+    and a blank value becomes null.
+    """
     from cohortgate.report.terminal import say
     from cohortgate.tasks.vlm.analysis import output
     from cohortgate.tasks.vlm.analysis.risks import risks as assess

@@ -13,7 +13,9 @@ app = typer.Typer(help="Put a file of questions to a model.", no_args_is_help=Tr
 
 @app.command()
 def ask(
-    questions: Annotated[Path, typer.Argument(metavar="QUESTIONS", help="The vqa task's reference.")],
+    questions: Annotated[
+        Path, typer.Argument(metavar="QUESTIONS", help="The file of questions and right answers.")
+    ],
     model: Annotated[
         str, typer.Option(metavar="PROVIDER:MODEL|FILE", help="The model, or a YAML file of its settings.")
     ],
@@ -24,10 +26,16 @@ def ask(
     images: Annotated[
         str | None, typer.Option(metavar="DIR|PATTERN", help="The images that the questions name.")
     ] = None,
-    cohort: Annotated[str | None, typer.Option(metavar="FILE", help="Ask only these cases.")] = None,
+    cohort: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A cohort table. Only its cases are asked.")
+    ] = None,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")] = False,
 ) -> None:
-    """Ask a model each question, and save its replies for `score vqa`. Run it again to resume."""
+    """Ask a model each question, and save its replies for `score vqa`. Run it again to resume.
+
+    Each question is sent with its images, unless the model's file of settings has `blind: true`. Replies are
+    cached and saved as they come.
+    """
     from cohortgate.models.dataset import Dataset
     from cohortgate.models.vqa import predict
     from cohortgate.pipeline.runs.overrides import parse_assignments

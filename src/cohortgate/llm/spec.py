@@ -91,37 +91,58 @@ class ModelSpec(Settings):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     provider: Literal["openai", "anthropic", "google", "local"]
+    """One of `openai`, `anthropic`, `google` and `local`."""
     model_id: Annotated[File, Field(min_length=1)]
-    """The provider's name for it; for a local model, its name on the hub or its folder."""
+    """The provider's name for the model, such as `gpt-4o-2024-11-20`. For a local model it is a name on the
+    Hugging Face hub, or a folder."""
     base_url: Address | None = None
-    """Another server that speaks the provider's wire format."""
+    """Another server that speaks the provider's protocol, such as `http://127.0.0.1:8000/v1`. Redirects are
+    not followed. It is sent no key unless `api_key_env` names one."""
     api_key_env: KeyVariable | None = None
-    """The variable that holds the key."""
+    """The variable that holds the key, such as `GROQ_API_KEY`. By default it is `OPENAI_API_KEY`,
+    `ANTHROPIC_API_KEY`, or for Google `GOOGLE_API_KEY` or `GEMINI_API_KEY`."""
     temperature: NonNegative | None = None
-    """None is not sent, since many reasoning models reject it."""
+    """The sampling temperature, such as `0`. By default none is sent, since many reasoning models reject it,
+    and a local model decodes greedily. Give `null` to keep a judge's default of 0 from being sent."""
     max_tokens: Annotated[_Count, Field(ge=1)] = 2048
+    """The most tokens that a reply may have, reasoning included, such as `4096`."""
     price_in: NonNegative | None = None
-    """US dollars for a million prompt tokens."""
+    """The price of a million prompt tokens in US dollars, such as `3`. Without both prices the cost is
+    unknown. Discounts for cached prompts are not applied."""
     price_out: NonNegative | None = None
+    """The price of a million reply tokens in US dollars, such as `15`."""
     allow_floating: bool = False
+    """With `true`, an id that ends in `-latest` or `:latest` is accepted, although it may name another model
+    tomorrow. Other aliases cannot be told from fixed names."""
     max_retries: _Count = 4
+    """How often a question is tried again after a passing fault, such as `8`. The waits double from 1 s to 64
+    s, with up to a second more at random. When the server names a wait, all requests pause for that long."""
     timeout_s: Positive = 300.0
+    """How many seconds one call may take, such as `60`."""
     vendor: str | None = None
-    """Who made the model."""
+    """Who made the model, such as `meta`. By default it is the provider, or with `base_url` or `local`
+    whatever the id shows."""
     token_limit_name: Literal["max_tokens", "max_completion_tokens"] | None = None
-    """What an OpenAI-compatible server calls the limit, where the usual choice is wrong."""
+    """What an OpenAI-compatible server calls the limit on tokens. By default it is `max_completion_tokens`
+    for OpenAI and its model names. Elsewhere it is `max_tokens`, since Ollama ignores the former."""
     revision: str | None = None
-    """The commit, tag or branch of a model on the hub."""
+    """The commit, tag or branch of a local model on the hub. By default it is `main`."""
     device: str = "cpu"
+    """Where a local model runs, such as `cuda`."""
     split_images: bool = False
-    """Let a local model's processor cut images into tiles: sharper, and many times slower."""
+    """With `true`, a local model cuts each image into tiles, which is sharper and many times slower."""
     seed: Annotated[int, BeforeValidator(not_boolean)] | None = stored_if_set()
+    """A seed for `openai` or `google`, such as `42`. By default none is sent. Every trial gets the same one,
+    so sampled trials may repeat one another."""
     parameters: Annotated[dict[str, JsonValue], AfterValidator(_only_settings)] | None = stored_if_set()
-    """More of the request's body, in the provider's own words. A null removes what would be sent."""
+    """Any other settings under the names of the provider's HTTP API, such as `{reasoning_effort: none}`. They
+    are merged into the request at every depth, or for a local model passed to `generate`, and a null removes
+    what would be sent. The model's id, the messages, the tools and `stream` cannot be set here."""
     if_accepted: (
         Annotated[list[Literal["temperature", "seed", "max_tokens"]], BeforeValidator(as_list)] | None
     ) = stored_if_set()
-    """Settings that go back to their defaults if the server rejects them, where others stop the run."""
+    """Those of `temperature`, `seed` and `max_tokens` that go back to their defaults if the server rejects
+    them, such as `[seed]`. Any other rejected setting stops the run."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

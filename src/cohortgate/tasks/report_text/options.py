@@ -19,21 +19,34 @@ class ReportTextOptions(Options):
     UNHASHED = (*FILES, "reference_column", "constant", "keep_texts")
 
     reference_column: Annotated[str, Role.DEFINITION] = "text"
+    """The column that holds the radiologists' reports, such as `reference`."""
     findings: Annotated[_Findings | None, Role.DEFINITION] = None
-    """The names of the findings to score, or the user's own findings with their phrases."""
+    """The findings to score: some of the usual 14, as in `[edema,pneumothorax]`, or your own with their
+    phrases, as in `{hernia:[hernia,herniation]}`. The finding `no finding` is scored only if you name it,
+    since a model that says nothing would get it right in every normal case."""
     doubted: Annotated[Doubted, Role.DEFINITION] = "asserted"
-    """What a doubted finding counts as. `ignored` leaves out only those that the reference doubts."""
+    """What "possible pneumonia" counts as on both sides: `asserted` or `denied`. With `ignored`, a finding
+    that the reference doubts is left out, and the model's own doubt counts as a denial."""
     reference_labels: Annotated[str | None, Role.DEFINITION] = None
-    """Another tool's labels of the references. They enter each case's hash."""
+    """Another tool's labels of the radiologists' reports, such as `labeled_reports.csv`, in place of the
+    built-in labeller's. It needs `prediction_labels` too. The labels enter each case's hash."""
     labeller: Annotated[str | None, Role.DEFINITION] = None
-    """A name for that tool, so that results of different tools do not compare."""
+    """A name for the tool that made those labels, such as `chexbert`. Results with different names cannot be
+    compared."""
     constant: Annotated[str | None, Role.DEFINITION] = Field(None, pattern=r"[^\W_]")
-    """The fixed report to score beside the model. By default, the most typical reference."""
+    """The fixed report to score beside the model, such as `No acute disease`. By default it is the reference
+    with the highest BLEU-4 against all the others. For `rouge_l` it is whichever of the 50 best such texts
+    has the highest ROUGE-L."""
     keep_texts: Annotated[bool, Role.DEFINITION] = False
-    """Whether the bundle holds the reports, which are patient data."""
+    """With `true`, the bundle holds both sides' reports in `texts.csv`. They are patient data."""
     prediction_column: Annotated[str, Role.PREDICTION] = "text"
+    """The column that holds the model's reports, such as `my_model`. Name it to score one table that holds
+    both sides."""
     prediction_labels: Annotated[str | None, Role.PREDICTION] = None
+    """The same tool's labels of the model's reports, such as `new_labels.csv`. In a project, each model's
+    file in `conf/model/` gives its own under `eval`."""
     model: Annotated[str | None, Role.PREDICTION] = None
+    """The model to score, such as `new`, where a `model` column names several."""
 
     @field_validator("reference_column", "prediction_column")
     @classmethod

@@ -17,26 +17,44 @@ class VlmOptions(Options):
     UNHASHED = (*FILES, "judge", "same_vendor", "cache", "concurrency", "thumbnails")
 
     matrix: Annotated[File | None, Role.COHORT] = None
-    """Score only the tasks that this matrix selects."""
+    """A matrix file, such as `matrix.yaml`. Only the tasks that it selects are scored."""
     exclude: Annotated[File | None, Role.COHORT] = None
-    """Adjudication files. The tasks whose image or ground truth they do not confirm are left out."""
+    """A file or folder of physicians' records, such as `adjudication`. A task is left out if they do not
+    confirm its image (tier 1) or its ground truth (tier 2)."""
     corpus: Annotated[File | None, Role.COHORT] = None
-    """With it, the images' bytes are part of the cohort."""
+    """The folder that holds `images/`, such as `data/vlm/corpus`. With it, the cohort's fingerprint covers
+    the images' bytes, and the report credits their sources."""
 
     judge: Annotated[Judge | None, Role.DEFINITION] = None
+    """The language model that grades the answers, such as `anthropic:claude-opus-4-6`. You can give a model's
+    settings instead, which here default to temperature 0 and 1,024 tokens. Without a judge, the patterns
+    alone grade."""
     same_vendor: Annotated[bool, Role.DEFINITION] = False
+    """With `true`, the judge may come from the model's own vendor. That is otherwise refused, since judges
+    favour their own kind."""
     graded_by: Annotated[str | None, Role.DEFINITION] = None
-    """Filled in from the grades. If it is given, grades by anything else are refused."""
+    """The judge's version, the rubric with its temperature, and the patterns' version. It is filled in from
+    the grades. If you give it, grades by anything else are refused."""
     k: Annotated[Annotated[list[PositiveInt], BeforeValidator(as_list)] | None, Role.DEFINITION] = Field(
         None, min_length=1
     )
+    """The numbers of trials for `pass_at_<k>` and `pass_all_<k>`, such as `[1,3]`. By default they are 1, 2,
+    3, 5 and 10, as far as the trials go, and the number of trials. Give both sides the same `k` to compare
+    runs of different lengths."""
     verdicts: Annotated[File | None, Role.DEFINITION] = None
-    """Earlier grades, whose verdicts by the same judge on the same answers are not paid for again."""
+    """Earlier grades, such as `results/grades.jsonl`, so that the same judge is not paid twice for one
+    answer. `vlm run` and `vlm grade` use those in `--out`, and never replace another judge's."""
     cache: Annotated[bool, Role.DEFINITION] = True
+    """With `false`, the judge is asked anew, and its replies are neither read from the cache nor kept
+    there."""
     concurrency: Annotated[PositiveInt, Role.DEFINITION] = 5
+    """How many answers the judge grades at once, such as `10`."""
     thumbnails: Annotated[NonNegativeInt, Role.DEFINITION] = 0
+    """How many of the worst tasks the report shows with their images, such as `6`. It needs `corpus`, and
+    only images whose `license_tier` is `commercial_safe` appear."""
 
     model: Annotated[str | None, Role.PREDICTION] = None
+    """The model to score, such as `new`, where the file holds several."""
 
     @field_validator("k")
     @classmethod
