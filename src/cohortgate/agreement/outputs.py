@@ -45,8 +45,11 @@ class Agreement(Shown):
     """What `compare_readers` returns: every figure in `summary`, and the results behind them."""
 
     summary: AgreementSummary
+    """The content of `agreement.json`."""
     pooled: ReaderAndModel
+    """The `Result` of all readers together as `reader`, and that of the `model` if there is one."""
     by_reader: Mapping[str, ReaderAndModel]
+    """The same two results for each reader, by name."""
     comparison: Comparison | None
     """The model as the candidate, and the pooled readers as the baseline."""
     _panel: Panel

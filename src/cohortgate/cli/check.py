@@ -19,21 +19,27 @@ def check(
         list[str] | None,
         typer.Argument(
             metavar="[NAME ... | RESULT]",
-            help="Runs of params.yaml; by default, all. With --rules: a bundle or MLflow run id, "
-            "or a model's training seeds as a,b,c.",
+            help="The runs of params.yaml to check, or all if none is named. With --rules, give a result's "
+            "folder or an MLflow run id instead, or one for each training seed: a,b,c.",
         ),
     ] = None,
     rules: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Hold RESULT to these goals, with no baseline.")
+        Path | None, typer.Option(metavar="FILE", help="A YAML file of goals that RESULT must meet.")
     ] = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="With --rules: where to write the verdict and its report."),
     ] = None,
     markdown: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
+        Path | None, typer.Option(metavar="FILE", help="Write a Markdown summary for a pull request.")
     ] = None,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the checks as JUnit XML.")] = None,
+    junit: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write JUnit XML with a test for each check. An inconclusive check is a failure.",
+        ),
+    ] = None,
 ) -> None:
     """Turn the verdicts under metrics/, or one result's goals, into an exit code for CI."""
     from cohortgate.formats.storage.atomic import write_file

@@ -23,7 +23,8 @@ def init(
         list[str] | None, typer.Argument(metavar="[option=value ...]", help="The task's options.")
     ] = None,
     task: Annotated[
-        str | None, typer.Option("--task", metavar="TASK", help=f"A plug-in's, or one of: {listing(NAMES)}.")
+        str | None,
+        typer.Option("--task", metavar="TASK", help=f"A plug-in's, or one of: {', '.join(NAMES)}."),
     ] = None,
     reference: Annotated[str | None, typer.Option(metavar="PATH", help="The reference labels.")] = None,
     prediction: Annotated[

@@ -37,17 +37,25 @@ def rank(
         list[str],
         typer.Argument(
             metavar="[NAME=]RESULT... [option=value ...]",
-            help="Bundles, MLflow run ids or score tables, with seeds joined by commas; or a folder "
-            "of them, a sweep, or mlflow:EXPERIMENT. The options are the table task's.",
+            help="The models, as results' folders, MLflow run ids or score tables. "
+            "The options are the table task's, and hold for every score table.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the ranking and its report.")],
     metric: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME...", help="The contests. * matches any text. By default, the headlines."),
+        typer.Option(
+            metavar="NAME...",
+            help="The metrics to rank by, in which * matches any text. By default these are the headlines, "
+            "and a mean over classes stands for its classes.",
+        ),
     ] = None,
     method: Annotated[
-        Literal["mean", "median", "mean_rank", "significance"], typer.Option(help="What to rank by.")
+        Literal["mean", "median", "mean_rank", "significance"],
+        typer.Option(
+            help="Rank by the metric's own value, its median over cases, the mean of a model's ranks within "
+            "each case, or the number of rivals that a model is shown to beat."
+        ),
     ] = "mean",
     by: Annotated[
         list[str] | None, typer.Option(metavar="AXIS...", help="Rank again in each subgroup of these axes.")
@@ -56,7 +64,21 @@ def rank(
         Path | None, typer.Option(metavar="FILE", help="For score tables: the cases, patients and subgroups.")
     ] = None,
 ) -> None:
-    """Rank many models, and show how far the order can be trusted."""
+    """Rank many models, and show how far the order can be trusted.
+
+    `NAME=results/unet` is one model, and `NAME=a,b,c` is one with three training seeds. Without a name, a
+    model is called after its folder, or the part of its path that differs from the others'. A score table
+    with a `model` column gives each of its models.
+
+    A folder gives each result, score table or subfolder in it, and a subfolder's results are one model's
+    seeds. A folder of `seed0`, `seed1` and so on is one model when it stands beside other results. Alone, its
+    seeds are the rivals. A folder of segmentation experiments gives each that has a `metrics_3d.csv`, with
+    its seeds, and with its folds joined.
+
+    A sweep's folder or parent MLflow run gives its finished runs, and counts each result once. To choose
+    among them, give their own folders. `mlflow:EXPERIMENT` gives an experiment's finished runs. If their
+    cohorts differ, give the ids of those that you want.
+    """
     from cohortgate.pipeline.runs.overrides import parse_assignments
     from cohortgate.ranking.exports import print_ranking
     from cohortgate.ranking.outputs import check_ranking_folder

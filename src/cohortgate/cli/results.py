@@ -13,11 +13,14 @@ if TYPE_CHECKING:
     from cohortgate.results.comparison import Bundle
 
 CohortTable = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A table of cases, patients and subgroups.")
+    Path | None, typer.Option(metavar="FILE", help="A table of the cases, with their patients and subgroups.")
 ]
 RulesFile = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="Without rules, the headline metrics are watched everywhere."),
+    typer.Option(
+        metavar="FILE",
+        help="A YAML file of rules. Without one, the headline metrics are watched in every subgroup.",
+    ),
 ]
 On = Annotated[
     Literal["shared"] | None,
@@ -27,19 +30,23 @@ Jobs = Annotated[int, typer.Option(metavar="N", min=1, help="How many cases to s
 Where = Annotated[
     str,
     typer.Option(
-        metavar="local|dask|ADDRESS", help="Threads, Dask workers on this machine, or a Dask scheduler's."
+        metavar="local|dask|ADDRESS",
+        help="Where to score: in threads, on Dask workers on this machine, or at a Dask scheduler.",
     ),
 ]
 
 
 def score(
-    task: Annotated[str, typer.Argument(metavar="TASK", help=f"One of: {listing(NAMES)}.")],
-    reference: Annotated[str, typer.Argument(metavar="REFERENCE", help="The reference labels.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the result bundle.")],
+    task: Annotated[str, typer.Argument(metavar="TASK", help=f"One of: {', '.join(NAMES)}.")],
+    reference: Annotated[
+        str, typer.Argument(metavar="REFERENCE", help="The file or folder of reference labels.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the result and its report.")],
     more: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PREDICTION] [option=value ...]", help="The predictions, and the task's options."
+            metavar="[PREDICTION] [option=value ...]",
+            help="The file or folder of predictions, and then the task's options, such as split=test.",
         ),
     ] = None,
     cohort: CohortTable = None,
@@ -85,12 +92,16 @@ def score(
 
 def compare(
     baseline: Annotated[
-        str, typer.Argument(metavar="BASELINE", help="The old model's bundle or MLflow run id.")
+        str,
+        typer.Argument(
+            metavar="BASELINE", help="The old model's result: a folder from `score`, or an MLflow run id."
+        ),
     ],
     candidate: Annotated[
         str,
         typer.Argument(
-            metavar="CANDIDATE", help="The new model's. Either side may list training seeds: a,b,c."
+            metavar="CANDIDATE",
+            help="The new model's result. Either side may list one for each training seed: a,b,c.",
         ),
     ],
     rules: RulesFile = None,
@@ -102,7 +113,7 @@ def compare(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="Accept a difference that the task allows, such as vlm's judge, with a caveat.",
+            help="Accept a differing setting, with a caveat in the verdict. The only one is vlm's judge.",
         ),
     ] = None,
     pictures: Annotated[

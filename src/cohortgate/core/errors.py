@@ -11,7 +11,7 @@ OWN_FAULT = 4
 
 
 class InputError(ValueError):
-    """A file, option or rule cannot be used. The message names it, the cause and the remedy."""
+    """A file, option or rule cannot be used. This `ValueError` names it, the cause and the remedy."""
 
     exit_code = 2
 

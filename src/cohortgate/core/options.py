@@ -46,15 +46,29 @@ class Options(Settings):
     """The options that are in no fingerprint, as they say only how files are read or drawn."""
 
     split: Annotated[str | None, Role.COHORT] = None
+    """Score only the cases that have this value in the cohort table's `split` column, such as `test`.
+    Without it, every row is scored."""
     bins: Annotated[dict[str, list[Number] | Literal["each"]] | None, Role.COHORT] = None
+    """How to group the cohort table's columns into subgroups. `{age:[40,60]}` gives `<40`, `40-60` and
+    `>=60`, and each group includes its lower edge. `{scanner:each}` keeps every value, however many there
+    are."""
     ids: Annotated[Literal["string", "integer"], Role.COHORT] = "string"
+    """How the ids of cases and patients are matched. As `string`, `007` and `7` are different ids. As
+    `integer` they are the same, and so are `100000`, `100000.0` and R's `1e+05`."""
     columns: Annotated[dict[str, Annotated[Names, Field(min_length=1)]] | None, Role.COHORT] = stored_if_set()
-    """The headings under which the tables have a column, such as `case`. It is in no fingerprint."""
+    """Your tables' own headings for the columns that cohortgate looks for, such as `{case:file}`. Where
+    the tables differ, list their headings: `{case:[image_id,name]}`. A table that lacks the heading is
+    read as it is, but a heading that no table has is an error."""
     missing: Annotated[Literal["error", "empty"], Role.PREDICTION] = "error"
+    """What to do with a case that has no prediction. `error` stops the command. `empty` scores the case
+    as an empty prediction, and counts it as `missing`."""
     statistics: Annotated[_Statistics, Role.DEFINITION] = stored_if_set()
-    """Medians and percentiles to report. Both sides of a run share them, but they are in no fingerprint."""
+    """Medians and percentiles of the cases to report beside the means, such as `[median,p95]`.
+    Percentiles run from `p1` to `p99`, and `p95` is always the high end, so ask for `p5` to see the poor
+    cases of Dice. Changing this option repeats no prediction and keeps the cache of cases valid."""
     cross: Annotated[Names | None, Role.COHORT] = stored_if_set()
-    """Crossed axes to report, such as `sex*age`. They are in no fingerprint."""
+    """Combinations of subgroup axes to report, such as `[sex*age]`. Rules and rankings can cross axes
+    without this option."""
 
     @field_validator("bins")
     @classmethod

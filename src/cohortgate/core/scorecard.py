@@ -136,40 +136,62 @@ class Scorecard:
     """A summary with the tables behind it."""
 
     summary: Summary
+    """The content of `result.json`."""
     observations: pd.DataFrame
+    """A table with a `numerator` and a `denominator` for each case, item and metric."""
     case_table: pd.DataFrame
+    """A table with each case's patient, status, subgroups and content hashes."""
     rankings: pd.DataFrame | None = field(default=None, kw_only=True)
 
     @property
     def task(self) -> str:
+        """The name of the task, such as `segmentation`."""
         return self.summary.task
 
     @property
     def metrics(self) -> dict[str, Estimate]:
+        """Each metric in the whole cohort, as in `metrics["dice/fg"].value`.
+
+        An entry also has the interval's `low` and `high`, the `denominator`, and the number of `patients` who
+        have one. The denominator of a mean over classes is the sum of theirs. Whatever is undefined is None.
+        """
         return self.summary.metrics
 
     @property
     def subgroups(self) -> dict[str, dict[str, dict[str, Estimate]]]:
+        """The same entries by axis, level and metric, as in `subgroups["site"]["A"]["dice/fg"]`."""
         return self.summary.subgroups
 
     @property
     def statistics(self) -> dict[str, Estimates]:
+        """The medians and percentiles asked for, as in `statistics["median"].metrics["hd95/fg"]`.
+
+        Each has `subgroups` too. Their `denominator` counts cases.
+        """
         return self.summary.statistics
 
     @property
     def declarations(self) -> dict[str, Metric]:
+        """Each metric's direction, unit and range, and whether it is a headline."""
         return self.summary.declarations
 
     @property
     def fingerprints(self) -> Fingerprints:
+        """The hashes of the `cohort`, the `definition` and the `prediction`."""
         return self.summary.fingerprints
 
     @property
     def cases(self) -> CaseCounts:
+        """The counts of cases. `expected` is the sum of `scored`, `missing` and `unscored`.
+
+        A missing case had no prediction and was scored as empty. An unscored one was left out through no
+        fault of the model.
+        """
         return self.summary.cases
 
     @property
     def notes(self) -> list[str]:
+        """Remarks on what was assumed or left out, as sentences."""
         return self.summary.notes
 
     @cached_property

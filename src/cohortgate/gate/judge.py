@@ -29,28 +29,34 @@ class ComparisonData:
     """A judgement with the data behind it."""
 
     judgement: Judgement
+    """The content of `verdict.json`."""
     arms: Arms
     changes: pd.DataFrame
-    """Every broken and fixed case."""
+    """A table of every broken and fixed case."""
 
     @property
     def verdict(self) -> Verdict:
+        """The overall `Verdict`, which is the worst of the checks' verdicts."""
         return self.judgement.verdict
 
     @property
     def checks(self) -> list[Check]:
+        """One entry for each rule, metric and subgroup, with the keys that `verdict.json` gives it."""
         return self.judgement.checks
 
     @property
     def broken(self) -> list[CaseChange]:
+        """The 200 largest changes for the worse, each with its `case`, `metric` and `difference`."""
         return self.judgement.broken
 
     @property
     def fixed(self) -> list[CaseChange]:
+        """The 200 largest changes for the better, in the same form."""
         return self.judgement.fixed
 
     @property
     def notes(self) -> list[str]:
+        """Remarks that bear on the verdict, as sentences."""
         return self.judgement.notes
 
     def __repr__(self) -> str:

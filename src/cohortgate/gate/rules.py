@@ -34,24 +34,43 @@ class Scope(Settings):
     """Which metrics a rule is about, and in which subgroups beside the whole cohort."""
 
     metric: Annotated[Names, Field(min_length=1)]
-    """Names, in which `*` stands for anything."""
+    """The metric that the rule is about, such as `dice/fg`, or a list of them. `*` stands for any text,
+    as in `"dice/*"`."""
     by: Names | dict[str, Annotated[Names, Field(min_length=1)]] = Field(default_factory=list)
-    """Axes, `all`, or the levels wanted of each axis. `sex*age` crosses two."""
+    """The subgroups in which the rule applies, as well as in the whole cohort. Give axes such as `[site,
+    sex]`, `all` for every axis, or chosen levels such as `{size: [small, medium]}`. `sex*age` crosses two
+    axes."""
     statistic: Statistic = "mean"
-    """The metric as it is declared, or the `median` or a percentile of its cases."""
+    """`mean` is the metric as usually reported, `median` is the median of the cases, and `p1` to `p99`
+    are their percentiles. The two models' medians are compared, which is not the median of the cases'
+    differences. The results need not have been scored with `statistics`."""
 
 
 class Requirement(Scope):
     """A `require` rule: something that must be shown."""
 
     margin: NonNegative | None = None
+    """How much worse than the baseline the candidate may be, in the metric's unit, such as `0.02`. Write
+    a positive number whether higher or lower is better. A margin that could never be exceeded, such as 2
+    for Dice, is an error."""
     at_most: Number | None = None
+    """A goal: the highest value that the candidate may have, such as `10` for an HD95 in mm."""
     at_least: Number | None = None
+    """A goal: the lowest value that the candidate may have, such as `0.8`."""
     within: Positive | None = None
+    """A goal for any metric that can be negative, such as a bias. With `2`, the candidate's value must
+    lie between -2 and 2."""
     broken_by: Positive | None = None
+    """A case is broken if it is worse than the baseline's by this much or more, such as `0.3`. Give
+    `max_share` with it. It does not apply to AUROC, AP or FROC, and nor do sentinels or percentiles."""
     max_share: Annotated[Number, Field(gt=0, lt=1)] | None = None
+    """The largest share of patients who may have a broken case, such as `0.05`."""
     max_gap: NonNegative | None = None
+    """A goal: how much worse each subgroup of `by` may be than the rest of the cohort, such as `0.05`. It
+    judges the candidate alone. A subgroup may be better by any amount, except in a signed bias or a
+    calibration slope."""
     guard: Guard | None = None
+    """The guard of this rule alone, such as `worst_case`, in place of the file's."""
 
     @model_validator(mode="after")
     def _one_test(self) -> Self:
@@ -79,6 +98,8 @@ class Watch(Scope):
     """A `watch` rule: somewhere to look for harm."""
 
     margin: NonNegative = 0.0
+    """The loss to tolerate, in the metric's unit, such as `0.01`. The watch fails only if a larger one is
+    shown."""
 
 
 def _as_rules(value: object) -> object:
@@ -95,15 +116,32 @@ def _not_decimal(case: object) -> object:
 
 class Rules(Settings):
     guard: Guard = "usual"
-    """What protects the pass of each `require` that names no guard of its own."""
+    """The second bound that a `require` must clear to pass, unless it names its own. `usual` suits most
+    work, and allows for skew and for patients who all agree or rank alike. Choose `worst_case`, which
+    assumes no distribution, where a rare collapse matters, or `none` to follow a published analysis plan."""
     require: Annotated[list[Requirement], BeforeValidator(_as_rules)] = Field(default_factory=list)
+    """What must be shown, such as `[{metric: dice/fg, margin: 0.02}]`. Each rule has exactly one of
+    `margin`, `at_most`, `at_least`, `within`, `broken_by` and `max_gap`."""
     watch: Annotated[list[Watch], BeforeValidator(_as_rules)] = Field(default_factory=list)
+    """Where to look for harm, such as `[{metric: "dice/*", by: all}]`. If there is no `require`, `watch`,
+    `never_worse` or `sentinels`, the headline metrics are watched in every subgroup."""
     never_worse: Names = Field(default_factory=list)
+    """Metrics that fail if they are worse by any amount, in the whole cohort or in any subgroup, such as
+    `[missed/fg]`. The check is inconclusive where either model has no value."""
     sentinels: Annotated[list[Annotated[str, BeforeValidator(_not_decimal)]], BeforeValidator(as_list)] = (
         Field(default_factory=list)
     )
+    """Cases that fail if they are worse on any headline metric, such as `[case-007, "1.10"]`, with quotes
+    around an id that looks like a decimal. A sentinel is inconclusive if it is unscored, has no headline
+    value, or was perfect and now has no value. It is also inconclusive if only one model has a value for
+    a metric with no best value."""
     max_unscored: Allowance = 0.05
+    """How many cases may be unscored on either side before the verdict is inconclusive; it never fails. A
+    whole number such as `3` counts cases, and a number with a decimal point is a share of the cohort. A
+    case that lost some of its trials counts in part."""
     max_missing: Allowance = 0
+    """How many cases may lack a prediction on either side before the verdict is inconclusive. It is
+    written like `max_unscored`, such as `3` or `0.01`."""
     _source: str = PrivateAttr("rules")
 
     @field_validator("never_worse", "sentinels", mode="before")

@@ -21,6 +21,12 @@ METHOD = 3
 
 
 class Verdict(StrEnum):
+    """The outcome of a check or a comparison: `PASS`, `FAIL` or `INCONCLUSIVE`.
+
+    Each is also a string, so `comparison.verdict == "pass"` works. A comparison fails if any check fails, and
+    passes only if every check passes.
+    """
+
     PASS = "pass"
     FAIL = "fail"
     INCONCLUSIVE = "inconclusive"
@@ -32,6 +38,7 @@ class Verdict(StrEnum):
 
     @property
     def exit_code(self) -> int:
+        """The commands' exit code: 0 for a pass, 1 for a fail and 3 for inconclusive."""
         return {"pass": 0, "fail": 1, "inconclusive": 3}[self.value]
 
 

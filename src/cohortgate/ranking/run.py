@@ -41,9 +41,10 @@ def rank(
     *,
     by: str | Sequence[str] | None = None,
 ) -> Leaderboard:
-    """Put models in order, and measure how far the order can be trusted.
+    """Put models in order, measure how far the order can be trusted, and return a `Leaderboard`.
 
-    Each of `results` is a `Result` or a bundle's folder, or a list of them with one for each training seed.
+    `results` is a dict by the models' names. Each value is a `Result` or a bundle's folder, or a list of them
+    with one for each training seed. `method` is `mean`, `median`, `mean_rank` or `significance`.
     `metric` may hold `*`, and each metric that matches is one contest. Without it, the headlines are.
     `by` names the subgroup axes in whose levels the models are ranked again.
     Results of different cohorts or definitions raise `InputError`.

@@ -12,7 +12,9 @@ from cohortgate.stats.sums import Floats
 @dataclass(frozen=True, eq=False, repr=False)
 class Standings:
     summary: RankingSummary
+    """The content of `ranking.json`."""
     details: Details
+    """The content of `details.json`, such as the intervals and each pair's p-value."""
     results: Mapping[str, Sequence[Scorecard]]
     """Each model's seeds. The arrays below list the models in this order."""
     declarations: Mapping[str, Metric]
@@ -28,16 +30,21 @@ class Standings:
 
     @property
     def contests(self) -> dict[str, list[Place]]:
-        """Each metric's models, in rank order."""
+        """For each metric, the models in rank order, in the same form as `overall`."""
         return self.summary.contests
 
     @property
     def overall(self) -> list[Place]:
-        """The models, in the order of their mean rank over the contests."""
+        """The models, in the order of their mean rank over the contests.
+
+        Each has a `name`, `rank` and `value`, its range of ranks from `rank_low` to `rank_high`, and
+        `first_share`, the share of resamples in which it came first.
+        """
         return self.summary.overall
 
     @property
     def notes(self) -> list[str]:
+        """Remarks that bear on the ranking, as sentences."""
         return self.details.notes
 
     @property

@@ -43,10 +43,10 @@ Bundles: TypeAlias = Bundle | Sequence[Bundle]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Shown, ComparisonData):
-    """The gate's `verdict`, its `checks`, and the cases that were `broken` and `fixed`."""
+    """What `compare` and `check` return: a verdict, with the checks and the cases behind it."""
 
     results: tuple[list[Scorecard], list[Scorecard]]
-    """The baseline's and the candidate's, whole. The first is empty for goals."""
+    """The baseline's results and the candidate's, as two lists. The first is empty after `check`."""
 
     @classmethod
     def of(
@@ -73,7 +73,13 @@ class Comparison(Shown, ComparisonData):
         return cls(ruling.judgement, ruling.arms, ruling.changes, results)
 
     def to_frame(self) -> pd.DataFrame:
-        """Return a row for each check. `low` and `high` bound `estimate`, which is held against `limit`."""
+        """Return a table with a row for each check.
+
+        Its main columns are `metric`, `axis`, `level`, `verdict`, `baseline`, `candidate`, `estimate`, `low`,
+        `high` and `limit`. `low` and `high` bound `estimate`, which is held against `limit`. The estimate is
+        the difference, the candidate's value for a goal, the share for `broken_by`, or for a signed bias the
+        change in distance from zero.
+        """
         return checks_frame(self.judgement)
 
     def _brief(self) -> Brief:
@@ -141,7 +147,7 @@ def compare(
     on: Literal["shared"] | None = None,
     waive: str | Collection[str] | None = None,
 ) -> Comparison:
-    """Judge the candidate against the baseline.
+    """Judge a new model, the candidate, against the baseline, and return a `Comparison`.
 
     Each side is a `Result` or a bundle's folder, or a list of them with one for each training seed.
     `rules` is a YAML file or a dict. Without it, the headline metrics are watched in every subgroup.
@@ -163,11 +169,11 @@ def compare(
 
 
 def check(result: Bundles, rules: RulesSource) -> Comparison:
-    """Judge one model against absolute goals, with no baseline.
+    """Judge one model against goals, with no baseline, and return a `Comparison`.
 
     `result` is a `Result` or a bundle's folder, or a list of them with one for each training seed.
-    `rules` is a YAML file or a dict, whose `require` rules each give `at_least`, `at_most` or `within`.
-    A rule that needs a baseline raises `InputError`.
+    `rules` is a YAML file or a dict, whose `require` rules each give `at_least`, `at_most`, `within` or
+    `max_gap`. A rule that needs a baseline raises `InputError`.
     """
     parsed = read_rules(rules)
     return Comparison.of([], named_results(result, "candidate"), parsed)

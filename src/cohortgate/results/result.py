@@ -50,7 +50,10 @@ class _StoredFigures(Record):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Shown, Scorecard):
-    """One system's scores on one cohort. It holds all that `compare` needs, and no images."""
+    """What `score` returns: one model's scores on one cohort.
+
+    It holds all that `compare` needs, and no images. Saved as a folder, it is called a bundle.
+    """
 
     files: Mapping[str, bytes]
     """What the task adds to the bundle, by name."""
@@ -58,7 +61,11 @@ class Result(Shown, Scorecard):
     locations: Locations = field(default_factory=Locations, kw_only=True)
 
     def to_frame(self) -> pd.DataFrame:
-        """Return a row for each metric and slice. `axis` and `level` are blank for the whole cohort."""
+        """Return a table with a row for each metric and subgroup.
+
+        Its main columns are `metric`, `axis`, `level`, `value`, `low`, `high` and `patients`. `axis` and
+        `level` are blank for the whole cohort, and an undefined number is NaN.
+        """
         return estimates_frame(self.summary)
 
     def _brief(self) -> Brief:
@@ -77,6 +84,7 @@ class Result(Shown, Scorecard):
         """Return each subgroup's value minus that of the rest of the cohort, with a 95% interval.
 
         The arguments are those of a rule, so `by` may cross axes. The default is the headlines by every axis.
+        The gaps' own `to_frame()` has `metric`, `axis`, `level`, `subgroup`, `rest`, `gap`, `low` and `high`.
         """
         return Gaps(subgroup_gaps(self, metric, by, statistic))
 

@@ -57,13 +57,24 @@ def score(
     case_cache: Path | str | bool = False,
     **options: Any,
 ) -> Result:
-    """Score one system's saved predictions against the reference.
+    """Score one model's saved predictions against the reference, and return a `Result`.
 
-    `cohort` is a table that selects the cases and gives their patients and subgroups. `options` are
-    the task's. Bad input raises `InputError`.
+    `task` is a name such as `"classification"`, and `options` are that task's, such as `bins={"age": [40]}`.
+    `jobs` is how many cases to score at once. Bad input raises `InputError`.
+
+    `cohort` is a table that selects the cases and gives their patients and subgroups. If it is a DataFrame,
+    read it with `dtype=str, keep_default_na=False`, or pandas will turn the id `007` into 7.
 
     Classification and measurement take arrays, lists and Series too, and segmentation takes arrays with their
-    `spacing=`. Series pair by index and arrays by position, and `cohort` then needs no column of cases.
+    `spacing=`. `cohort` then needs no column of cases.
+
+    Arrays and lists of equal length pair by position, and their cases are called `0`, `1` and so on. Series,
+    DataFrames and dicts pair by index, which may have no repeats. A Series pairs with a file or a `case`
+    column by those ids. It pairs with an array by position, with a note unless its index just counts from 0.
+
+    A doubtful order is refused: an array beside a file or two differing indexes, or a shuffled reference
+    beside a Series numbered from 0. If a DataFrame's first column could be mistaken for ids, give it a named
+    index or a `case` column.
 
     `executor` is `"dask"`, a Dask scheduler's address or a `distributed.Client`. `case_cache` is a folder
     in which to keep each case's scores, or True for the commands' own. Neither changes the result.
