@@ -11,13 +11,27 @@ def export(
         Path, typer.Argument(metavar="FOLDER", help="What score, compare, check, rank or agreement wrote.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the files.")],
-    suffix: Annotated[str, typer.Option("--format", metavar="png|svg|pdf", help="Of the figures.")] = "png",
+    suffix: Annotated[
+        str,
+        typer.Option(
+            "--format",
+            metavar="png|svg|pdf",
+            help="The figures' format. PNG has 600 dpi, SVG has editable text, and PDF has embedded fonts.",
+        ),
+    ] = "png",
     width: Annotated[
         str,
-        typer.Option(metavar="single|double|MM", help="A journal's column, of 89 or 183 mm, or millimetres."),
+        typer.Option(
+            metavar="single|double|MM",
+            help="The figures' width: a single column (89 mm), a double one (183 mm), or from 80 to 300 mm.",
+        ),
     ] = "double",
 ) -> None:
-    """Write a report's figures for print, and its tables as CSV, Markdown and LaTeX."""
+    """Write a report's figures for print, and its tables as CSV, Markdown and LaTeX.
+
+    `export.json` keeps a hash of each file, so exporting again stops before it would overwrite one that you
+    edited.
+    """
     from cohortgate.core.errors import counted
     from cohortgate.export import files
     from cohortgate.report.terminal import say

@@ -20,25 +20,39 @@ if TYPE_CHECKING:
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or existing folder.")],
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[option=value ...]", help="The task's options.")
+        list[str] | None,
+        typer.Argument(metavar="[option=value ...]", help="The task's options, as for score."),
     ] = None,
     task: Annotated[
         str | None,
-        typer.Option("--task", metavar="TASK", help=f"A plug-in's, or one of: {', '.join(NAMES)}."),
+        typer.Option("--task", metavar="TASK", help=f"A plug-in's task, or one of: {', '.join(NAMES)}."),
     ] = None,
     reference: Annotated[str | None, typer.Option(metavar="PATH", help="The reference labels.")] = None,
     prediction: Annotated[
         str | None, typer.Option(metavar="PATH", help="The new model's predictions.")
     ] = None,
     baseline: Annotated[
-        str | None, typer.Option(metavar="PATH", help="The old model's. Without them, promote a run later.")
+        str | None,
+        typer.Option(
+            metavar="PATH",
+            help="The old model's predictions. Without them, `check` exits 3 until you promote a run.",
+        ),
     ] = None,
     cohort: Annotated[
         str | None, typer.Option(metavar="FILE", help="A table of cases, patients and subgroups.")
     ] = None,
-    demo: Annotated[bool, typer.Option("--demo", help="Write the demo instead, and run it.")] = False,
+    demo: Annotated[
+        bool,
+        typer.Option(
+            "--demo", help="Write the demo instead and run it, in a few minutes. Needs the `demo` extra."
+        ),
+    ] = False,
 ) -> None:
-    """Write a DVC project that scores your files and gates them in CI."""
+    """Write a DVC project that scores your files and gates them in CI.
+
+    It checks the task, the options, the cohort table and the paths, and prints the commands to run next.
+    Paths are read from the current folder. Put quotes around a pattern with `{case}`.
+    """
     from cohortgate.pipeline.runs.overrides import parse_assignments
     from cohortgate.pipeline.scaffold import OwnFiles, demo_project, own_project
 
@@ -76,7 +90,11 @@ def demo() -> None:
 
 
 def compile_() -> None:
-    """Compile the scoring loops now, so that the first run is quick, in a read-only container too."""
+    """Compile the scoring loops now, so that the first run is quick.
+
+    Later runs use this code even if the install and the home folder are read-only, as long as they can write
+    to a temporary folder. Another kind of processor compiles again.
+    """
     from cohortgate.results.precompile import compile_kernels
 
     compile_kernels()

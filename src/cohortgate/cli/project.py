@@ -15,13 +15,23 @@ def run(
     name: RunName,
     overrides: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[OVERRIDE ...]", help="Such as model=v2 or eval.threshold=0.3."),
+        typer.Argument(
+            metavar="[OVERRIDE ...]", help="A change to the run, such as model=v2 or eval.threshold=0.3."
+        ),
     ] = None,
     multirun: Annotated[
         bool, typer.Option("--multirun", "-m", help="Sweep over comma-separated values.")
     ] = False,
 ) -> None:
-    """Predict, score, compare and log a named run. Exits 0 whatever its verdict."""
+    """Predict, score, compare and log a named run. Exits 0 whatever its verdict.
+
+    The files go to `outputs/`. Overrides have Hydra's syntax, and can set `dataset`, `model`, `baseline`,
+    `rules`, `eval.KEY`, `baseline_eval.KEY`, `model.KEY`, `gate_on`, `jobs` and `executor`. Put quotes
+    around one that holds braces.
+
+    A sweep logs its runs under one parent and ends with one table. A job that fails does not lose the
+    others. `hydra.mode=MULTIRUN`, as an override or in `conf/`, does the same as `-m`.
+    """
     from cohortgate.pipeline.runs.command import run_and_log
 
     raise typer.Exit(run_and_log(name, overrides or [], multirun=multirun))
@@ -32,15 +42,22 @@ def promote(
     by: Annotated[
         str | None, typer.Option(metavar="NAME", help="Who decides. By default, git's user.")
     ] = None,
-    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Kept with the promotion.")] = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")] = None,
     succeeds: Annotated[
         str | None,
         typer.Option(
-            metavar="OLD", help="The run id of an earlier cohort's baseline, whose history goes on."
+            metavar="OLD",
+            help="The run id of the baseline of an earlier cohort or definition. Its counts of promotions "
+            "and candidates carry on, and so does the difference to the first baseline, on the cases still "
+            "shared. You can also give this later, for a run that is the baseline already.",
         ),
     ] = None,
 ) -> None:
-    """Make a finished run the baseline for its cohort and definition."""
+    """Make a finished run the baseline for its cohort and definition.
+
+    `baselines.json` records who promoted what and when, with its verdict and its headline figures. The next
+    `dvc repro` compares the runs that have `baseline: promoted` again.
+    """
     from cohortgate.pipeline.baselines.promote import promote
     from cohortgate.pipeline.runs.project import BASELINES
     from cohortgate.report.terminal import say
@@ -63,7 +80,10 @@ def promote(
 
 
 def ui(port: Port = 5000) -> None:
-    """Open the project's runs in MLflow's interface, on this machine only."""
+    """Open the project's runs in MLflow's interface, on this machine only.
+
+    If `MLFLOW_TRACKING_URI` names a server, this only prints the links to it.
+    """
     from cohortgate.pipeline.tracking.address import is_http, shown_uri
     from cohortgate.pipeline.tracking.ui import HOST, run_links, serving
 

@@ -12,7 +12,9 @@ def report(
     names: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[NAME ...]", help="For --evidence: runs, or comparisons' folders. By default, all runs."
+            metavar="[NAME ...]",
+            help="What --evidence packs: runs of params.yaml, or folders that run, compare or check wrote. "
+            "By default, every run that has a baseline or rules.",
         ),
     ] = None,
     history: Annotated[
@@ -22,16 +24,29 @@ def report(
         bool, typer.Option("--evidence", help="Write one archive of the verdicts and all that they rest on.")
     ] = False,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Where to write the history or the archive.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Where to write. By default, outputs/history.html or outputs/evidence-TIME.zip.",
+        ),
     ] = None,
     verify: Annotated[
         Path | None, typer.Option(metavar="ARCHIVE", help="Check an archive, and compute its verdicts again.")
     ] = None,
     digest: Annotated[
-        str | None, typer.Option(metavar="SHA256", help="For --verify: as printed when the archive was made.")
+        str | None, typer.Option(metavar="SHA256", help="For --verify: the digest that --evidence printed.")
     ] = None,
 ) -> None:
-    """Print the results and verdicts of the last `dvc repro`."""
+    """Print the results and verdicts of the last `dvc repro`.
+
+    `--evidence` refuses a verdict that is missing or out of date, and an `--out` that exists. A folder of
+    `compare` or `check` needs its bundles at the paths that it was given.
+
+    `--verify` needs only the archive, and scores no image again. It exits 0 if the files match the digest and
+    each verdict and figure comes out as recorded, pass or not. It exits 1 and names what was changed, added
+    or removed, and 2 if the archive cannot be read or needs a later release. If all agrees but you gave no
+    `--digest`, it exits 3, since a forger could have rewritten the checksums too.
+    """
     from cohortgate.pipeline import reports
 
     misuses = {

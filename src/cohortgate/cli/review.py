@@ -14,16 +14,25 @@ from cohortgate.core.errors import InputError
 
 def review(
     folder: Annotated[
-        Path, typer.Argument(metavar="FOLDER", help="What score, compare, check or rank wrote, or a run's.")
+        Path,
+        typer.Argument(
+            metavar="FOLDER",
+            help="What score, compare, check or rank wrote, or a project's data/runs/NAME or metrics/NAME.",
+        ),
     ],
     images: Annotated[
         str | None, typer.Option(metavar="PATTERN", help="The images' folder, or a path with {case} in it.")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(metavar="N", min=0, max=65535, help="[default: 8642, or any free one]")
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, help="The port. By default 8642, or any free one."),
     ] = None,
     marks: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The CSV of marks. [default: FOLDER.marks.csv]")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The CSV file of marks, such as one for each reviewer. By default, FOLDER.marks.csv.",
+        ),
     ] = None,
     reference: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Where the reference is now.")
@@ -36,14 +45,21 @@ def review(
     ] = None,
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="DIR", help="Where a verdict's baseline bundle is now. Seeds: a,b,c."),
+        typer.Option(
+            metavar="DIR", help="Where a verdict's baseline bundle is now. Join several seeds with commas."
+        ),
     ] = None,
     candidate: Annotated[
         str | None, typer.Option(metavar="DIR", help="Where a verdict's candidate bundle is now.")
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page, if this is a terminal on a desktop.")] = True,
 ) -> None:
-    """Look at the cases in a browser, worst first, and mark them. Serves on 127.0.0.1 until Ctrl+C."""
+    """Look at the cases in a browser, worst first, and mark them. Serves on 127.0.0.1 until Ctrl+C.
+
+    A project's run opens its verdict, or its result if it has none. With training seeds, the values are
+    means and the first seed is drawn. A ranking shows any model against any other, if they were saved as
+    bundles and not ranked straight from score tables. A bundle that is not the one judged is refused.
+    """
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise InputError("The viewer needs Starlette and uvicorn: pip install 'cohortgate[review]'.")
     import secrets

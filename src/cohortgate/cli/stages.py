@@ -9,11 +9,13 @@ import typer
 
 from cohortgate.cli.project import RunName
 
+CorpusFolder = Annotated[Path, typer.Argument(help="The folder to write.")]
+
 app = typer.Typer(help="The steps that dvc.yaml calls.", no_args_is_help=True)
 
 
 @app.command()
-def lidc(out: Path) -> None:
+def lidc(out: CorpusFolder) -> None:
     """Build the demo corpus from the LIDC-IDRI outlines."""
     from cohortgate.demo.lidc.corpus import HEADINGS, MARKER, build
 
@@ -21,7 +23,7 @@ def lidc(out: Path) -> None:
 
 
 @app.command()
-def phantoms(out: Path) -> None:
+def phantoms(out: CorpusFolder) -> None:
     """Generate synthetic CT phantoms to train on."""
     from cohortgate.demo.phantoms import ABOUT, MARKER, build
 
@@ -29,7 +31,7 @@ def phantoms(out: Path) -> None:
 
 
 @app.command()
-def questions(out: Path) -> None:
+def questions(out: CorpusFolder) -> None:
     """Build the demo's questions on pydicom-data's sample files."""
     from cohortgate.demo.dicom_questions import ABOUT, MARKER, build
 
@@ -37,7 +39,7 @@ def questions(out: Path) -> None:
 
 
 @app.command()
-def films(out: Path) -> None:
+def films(out: CorpusFolder) -> None:
     """Draw the agent's synthetic corpus, and build its gold set."""
     from cohortgate.cli.agent_imaging import PLANNER
     from cohortgate.models.agent.film_reports import ABOUT, MARKER, build
@@ -74,7 +76,7 @@ def split() -> None:
 
 
 @app.command()
-def train(seed: Annotated[int, typer.Argument(min=0)]) -> None:
+def train(seed: Annotated[int, typer.Argument(min=0, help="The training seed.")]) -> None:
     """Train the reference U-Net with one seed, and score it on the held-out cases."""
     from cohortgate.pipeline.stages import training
     from cohortgate.report.terminal import say
@@ -94,7 +96,12 @@ def curves() -> None:
 
 @app.command()
 def corpus(name: RunName) -> None:
-    """Resolve a run's configuration, and hash the files that it names."""
+    """Resolve a run's configuration, and hash the files that it names.
+
+    This always runs, because DVC cannot see the paths inside `conf/` and trusts a file's size and time. The
+    resolved configuration is kept in `outputs/.composed` until `params.yaml`, `conf/` or cohortgate changes,
+    unless it has a plug-in's task, a resolver or a path with `../`.
+    """
     from cohortgate.pipeline.stages import planning
 
     planning.corpus(name)
@@ -102,7 +109,10 @@ def corpus(name: RunName) -> None:
 
 @app.command()
 def predict(name: RunName) -> None:
-    """Have a run's models write their predictions."""
+    """Have a run's models write their predictions, if they have a `_target_`.
+
+    DVC repeats this when a model or the data changes.
+    """
     from cohortgate.pipeline.stages import planning
 
     planning.predict(name)
@@ -110,7 +120,10 @@ def predict(name: RunName) -> None:
 
 @app.command()
 def score(name: RunName) -> None:
-    """Score a run's candidate and baseline."""
+    """Score a run's candidate and baseline, and write `metrics/NAME/scores.json`.
+
+    DVC repeats this when the predictions, the options, the task's code or the code of all tasks changes.
+    """
     from cohortgate.pipeline.stages import judging
 
     judging.score(name)
@@ -118,7 +131,10 @@ def score(name: RunName) -> None:
 
 @app.command()
 def compare(name: RunName) -> None:
-    """Record a run's verdict. A failing one is a result, so this exits 0."""
+    """Record a run's verdict. A failing one is a result, so this exits 0.
+
+    DVC repeats this when the results, the rules or the promoted baseline changes.
+    """
     from cohortgate.pipeline.stages import judging
 
     judging.compare(name)
@@ -126,7 +142,10 @@ def compare(name: RunName) -> None:
 
 @app.command()
 def publish() -> None:
-    """Log to MLflow the results that it does not have yet."""
+    """Log to MLflow the results that it does not have yet.
+
+    This always runs, because DVC may restore a result from its cache without running any code.
+    """
     from cohortgate.pipeline.tracking.receipt import publish_unless_done
 
     publish_unless_done()

@@ -11,10 +11,14 @@ class _Part(BaseModel):
 
 class _Titled(_Part):
     title: str
-    """Unique within a result. A comparison draws the two sides' figures of one title together."""
+    """Unique within a result. A comparison draws two figures together if their titles and axis labels match,
+    so keep a model's settings out of those."""
     caption: str = ""
+    """Optional text that explains the figure."""
     x_label: str
+    """The label of the x axis, in a figure that has axes."""
     y_label: str
+    """The label of the y axis, likewise."""
 
 
 def _if_set(default: object) -> Any:
@@ -23,17 +27,25 @@ def _if_set(default: object) -> Any:
 
 
 class MarkedPoint(_Part):
+    """A point of a line plot, at `x` and `y`, with a `label`."""
+
     x: float
     y: float
     label: str
 
 
 class Histogram(_Part):
-    """Counts between edges along x, drawn under a curve: one set upwards, and optionally one downwards."""
+    """Counts between edges along x, drawn under a curve: one set upwards, and optionally one downwards.
+
+    In a comparison, the baseline's histogram is an outline.
+    """
 
     edges: Annotated[tuple[float, ...], Field(min_length=2)]
+    """The edges of the bins, one more than there are counts."""
     above: tuple[NonNegativeFloat, ...]
+    """The counts that are drawn upwards."""
     below: tuple[NonNegativeFloat, ...] = ()
+    """The counts that are drawn downwards, if any."""
 
     @model_validator(mode="after")
     def _drawable(self) -> Self:
@@ -46,7 +58,9 @@ class Series(_Part):
     """Points joined in the order given. A y of None is undefined, and breaks the line."""
 
     name: str
+    """The name in the legend, unique within the plot."""
     points: tuple[tuple[float, float | None], ...]
+    """The (x, y) pairs, in drawing order."""
     band: tuple[tuple[float, float, float], ...] = _if_set(())
     """A shaded range, as x, low and high."""
     mark: MarkedPoint | None = _if_set(None)
@@ -58,6 +72,7 @@ class Series(_Part):
     guide: "Series | None" = _if_set(None)
     """A grey line to judge it by, such as chance."""
     histogram: Histogram | None = _if_set(None)
+    """Counts to draw under the curve."""
 
     @property
     def xs(self) -> list[float]:
@@ -81,14 +96,21 @@ class Series(_Part):
 
 
 class LinePlot(_Titled):
-    """Curves, such as precision against recall."""
+    """Curves, such as precision against recall.
+
+    A comparison draws both models in one chart, with the baseline dashed. Its caption names any curve that
+    the candidate's hides.
+    """
 
     kind: Literal["line"] = "line"
     series: tuple[Series, ...]
+    """The curves."""
     log2_x: bool = False
+    """Give the x axis a log-2 scale, which needs every x above 0."""
     x_range: tuple[float, float] | None = None
+    """The least that the x axis spans, such as `(0, 1)`. It grows to hold every point."""
     y_range: tuple[float, float] | None = None
-    """The least that an axis spans. It grows to hold every point."""
+    """The least that the y axis spans."""
     diagonal: bool = False
     """Draw y = x, as for ROC and calibration."""
     mark: MarkedPoint | None = None
@@ -127,7 +149,7 @@ class LinePlot(_Titled):
 
 
 class Level(_Part):
-    """A labelled horizontal line, with a band from `low` to `high`."""
+    """A horizontal line at `y` with a `label`. It may be `dashed`, and have a band from `low` to `high`."""
 
     label: str
     y: float
@@ -141,13 +163,15 @@ class Scatter(_Titled):
 
     kind: Literal["scatter"] = "scatter"
     points: Annotated[tuple[tuple[float, float], ...], Field(min_length=1)]
+    """The (x, y) pairs."""
     levels: tuple[Level, ...] = ()
+    """Horizontal lines, such as the limits of agreement."""
     diagonal: bool = False
     """Draw y = x, and give both axes one range."""
 
 
 class MarkedCell(_Part):
-    """A labelled cell of a heat map. Positions count from 0."""
+    """A heat map's cell with a `label`. Its `row` and `column` count from 0."""
 
     row: int
     column: int
@@ -155,15 +179,22 @@ class MarkedCell(_Part):
 
 
 class HeatMap(_Titled):
-    """A matrix, such as a metric over a grid of two settings."""
+    """A matrix, such as a metric over a grid of two settings.
+
+    A comparison draws a chart for each model, in the same shades.
+    """
 
     kind: Literal["heat"] = "heat"
     x_ticks: Annotated[tuple[float | str, ...], Field(min_length=1)]
+    """A number or a name for each column."""
     y_ticks: Annotated[tuple[float | str, ...], Field(min_length=1)]
+    """A number or a name for each row."""
     values: tuple[tuple[float | None, ...], ...]
     """A row for each y tick, from the top, with a value for each x tick. None is undefined."""
     value_label: str
+    """What the values are, such as `F1`."""
     mark: MarkedCell | None = None
+    """One cell to point out, such as the chosen setting."""
 
     @model_validator(mode="after")
     def _drawable(self) -> Self:
@@ -176,6 +207,8 @@ class HeatMap(_Titled):
 
 
 class Picture(_Part):
+    """One picture of a gallery, with a `label`."""
+
     label: str
     png: Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]+$")]
     """The PNG file, in base 64."""
@@ -188,15 +221,20 @@ class Gallery(_Titled):
     x_label: str = ""
     y_label: str = ""
     pictures: tuple[Picture, ...]
+    """The pictures. A comparison shows those of each model."""
 
 
 class Excerpt(_Part):
+    """A `text` that a casebook quotes under a `label`. Set `code` if it is code and not prose."""
+
     label: str
     text: str
     code: bool = False
 
 
 class Entry(_Part):
+    """One case of a casebook: its `heading`, its `faults`, and the `excerpts` that show them."""
+
     heading: str
     faults: tuple[str, ...]
     excerpts: tuple[Excerpt, ...]
@@ -209,6 +247,7 @@ class Casebook(_Titled):
     x_label: str = ""
     y_label: str = ""
     entries: tuple[Entry, ...]
+    """An entry for each case."""
 
 
 class Table(_Titled):
@@ -218,6 +257,7 @@ class Table(_Titled):
     x_label: str = ""
     y_label: str = ""
     headings: Annotated[tuple[str, ...], Field(min_length=1)]
+    """A heading for each column."""
     rows: tuple[tuple[str | float | None, ...], ...]
     """A cell for each heading, with the texts before the numbers. None is undefined."""
     printed: bool = _if_set(False)

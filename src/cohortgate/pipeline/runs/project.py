@@ -38,14 +38,28 @@ class RunEntry(Settings):
     """One entry of `runs` in params.yaml."""
 
     task: str
+    """The task, such as `segmentation`. Its default options are in `conf/eval/<task>.yaml`."""
     dataset: str
+    """The name of a file in `conf/dataset/`, such as `lidc` for `lidc.yaml`."""
     model: str
+    """The candidate, as the name of a file in `conf/model/`, such as `v2`."""
     eval: dict[str, Any] = Field(default_factory=dict)
+    """The task's options for this run, such as `{tolerance_mm: 1.0}`."""
     baseline: str | None = None
+    """What the candidate is compared with: another model such as `v1`, `promoted` for the latest promotion,
+    or `none`, the default. With `none`, a run whose rules are all goals is judged against them."""
     baseline_eval: dict[str, Any] = Field(default_factory=dict)
+    """The baseline's own prediction options, such as `{threshold: 0.4}`. It always takes the candidate's
+    cohort and definition options."""
     rules: str | None = None
+    """The name of a file in `conf/rules/`, such as `nodules`. Without it, or with `default`, the headline
+    metrics are watched in every subgroup."""
     gate_on: Literal["shared"] | None = None
+    """Set it to `shared` to judge the unchanged cases when the cohort has changed and the promoted baseline
+    cannot be scored again."""
     pictures: int | None = Field(None, ge=0, le=50)
+    """How many of the most broken cases the report draws, such as `6`, up to 50. The report then holds
+    patients' pixels."""
 
     @field_validator("eval", "baseline_eval", mode="before")
     @classmethod
