@@ -249,6 +249,18 @@ def test_experiments_are_ranked_with_their_folds_joined_and_a_miss_is_no_gain(ra
     assert "6 cases of 6 patients" in Path("out/ranking.md").read_text()
 
 
+@pytest.mark.parametrize("beside", ["notes.md", "pooled.csv"])
+def test_the_folder_above_the_experiments_points_to_them(cli, beside):
+    (run := Path("study/metrics/unet/seed0")).mkdir(parents=True)
+    for name in ("summary.json", "metrics_3d.csv"):
+        (run / name).touch()
+    Path("study", beside).write_text("patient,dice\np1,0.5\np1,0.6\n")
+    done = cli("rank", "study", "--out", "out")
+    assert done.code == 2
+    assert "Give study/metrics in its place" in done.err
+    assert "columns=" not in done.err
+
+
 @pytest.mark.realdata
 @pytest.mark.slow
 def test_nihs_models_rank_by_auroc(real_data):

@@ -116,6 +116,19 @@ def test_row_names_from_r_are_the_cases(tmp_path):
         assert found.fingerprints == expected.fingerprints
 
 
+@pytest.mark.parametrize("task", ["classification", "table"])
+def test_numeric_row_names_get_no_guess_at_another_column(task, tmp_path):
+    labels = pd.DataFrame({"case": ["101", "205"], "edema": [1, 0], "mass": [0, 1]})
+    reference = labels if task == "classification" else labels[["case"]]
+    text = '"{}","edema","mass"\n"101",0.9,0.3\n"205",0.2,0.8\n'
+    (path := tmp_path / "r.csv").write_text(text.format(""))
+    with pytest.raises(InputError, match=r"skipped as row numbers.*write `case` as its heading") as caught:
+        cohortgate.score(task, reference, path)
+    assert not caught.value.mend
+    path.write_text(text.format("case"))
+    assert cohortgate.score(task, reference, path).cases.expected == 2
+
+
 @pytest.mark.parametrize("written", ["1e+05", "100000.0"])
 def test_an_id_written_as_a_float_is_matched_on_request(written):
     cohort, scores = pd.DataFrame({"case": ["100000"]}), pd.DataFrame({"case": [written], "dice": [0.5]})

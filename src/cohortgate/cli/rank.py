@@ -1,6 +1,8 @@
 """Put many models in order, wherever their results lie."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -88,17 +90,19 @@ def rank(
 
     check_ranking_folder(out)
     assignments = [word for word in words if _is_option(word)]
-    given = [word for word in words if word not in assignments]
+    given, options = [word for word in words if word not in assignments], parse_assignments(assignments)
     entrants, notes = [], []
     for word in given:
-        found, remarks = _entrants(word, cohort)
+        with _pointing_to_runs(given):
+            found, remarks = _entrants(word, cohort)
         # Beside other results, a folder of seeds is one model. Alone, its seeds are the rivals.
         if len(given) > 1 and len(found) > 1 and all(own.is_seed for own in found):
             found = [Entrant.of([seed for own in found for seed in own.seeds])]
         entrants += found
         notes += remarks
     try:
-        models, remarks = load(entrants, cohort, parse_assignments(assignments))
+        with _pointing_to_runs(given):
+            models, remarks = load(entrants, cohort, options)
     except MendableError as error:
         chosen = [
             word
@@ -113,6 +117,23 @@ def rank(
     board.save(out)
     print_ranking(board)
     say(f"Wrote {out}")
+
+
+@contextmanager
+def _pointing_to_runs(given: list[str]) -> Iterator[None]:
+    """If a lone folder cannot be ranked, and its `metrics` holds segmentation runs, say so instead."""
+    from cohortgate.tasks.segmentation.aggregate.entrants import holds_experiments
+
+    try:
+        yield
+    except InputError:
+        runs = Path(given[0], "metrics") if len(given) == 1 else None
+        if not (runs and os.path.lexists(runs) and holds_experiments(runs)):
+            raise
+        raise InputError(
+            f"{given[0]} cannot be ranked as it is: its segmentation runs are one folder down. Give {runs} "
+            "in its place. To rank tables that lie beside that folder, name each of them."
+        ) from None
 
 
 def _is_option(word: str) -> bool:

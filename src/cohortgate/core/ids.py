@@ -68,9 +68,13 @@ def is_like_id(column: str) -> bool:
     return bool(_LIKE_ID.fullmatch(column))
 
 
+def is_like_case(column: str) -> bool:
+    return bool(_LIKE_CASE.fullmatch(column)) or is_like_id(column)
+
+
 def likely_case_column(columns: Sequence[str]) -> str:
     """Return the column whose name most suggests that it holds the cases, or else the first."""
-    named = (c for c in columns if (_LIKE_CASE.fullmatch(c) or is_like_id(c)) and not is_like_patient(c))
+    named = (c for c in columns if is_like_case(c) and not is_like_patient(c))
     return next(named, columns[0])
 
 

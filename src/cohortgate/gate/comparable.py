@@ -97,11 +97,25 @@ def _refuse_other_footing(one: Named, other: Named, *, remedy: str | None) -> No
         raise InputError(
             f"{both} are results of different tasks, {a.task} and {b.task}. Compare like with like."
         )
+    _refuse_unchecked_images(one, other)
     selections, corrected = _setting_changes(a, b, Role.COHORT), corrected_since({one.name: a, other.name: b})
     if selections or (remedy and a.fingerprints.cohort != b.fingerprints.cohort):
         found = "\n  ".join([*_cohort_changes(one, other), *selections])
         remedy = corrected or (_SCORE_AGAIN if selections else remedy)
         raise InputError(f"{both} were scored on different cohorts:\n  {found}\n{remedy}")
+
+
+def _refuse_unchecked_images(one: Named, other: Named) -> None:
+    """Refuse a result whose cohort covers its images beside one whose does not. Every case would differ."""
+    if one.card.fingerprints.cohort == other.card.fingerprints.cohort:
+        return
+    for given, lacking in ((one, other), (other, one)):
+        if [own.card.summary.options.get("corpus") is None for own in (given, lacking)] == [False, True]:
+            raise InputError(
+                f"{given.name} was scored with its images and {lacking.name} without them, so there is no "
+                f"proof that both models saw the same ones. Make {lacking.name} again with corpus=DIR added "
+                "to its command, where DIR is the folder that holds images/."
+            )
 
 
 def _refuse_other_definition(

@@ -253,7 +253,7 @@ def test_a_file_name_is_not_mistaken_for_another_images_id(tmp_path):
         (
             [{"bbox": BOX}],
             [{"bbox": BOX, "score": 1}, {"bbox": BOX, "score": True}],
-            "2: .*`score` is a number",
+            "2: .*`score` must be a number",
         ),
         ([{"bbox": BOX}], [{"bbox": [1, 2, 3, "4"], "score": 1}], "`bbox` is 4 numbers"),
         ([{"bbox": BOX}], [{"bbox": BOX, "score": 10**400}], "score that is blank or not finite"),

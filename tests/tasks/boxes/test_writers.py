@@ -107,6 +107,12 @@ def test_category_ids_written_as_floats(tmp_path):
     assert values(score(*paths), "ap") == [1]
 
 
+def test_a_score_that_is_text_is_shown_as_it_was_written(tmp_path):
+    paths = write_coco(tmp_path, [{"bbox": BOX, "category_id": 1}], [{"bbox": BOX, "score": "hi"}])
+    with pytest.raises(InputError, match="found 'hi', but `score` must be a number"):
+        score(*paths)
+
+
 def test_roboflows_empty_category_and_renamed_files(tmp_path):
     found = [{"bbox": BOX, "score": 0.9, "category_id": 1, "image_id": "a", "file_name": "a.png"}]
     paths = write_coco(tmp_path, [{"bbox": BOX, "category_id": 1}], found, images=(0,), categories=(0, 1))

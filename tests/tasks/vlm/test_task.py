@@ -139,6 +139,16 @@ def test_images_are_credited_hashed_and_shown_only_where_allowed(tier, shown):
     assert score(BOTH, corpus=corpus).fingerprints.cohort != result.fingerprints.cohort
 
 
+@pytest.mark.parametrize("on", [{}, {"on": "shared"}])
+def test_a_result_scored_without_its_images_is_refused_for_that(on):
+    corpus = write_corpus(Path("corpus"), "T-1", "T-2")
+    score(BOTH, corpus=corpus).save("run")
+    score(BOTH).save("graded")
+    for sides in (("run", "graded"), ("graded", "run")):
+        with pytest.raises(InputError, match=r"run was scored with its images .* graded again with corpus="):
+            cohortgate.compare(*sides, **on)
+
+
 @pytest.mark.realdata
 def test_the_published_matrices_and_pass_rates(real_data):
     root = real_data / "vlm/radslice"

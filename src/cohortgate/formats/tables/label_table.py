@@ -37,6 +37,8 @@ def label_columns(table: Table, pair: Collection[str] = ()) -> tuple[str, list[s
     """Return the case's column, and those that may hold labels. `pair` names the two of a long table."""
     columns = [column for column in table.columns if column != "model"]
     key = "case" if "case" in columns or not columns else columns[0]
+    if table.may_have_ids_as_row_names and columns and (key in pair or _holds_labels(table, key)):
+        raise table.lacking(["case"])
     others = [column for column in columns if column not in (key, *_COHORT_COLUMNS)]
     rivals = [c for c in others if (c not in pair if pair else is_like_id(c))]
     if is_like_patient(key) and rivals:
@@ -46,6 +48,12 @@ def label_columns(table: Table, pair: Collection[str] = ()) -> tuple[str, list[s
             mend={"columns": {"case": table.heading(rivals[0]), "patient": table.heading(key)}},
         )
     return key, [column for column in others if not is_like_patient(column)]
+
+
+def _holds_labels(table: Table, column: str) -> bool:
+    """Return whether a column has only labels and probabilities, and so cannot be the cases' ids."""
+    statuses = filter(None, map(spell_status, set(table.text(column))))
+    return all(_NUMBER.fullmatch(status) and abs(float(status)) <= 1 for status in statuses)
 
 
 def described_cases(table: Table, cases: list[str], options: Options, listed: Cohort | None) -> Cohort:

@@ -13,7 +13,7 @@ from cohortgate.formats.tables.cells import column_key
 from cohortgate.formats.tables.delimited import read_delimited
 from cohortgate.formats.tables.frames import read_frame, read_parquet
 from cohortgate.formats.tables.headings import renamed_columns
-from cohortgate.formats.tables.table import Table, missing_columns
+from cohortgate.formats.tables.table import Table
 from cohortgate.formats.text import decode, read_content
 
 TableSource: TypeAlias = Path | str | pd.DataFrame
@@ -63,7 +63,7 @@ def _as_required(table: Table, required: Sequence[str]) -> Table:
     """Return the table under the names that the option `columns` gives, if it has those required."""
     table = table.renamed(renamed_columns([table.heading(column) for column in table.columns]))
     if missing := [name for name in required if column_key(name) not in table.columns]:
-        raise missing_columns(table.name, missing, [table.heading(column) for column in table.columns])
+        raise table.lacking(missing)
     _refuse_summary(table)
     return table
 

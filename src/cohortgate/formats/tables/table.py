@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cohortgate.core.errors import InputError, as_typed, listing
-from cohortgate.core.ids import likely_case_column
+from cohortgate.core.ids import is_like_case, is_like_patient, likely_case_column
 from cohortgate.formats.tables.cells import column_key, joined
 from cohortgate.formats.tables.headings import names_in
 from cohortgate.formats.tables.numbers import DecimalMark, Spellings, infer_mark
@@ -84,6 +84,7 @@ class Table:
         self.name = origin.name
         self.columns = tuple(named)
         self._origin = origin
+        self._has_counter = any(_is_counter(column) for column in columns[:1])
         self._source: Table | None = None
         self._row_numbers = np.asarray(row_numbers, dtype=np.int64)[filled]
         rows = np.flatnonzero(filled)
@@ -114,6 +115,22 @@ class Table:
         stored = np.full(len(self), np.nan)
         added = {name: Column(name, pa.array(own, pa.large_string()), stored) for name, own in texts.items()}
         return self._with(self._columns | added)
+
+    @property
+    def may_have_ids_as_row_names(self) -> bool:
+        """Whether the numbers that were skipped as a row counter may be ids, as no heading suggests any."""
+        return self._has_counter and not any(is_like_case(c) or is_like_patient(c) for c in self.columns)
+
+    def lacking(self, names: Sequence[str]) -> InputError:
+        """Return the error for these columns, which are needed and absent."""
+        if "case" in names and self.may_have_ids_as_row_names:
+            return MissingColumnsError(
+                f"{self.name}: no column named 'case'. The first column has no heading and holds only whole "
+                "numbers, so it was skipped as row numbers. If those are the cases' ids, as R's row names "
+                "can be, write `case` as its heading. Otherwise name the ids' column with "
+                "columns={case:HEADING}."
+            )
+        return missing_columns(self.name, names, [column.heading for column in self._columns.values()])
 
     def heading(self, column: str) -> str:
         """Return the column's heading as the user spelled it."""
@@ -185,7 +202,7 @@ class Table:
 
     def _column(self, name: str) -> Column:
         if (key := column_key(name)) not in self._columns:
-            raise missing_columns(self.name, [name], [column.heading for column in self._columns.values()])
+            raise self.lacking([name])
         return self._columns[key]
 
     def _plain_numbers(self, column: Column) -> np.ndarray | None:
@@ -254,6 +271,10 @@ def missing_columns(name: str, missing: Sequence[str], found: Sequence[str]) -> 
     )
 
 
+def _is_counter(column: Column) -> bool:
+    return not column.is_named and "".join(column.texts).isdecimal()
+
+
 def _named_columns(
     origin: TableOrigin, columns: Sequence[Column], row_numbers: Sequence[int]
 ) -> dict[str, Column]:
@@ -272,7 +293,7 @@ def _named_columns(
             )
         if column.is_named:
             named[key] = column
-        elif not any(column.texts) or (not named and "".join(column.texts).isdecimal()):
+        elif not any(column.texts) or (not named and _is_counter(column)):
             continue
         elif (
             position == 1 and not has_case and all(column.texts) and len({*column.texts}) == len(column.texts)

@@ -202,7 +202,7 @@ def _scores(results: _Annotations) -> Floats:
     for records, keys in ((results.entries, results.keys), (described, set[str]().union(*described))):
         for key in _SCORE:
             if key in keys:
-                return json_numbers(_column(records, key), results.where, f"`{key}` is a number")
+                return json_numbers(_column(records, key), results.where, f"`{key}` must be a number")
     return np.ones(len(results.entries))
 
 

@@ -209,7 +209,7 @@ def json_numbers(values: list[Any], where: Where, what: str, *, width: int | Non
     ):
         for at, row in enumerate(values if width else ([value] for value in values)):
             if not (isinstance(row, list) and len(row) == (width or 1) and set(map(type, row)) <= _NUMBERS):
-                raise InputError(f"{where(at)}: found {str(row)[:80]}, but {what}. Correct it.")
+                raise InputError(f"{where(at)}: found {repr(values[at])[:80]}, but {what}. Correct it.")
     try:
         numbers = np.fromiter(chain.from_iterable(rows), np.float64, len(values) * (width or 1))
     except OverflowError:

@@ -46,14 +46,21 @@ def experiment_results(folder: Path) -> tuple[dict[str, list[Named]], list[str]]
     return {own.name: [own] for seeds in experiments.values() for own in seeds.values()}, notes
 
 
-def _runs(folder: Path) -> tuple[list[Run], list[str]]:
-    def summarised(pattern: str) -> list[Path]:
-        found = (path.parent for path in sorted(folder.glob(pattern + SUMMARY_FILE)))
-        return [own for own in found if not (own / RESULT_FILE).exists()]
+def holds_experiments(folder: Path) -> bool:
+    """Return whether a folder has experiments whose runs keep each patient's scores."""
+    runs = _summarised(folder, "*/*/") + _summarised(folder, "*/*/*/*/")
+    return any((own / ROWS_FILE).exists() for own in runs)
 
-    if any((own / ROWS_FILE).exists() for own in summarised("*/*/") + summarised("*/*/*/*/")):
+
+def _summarised(folder: Path, pattern: str) -> list[Path]:
+    found = (path.parent for path in sorted(folder.glob(pattern + SUMMARY_FILE)))
+    return [own for own in found if not (own / RESULT_FILE).exists()]
+
+
+def _runs(folder: Path) -> tuple[list[Run], list[str]]:
+    if holds_experiments(folder):
         return find_runs(folder, "")
-    own = summarised("") or summarised("*/")
+    own = _summarised(folder, "") or _summarised(folder, "*/")
     if not any((run / ROWS_FILE).exists() for run in own):
         return [], []
     places = (PossibleRun(run, run.parent.parent, run.parent.name, run.name) for run in own)
