@@ -67,7 +67,7 @@ def test_refusals():
         compare_readers("measurement", FILES, table(size=TRUTH)[1:])
     with pytest.raises(InputError, match="each of two readers or more"):
         compare_readers("measurement", FILES["a"])
-    with pytest.raises(InputError, match="becomes a folder's"):
+    with pytest.raises(InputError, match="cannot name a folder"):
         compare_readers("measurement", table(**{"../a": READ["a"], "b": READ["b"]}))
 
 

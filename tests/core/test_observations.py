@@ -32,7 +32,7 @@ def test_a_tasks_impossible_rows_stop_the_run(fault):
 
 
 def test_an_axis_cannot_belong_to_both_cases_and_items():
-    with pytest.raises(InputError, match="site are subgroup axes"):
+    with pytest.raises(InputError, match="site have the names of subgroup axes"):
         observation_table(ROWS.assign(**{"subgroup.site": "x"}), CASES)
 
 

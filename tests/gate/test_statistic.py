@@ -89,7 +89,7 @@ def test_a_sentinel_may_cross_zero_but_not_move_away_from_it():
 @pytest.mark.parametrize(
     ("rule", "message"),
     [
-        ({"statistic": "p100", "margin": 1}, "no statistic"),
+        ({"statistic": "p100", "margin": 1}, "not a known statistic"),
         ({"statistic": "median", "broken_by": 1, "max_share": 0.1}, "takes no statistic"),
         ({"within": 0.5}, "never negative"),
         ({"margin": 0.1, "guard": "strict"}, "worst_case"),

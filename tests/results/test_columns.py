@@ -44,7 +44,7 @@ def test_other_headings_give_the_result_of_ours(task):
 
 
 def test_a_heading_that_no_table_has_is_refused():
-    with pytest.raises(InputError, match=r"patient under 'persn', and no table.*Did you mean 'person'"):
+    with pytest.raises(InputError, match=r"is the column 'persn', but no table.*Did you mean 'person'"):
         cohortgate.score(
             "table",
             pd.DataFrame({"case": CASES, "person": PATIENTS}),

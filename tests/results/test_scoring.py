@@ -144,7 +144,7 @@ def test_a_patient_in_two_splits_is_refused(study, options):
 @pytest.mark.parametrize(
     ("cohort", "options", "message"),
     [
-        (None, {"bins": {"age": [40]}}, "there is none"),
+        (None, {"bins": {"age": [40]}}, "no cohort table was given"),
         (varied_cohort(), {"bins": {"age": [40], "Age": [50]}}, "one column twice"),
         (None, {"clases": [1]}, "Did you mean 'classes'"),
         (None, {"jobs": 0}, "1 or more"),

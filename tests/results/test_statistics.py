@@ -96,7 +96,7 @@ def test_equal_lists_give_equal_results():
 
 @pytest.mark.parametrize("name", ["p100", "p0", "average", 95])
 def test_an_unknown_statistic_is_refused(name):
-    with pytest.raises(InputError, match="is no statistic"):
+    with pytest.raises(InputError, match="is not a known statistic"):
         score(statistics=[name])
 
 

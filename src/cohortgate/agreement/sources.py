@@ -81,7 +81,9 @@ def named_readers(readers: Readers, task: Task[Any]) -> dict[str, Source]:
 
 def _refuse_odd_names(names: Iterable[str]) -> None:
     if odd := [name for name in names if name in ("", "..") or Path(name).name != name]:
-        raise InputError(f"A reader's name becomes a folder's, which {odd[0]!r} cannot be. Choose another.")
+        raise InputError(
+            f"Each reader gets a folder of their name, and {odd[0]!r} cannot name a folder. Choose another."
+        )
 
 
 def _refuse_repeats(readers: Mapping[str, Source], model: Source | None) -> None:

@@ -73,7 +73,10 @@ def agreement(
         say(f"Wrote {out}")
         raise typer.Exit(study.verdict.exit_code if study.verdict else 0)
     if aided or positive_from is not None:
-        raise InputError("--aided and --positive-from need a fixed truth. Give it with --reference.")
+        raise InputError(
+            "--aided and --positive-from need a reference standard to score the readers against. Give it "
+            "with --reference FILE."
+        )
     check_agreement_folder(out)
     if majority:
         check_new(majority, readers, out)

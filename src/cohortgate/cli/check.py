@@ -109,8 +109,9 @@ def _of_goals(words: Sequence[str], rules: Path, out: Path | None) -> "Standing"
 
     if len(words) != 1:
         raise InputError(
-            f"--rules takes one result, and got {listing(words, limit=4) or 'none'}. "
-            "Give a bundle's folder or an MLflow run id, and join a model's training seeds by commas."
+            f"--rules takes one result, and got {listing(words, limit=4) or 'none'}. Give a folder that "
+            "`cohortgate score --out` wrote, or an MLflow run id, and join a model's training seeds by "
+            "commas."
         )
     (word,) = words
     if not _is_result(word) and _is_run(word):

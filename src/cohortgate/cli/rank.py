@@ -184,10 +184,14 @@ def _entrants(word: str, cohort: Path | None) -> tuple[list["Entrant"], list[str
                 else ""
             )
             raise InputError(
-                f"{path} does not exist. Give a bundle, a score table or an MLflow run id.{hint}"
+                f"{path} does not exist. Give a folder that `cohortgate score --out` wrote, a score table or "
+                f"an MLflow run id.{hint}"
             )
     if not found:
-        raise InputError(f"{word!r} names no result. Give a bundle, a score table or an MLflow run id.")
+        raise InputError(
+            f"{word!r} names no result. Give a folder that `cohortgate score --out` wrote, a score table or "
+            "an MLflow run id."
+        )
     if not name and split_seeds(text) == [text]:
         return found, notes
     seeds: list[Seed] = [seed for own in found for seed in own.seeds]

@@ -60,7 +60,9 @@ def is_held(source: object) -> bool:
 
 def as_array(values: object, what: str) -> NDArray[Any]:
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        raise InputError(f"The {what} has masked values. Say what they stand for, with .filled(value).")
+        raise InputError(
+            f"The {what} has masked values. Replace them with what they stand for, as in array.filled(0)."
+        )
     try:
         return np.asarray(values)
     except (TypeError, ValueError, RuntimeError) as error:
@@ -122,7 +124,9 @@ def paired(given: Inputs) -> Inputs:
     """Index each side that is `Rows` by its cases, and turn the cohort into a source."""
     cohort = rows_or_source(given.cohort, "cohort", given.options)
     if isinstance(cohort, Rows) and cohort.names is None:
-        raise InputError("The cohort has no names. Give a DataFrame, or a dict such as {'patient': ids}.")
+        raise InputError(
+            "The cohort's columns have no names. Give a DataFrame, or a dict such as {'patient': ids}."
+        )
     sides = {"reference": given.reference, "prediction": given.prediction, "cohort": cohort}
     held = {what: own for what, own in sides.items() if isinstance(own, Rows)}
     named = [what for what, own in sides.items() if own is not None and what not in held]

@@ -12,7 +12,7 @@ from cohortgate.core.options import Options
 UNKNOWN = "unknown"
 """The level of a blank cell."""
 NOT_AXES = ("patient", "split")
-_SCORE_AS_EMPTY = "Add them, or pass missing=empty to score them as empty predictions."
+_SCORE_AS_EMPTY = "Add them, or pass missing=empty to score them as if the model had found nothing."
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,8 @@ class Cohort:
         """Narrow the reference's cases to those that the user's cohort table and `split=` ask for."""
         if listed is None and options.bins:
             raise InputError(
-                "bins groups the columns of a cohort table, and there is none. Give one, or leave out bins."
+                "bins= groups a column of the cohort table, such as age, but no cohort table was given. Pass "
+                "one with --cohort FILE, or leave out bins=."
             )
         cohort = self if listed is None else self._described_by(listed)
         cohort._refuse_leakage()

@@ -24,8 +24,14 @@ def crossed_axis(name: str, cases: pd.DataFrame) -> str:
     for word in map(str.strip, name.split(CROSS)):
         matches = [word] if word in axes else [axis for axis in axes if axis.casefold() == word.casefold()]
         if len(matches) != 1:
-            remedy = suggestion(word, axes) if axes else "Score with a cohort table that has such columns."
-            raise InputError(f"{name} crosses {word!r}, which is no subgroup axis of the cases. {remedy}")
+            remedy = (
+                suggestion(word, axes)
+                if axes
+                else "Score again with --cohort FILE, a table that has such columns."
+            )
+            raise InputError(
+                f"{name} crosses {word!r}, which is no subgroup axis: the cases have no such column. {remedy}"
+            )
         found += matches
     if len(found) < 2 or len(set(found)) < len(found):
         raise InputError(f"{name!r} must join two or more different axes with {CROSS}, as sex*age does.")
@@ -42,7 +48,7 @@ def levels_in(table: pd.DataFrame, axis: str) -> "pd.Categorical[str]":
         names = [f"{first.categories[pair // width]}, {other.categories[pair % width]}" for pair in pairs]
         if len(set(names)) < len(names):
             raise InputError(
-                f"Two subgroups of {axis} would have one name. Take the commas out of its levels."
+                f"Two subgroups of {axis} would have one name. Take the commas out of those columns' values."
             )
         first = pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"))
     return first

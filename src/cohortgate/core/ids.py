@@ -26,7 +26,10 @@ def spell_ids(ids: Iterable[str], options: Options, *, source: str) -> list[str]
         return texts
     texts = list(map(_as_integer, texts))
     if wrong := sorted({text for text in texts if not _INTEGER.fullmatch(text)}):
-        raise InputError(f"{source}: these ids are not integers: {listing(wrong)}. Leave out ids=integer.")
+        raise InputError(
+            f"{source}: these ids are not integers: {listing(wrong)}. Correct them, or leave out ids=integer "
+            "to match ids as text."
+        )
     return [str(int(text)) for text in texts]
 
 
@@ -44,7 +47,9 @@ def unique_ids(ids: Iterable[str], options: Options, *, source: str) -> list[str
     if len(set(cases)) < len(cases):
         repeated = sorted(case for case, times in Counter(cases).items() if times > 1)
         raise InputError(
-            f"{source}: these cases appear more than once: {listing(repeated)}. Keep one of each."
+            f"{source}: these cases appear more than once: {listing(repeated)}. Keep one of each. If they "
+            "are several images of one patient, give each its own id, and put the patient's in a `patient` "
+            "column."
         )
     return cases
 

@@ -104,8 +104,8 @@ def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
     """Return a task's rows with each case's patient and subgroups, sorted by case, item and metric."""
     if clashes := sorted(set(axes_of(rows)) & set(axes_of(cases))):
         raise InputError(
-            f"The cohort table's columns {listing(clashes)} are subgroup axes that this task makes itself. "
-            "Rename them."
+            f"The cohort table's columns {listing(clashes)} have the names of subgroup axes that this task "
+            "makes itself. Rename them in the table."
         )
     listed = coded(rows["case"])
     position = np.append(pd.Index(cases["case"]).get_indexer(listed.categories), -1)[listed.codes]

@@ -85,7 +85,7 @@ class Options(Settings):
         for name in map(str.lower, () if cls._redefines("columns") else columns or ()):
             is_near = len(name) <= len("patients") and get_close_matches(name, ["patient"], cutoff=0.85)
             if is_near and name != "patient":
-                raise ValueError(f"no task looks for {name!r}. Did you mean 'patient'?")
+                raise ValueError(f"no task looks for a column called {name!r}. Did you mean 'patient'?")
         return columns
 
     @classmethod

@@ -38,7 +38,9 @@ def as_list(value: object) -> object:
 
 def _statistic(name: str) -> str:
     if not re.fullmatch("mean|median|p[1-9][0-9]?", name):
-        raise ValueError(f"{name!r} is no statistic. Give mean, median, or a percentile from p1 to p99")
+        raise ValueError(
+            f"{name!r} is not a known statistic. Give mean, median, or a percentile from p1 to p99"
+        )
     return name
 
 

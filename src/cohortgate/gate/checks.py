@@ -41,9 +41,10 @@ def guard_and_doubt(claim: Claim, target: Target, verdict: Verdict) -> dict[str,
     guard, guarded = claim.guard, claim.guarded(claim.guard)
     if guard == "worst_case" and claim.has_interval and math.isnan(guarded):
         raise InputError(
-            f"{target.metric} has no worst case: that guard needs a mean with a finite range, or a "
-            "percentile. Give this rule `guard: usual` or `statistic: median`. For a score table, state the "
-            "range with the option `ranges`."
+            f"{target.metric} has no worst case: `guard: worst_case` needs a metric with a lowest and a "
+            "highest possible value, as Dice has, or a percentile. Give this rule `guard: usual` or "
+            "`statistic: median`. For a score table, state the range when you score it, as in "
+            "'ranges={dice:[0,1]}'."
         )
     stated: dict[str, Any] = {"guard": guard, "guarded": guarded if math.isfinite(guarded) else None}
     if verdict is Verdict.INCONCLUSIVE:
@@ -76,7 +77,7 @@ def refuse_idle_margin(name: str, metric: Metric, margin: float) -> None:
     if lowest is not None and highest is not None and margin >= highest - lowest:
         raise InputError(
             f"{name} runs from {lowest:g} to {highest:g}, so it can never be worse by more than {margin:g}. "
-            "Give the amount in the metric's own unit: 2 points are 0.02."
+            "Give the amount in the metric's own unit: for 2 percentage points, write 0.02."
         )
 
 

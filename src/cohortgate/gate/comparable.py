@@ -21,8 +21,9 @@ from cohortgate.stats.coverage import SAY_UNDEFINED, Coverage, ranks_cases
 _DEFINING = ("direction", "ideal", "estimator", "unit", "ranking", "inputs", "parameters")
 _SCORE_AGAIN = "Score both models again with the same reference and cohort table."
 _WAYS_ON = (
-    "Score the baseline's predictions again on the new cohort. If they do not cover it, pass --on shared "
-    "to gate on the unchanged cases, and see the others apart."
+    "Score the baseline's predictions again on the new cohort. If the baseline has no predictions for the "
+    "new cases, pass --on shared: the verdict then rests on the unchanged cases, and the others are reported "
+    "separately."
 )
 
 
@@ -84,8 +85,9 @@ def refuse_incomparable_models(models: Sequence[Sequence[Named]]) -> None:
 
 def _repeated(one: Named, other: Named) -> InputError:
     return InputError(
-        f"{one.name} and {other.name} hold the same predictions, which would understate the spread between "
-        "seeds. Give each training seed once."
+        f"{one.name} and {other.name} hold the same predictions. Several results of one model are read as "
+        "separate training runs (seeds), and a copy would make the model look steadier than it is. Give each "
+        "training seed once."
     )
 
 
@@ -95,7 +97,8 @@ def _refuse_other_footing(one: Named, other: Named, *, remedy: str | None) -> No
     both = f"{one.name} and {other.name}"
     if a.task != b.task:
         raise InputError(
-            f"{both} are results of different tasks, {a.task} and {b.task}. Compare like with like."
+            f"{both} are results of different tasks, {a.task} and {b.task}. Score both models with the same "
+            "task."
         )
     _refuse_unchecked_images(one, other)
     selections, corrected = _setting_changes(a, b, Role.COHORT), corrected_since({one.name: a, other.name: b})
@@ -142,8 +145,9 @@ def _refuse_other_declarations(one: Named, other: Named) -> None:
         f"{name}: {change}" for name in a if name in b for change in _metric_changes(a[name], b[name], shared)
     ]:
         raise InputError(
-            f"{one.name} and {other.name} declare their metrics differently: {listing(changes, limit=5)}. "
-            f"Score both models again with one version of the {one.card.task} task."
+            f"{one.name} and {other.name} were scored by versions of the task whose metrics differ: "
+            f"{listing(changes, limit=5)}. Score both models again with one version of the {one.card.task} "
+            "task."
         )
 
 

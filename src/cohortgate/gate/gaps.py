@@ -69,7 +69,8 @@ def check_gaps(rule: Requirement, arms: Arms, guard: Guard) -> list[Check]:
     if len(lone) == len(axes) or (lone and rule.by != ["all"]):
         found = f"{listing(lone)} has only one level" if lone else "the results have no subgroups"
         raise InputError(
-            f"max_gap compares a subgroup with the rest, but {found}. Name another axis in `by`."
+            f"max_gap compares a subgroup with the rest, but {found}. In `by`, name a column of the cohort "
+            "table that has two values or more, as in `by: site`."
         )
     return [_check(rule.amount, target, arms, guard) for target in wanted if target.part.axis not in lone]
 

@@ -150,11 +150,15 @@ def apply_rules(rules: Rules, arms: Arms) -> tuple[list[Check], list[Difference]
             else "a goal is needed"
         )
         raise InputError(
-            f"with no baseline, {found}. Give only `require` rules with at_least, at_most, within or "
-            "max_gap, or compare two results."
+            f"with no baseline, {found}. One result alone can only be held to goals: `require` rules with "
+            "at_least, at_most, within or max_gap, as in `require: {metric: NAME, at_least: 0.8}`. For other "
+            "rules, run `cohortgate compare BASELINE CANDIDATE`."
         )
     if rules.is_silent and not arms.headlines:
-        raise InputError("the results have no headline metric to watch. Name a metric in a rule.")
+        raise InputError(
+            "the results have no headline metric to watch. Name a metric in a rules file, as in `watch: "
+            "{metric: NAME, by: all}`, and pass it with --rules."
+        )
     watches = [Watch(metric=arms.headlines, by=["all"])] if rules.is_silent else rules.watch
     watched, untested = check_watches(watches, arms)
     checks = [

@@ -57,7 +57,10 @@ def _claim(rule: Requirement, target: Target, arms: Arms, guard: Guard) -> Claim
         refuse_idle_margin(name, metric, math.nextafter(rule.amount, 0))
         return Claim(Quantity(_broken_share(target, rule.amount, arms)), rule.max_share, -1, guard)
     if rule.test == "within" and metric.range[0] is not None and metric.range[0] >= 0:
-        raise InputError(f"{name} is never negative, and `within` is for a signed bias. Use `at_most`.")
+        raise InputError(
+            f"{name} is never negative, and `within` is for a metric that can err either way, such as a "
+            f"bias. Use `at_most: {rule.amount:g}`."
+        )
     if np.clip(rule.amount, *metric.range) != rule.amount:
         raise InputError(
             f"{name} can never be {rule.amount:g}. Give the goal in the metric's own unit: 90% is 0.9."
@@ -70,7 +73,10 @@ def _broken_share(target: Target, broken_by: float, arms: Arms) -> Contrast:
     """Return, for each patient, whether any of their cases got worse by `broken_by` or more."""
     name, part, _ = target
     if not arms.declarations[name].has_case_values:
-        raise InputError(f"{name} has no value for a single case, so broken_by cannot apply. Use a margin.")
+        raise InputError(
+            f"{name} has no value for a single case, so broken_by, which counts the cases that got worse, "
+            "cannot apply. Use a margin, as in `margin: 0.02`."
+        )
     values = arms.case_values(name, part)
     defined = ~np.isnan(values.difference)
     patients = arms.patient_codes[values.cases[defined]]

@@ -75,13 +75,23 @@ class Requirement(Scope):
     @model_validator(mode="after")
     def _one_test(self) -> Self:
         if sum(getattr(self, test) is not None for test in _TESTS) != 1:
-            raise ValueError("give exactly one of margin, at_most, at_least, within, broken_by and max_gap")
+            raise ValueError(
+                "give exactly one of margin, at_most, at_least, within, broken_by and max_gap, as in "
+                "`margin: 0.02`. For two of them, write two rules"
+            )
         if self.max_gap is not None and not self.by:
-            raise ValueError("max_gap compares each subgroup with the rest, so it needs `by`")
+            raise ValueError(
+                "max_gap compares each subgroup with the rest, so it needs `by`, as in `by: site`"
+            )
         if (self.broken_by is None) != (self.max_share is None):
-            raise ValueError("broken_by and max_share go together: give both")
+            raise ValueError(
+                "broken_by and max_share go together: give both. For example, `broken_by: 0.1` with "
+                "`max_share: 0.05` lets at most 5% of patients get worse by 0.1 or more"
+            )
         if self.broken_by is not None and self.statistic != "mean":
-            raise ValueError("broken_by counts single cases, so it takes no statistic")
+            raise ValueError(
+                "broken_by counts single cases, so it takes no statistic. Remove `statistic` from this rule"
+            )
         return self
 
     @property
@@ -191,6 +201,7 @@ def read_rules(source: RulesSource) -> Rules:
     content = read_yaml(Path(source))
     if content is None:
         raise InputError(
-            f"{source} is empty. Write a rule in it, or leave it out to watch the headline metrics."
+            f"{source} is empty. Write a rule in it, such as `require: {{metric: NAME, margin: 0.02}}`. Or "
+            "leave out --rules, and the main metrics are checked for a drop in every subgroup."
         )
     return Rules.parse(content, source=str(source)).called(str(source))

@@ -21,12 +21,13 @@ def targets(scope: Scope, arms: Arms) -> list[Target]:
                     if arms.applies_to_some(metrics[0], part)
                     else ". Remove it from `by`."
                 )
-                raise InputError(f"the axis {part.axis!r} does not apply to {metrics[0]}{remedy}")
+                raise InputError(f"the subgroup axis {part.axis!r} does not apply to {metrics[0]}{remedy}")
     if scope.statistic != "mean" and (
         ranked := [name for name in metrics if not arms.declarations[name].has_case_values]
     ):
         raise InputError(
-            f"{ranked[0]} has no value for a single case, and so no {scope.statistic}. Remove `statistic`."
+            f"{ranked[0]} is computed over many cases together. It has no value for a single case, and so no "
+            f"{scope.statistic}. Remove `statistic`."
         )
     parts = [WHOLE, *slices]
     return [

@@ -24,8 +24,8 @@ class SharedArms(Arms):
         cases = set(old["case"]) - set(self._overlap.dropped)
         if not cases:
             raise NothingScoredError(
-                "No case has the same reference, patient and subgroups on both sides, so there is nothing to "
-                "gate on. Score the baseline's predictions again on the new cohort."
+                "No case has the same reference, patient and subgroups on both sides, so --on shared has "
+                "nothing to compare. Score the baseline's predictions again on the new cohort."
             )
         cards = [*(narrowed(c, cases, new) for c in baseline), *(narrowed(c, cases, old) for c in candidate)]
         axes = set.intersection(*(set(axes_of(card.observations)) for card in cards))

@@ -40,7 +40,10 @@ def check_sentinels(cases: Sequence[str], arms: Arms) -> list[Check]:
     position = {case: index for index, case in enumerate(arms.case_table["case"])}
     for case in cases:
         if case not in position and case not in arms.ungated:
-            raise InputError(f"the sentinel {case!r} is not in the cohort. {suggestion(case, position)}")
+            raise InputError(
+                f"the sentinel {case!r} is not in the cohort. `sentinels` lists the ids of cases that must "
+                f"not get worse. {suggestion(case, position)}"
+            )
 
     found: dict[str, list[Check]] = {case: [] for case in cases}
     for name in arms.headlines:

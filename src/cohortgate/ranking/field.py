@@ -159,7 +159,8 @@ class Field:
             found += matches
         if not found:
             raise InputError(
-                f"No metric is a headline. Name one with --metric: {listing(self.declarations)}."
+                "These results have no headline metric to rank by. Name one with --metric: "
+                f"{listing(self.declarations)}."
             )
         for name in found:
             for card, model in zip(self.cards, self.model_of, strict=True):

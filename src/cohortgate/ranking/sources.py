@@ -75,7 +75,7 @@ def entrants_in(folder: Path, cohort: Path | None) -> tuple[list[Entrant], list[
             passed.append(entry.name)
     if not found:
         raise InputError(
-            f"{folder} has no {RESULT_FILE}, and holds no bundles or score tables. Give the folders that "
+            f"{folder} has no {RESULT_FILE}, and holds no results or score tables. Give the folders that "
             "`cohortgate score --out` wrote, or a folder with a table of per-case scores for each model."
         )
     return found, [f"Passed over, as holding no bundle or score table: {listing(passed)}."] if passed else []

@@ -59,7 +59,10 @@ class ByCase:
         if request.prediction is None:
             raise InputError("This task scores predictions against the reference. Give the predictions too.")
         if options.missing == "empty" and not self.empty:
-            raise InputError("This task has no empty prediction. Leave out missing=empty.")
+            raise InputError(
+                "This task cannot score a case that has no prediction. Leave out missing=empty, and give "
+                "every case a prediction."
+            )
         references, source = self._cases(request.reference, options, "reference")
         cohort = Cohort.of(references, source).select(request.listed, options)
         predictions, source = self._cases(request.prediction, options, "prediction")

@@ -157,7 +157,10 @@ def compare(
     then carries a caveat.
     """
     if on not in (None, "shared"):
-        raise InputError(f"on is {on!r}. Give 'shared', or leave it out.")
+        raise InputError(
+            f"on is {on!r}. Give 'shared' to compare on the cases that both results have unchanged, or leave "
+            "it out."
+        )
     parsed = read_rules(rules)
     return Comparison.of(
         named_results(baseline, "baseline"),

@@ -32,7 +32,10 @@ def broken_pictures(
         case [Result() as old], [Result() as new]:
             show = case_viewer(view_request({"baseline": old, "candidate": new}, images=images))
         case _:
-            raise InputError("Pictures are of the cases that broke since a baseline. Leave them out here.")
+            raise InputError(
+                "Pictures show the cases that got worse than in a baseline, and there is no baseline here. "
+                "Leave them out."
+            )
     if show is None:
         raise InputError(f"The {judgement.task} task cannot draw its cases. Leave out the pictures.")
     first: dict[str, CaseChange] = {}

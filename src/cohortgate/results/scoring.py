@@ -156,8 +156,9 @@ def measure_task(
         measurement = task.measure(Request(reference, prediction, listed, parsed, executor))
     if "patient" in parsed.headings and "patient" not in measurement.cohort.table:
         raise InputError(
-            "columns names the patients' heading, but the table that has it does not describe the cases, so "
-            "each would count as its own patient. Give a cohort table with that column."
+            "columns= names a column of patients, but patients are not read from the table that has it, so "
+            "each case would count as its own patient. Pass --cohort FILE, a table with the cases and that "
+            "column."
         )
     return measurement, listed
 

@@ -32,7 +32,7 @@ def test_a_tables_format_is_declared_and_never_guessed():
     }
     assert any("size of 1 image is unknown" in note for note in results[0].notes)
     for side in ("reference", "prediction"):
-        with pytest.raises(InputError, match=f"never guessed. Pass {side}_format="):
+        with pytest.raises(InputError, match=f"go unnoticed. Pass {side}_format="):
             score(OBJECTS, FOUND, **XYWH | {f"{side}_format": None})
 
 
@@ -78,7 +78,7 @@ def test_degenerate_boxes_are_errors_or_are_dropped_and_counted(reference, predi
         (pd.concat([OBJECTS, OBJECTS]).assign(patient=["p", "q"]), FOUND, {}, "row 2.*another size, patient"),
         (OBJECTS, SHARES, {"prediction_format": "yolo"}, "size of a is unknown"),
         (OBJECTS, FOUND, {"prediction_format": "yolo"}, "far above 1"),
-        (OBJECTS, SHARES, {}, "look like shares"),
+        (OBJECTS, SHARES, {}, "look like fractions"),
         (OBJECTS.assign(z=5), FOUND.assign(z=80), {}, "both have the column 'z'"),
         (OBJECTS.assign(class_name="cat"), FOUND.assign(class_name="dog"), {}, "none in common"),
         (OBJECTS, FOUND, {"prediction_axes": ["x", "x"]}, "each axis once"),

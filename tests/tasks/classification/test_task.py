@@ -286,7 +286,7 @@ REFUSALS = {
     "row 3: 'edema' is '1\\?'": (one(1, 0, "1?"), one(1, 0, 1), {}),
     "findings names 'mass'": (one(1, 0), one(1, 0), {"findings": ["mass"]}),
     "would also be scored": (*[one(1, 0).assign(mass=0)] * 2, {"cohort": one(1, 0)}),
-    "name summaries": (wide([1, 0], ["Macro"]), wide([1, 0], ["Macro"]), {}),
+    "kept for metrics": (wide([1, 0], ["Macro"]), wide([1, 0], ["Macro"]), {}),
     "more than once": (one(1, 0), one(1, 0).assign(case="c000"), {}),
     "row 2: case 'c000' has 'edema' twice": (one(1), LONG, {}),
     "rival columns label, score": (one(1), LONG.assign(label=1), {}),
@@ -301,7 +301,7 @@ REFUSALS = {
     "one column for each class": (one("a", "b"), wide([0.1, 0.9], ["b"]), {}),
     "holds neither labels": (one("a", "a"), one("a", "a"), {}),
     "Leave out threshold": (one("a", "b"), one("a", "b"), {"threshold": 0.5}),
-    "Give each its class": (one("a", "b", -1), one("a", "b", "a"), {"uncertain": "negative"}),
+    "needs exactly one class": (one("a", "b", -1), one("a", "b", "a"), {"uncertain": "negative"}),
     "exactly one of the classes": (wide([[1, 1, 0]]), wide([[1, 0, 0]]), {"classes": NAMES}),
 }
 

@@ -183,7 +183,7 @@ MANY = "case,mass " + " ".join(f"c{number},0.{number}1" for number in range(30))
         ("case,mass a,1", "case,mass a,1", {"findings": ["mas"]}, "Did you mean 'mass'"),
         ("case,mass a,1", "case,edema a,1", {"findings": ["mass"]}, "the prediction lacks"),
         ("case,mass a,1", "case,model,mass a,v1,1 a,v2,1", {}, "several models: v1, v2"),
-        ("case,mass a,1", "case,mass a,1", {"bins": {"age": [40]}}, "there is none"),
+        ("case,mass a,1", "case,mass a,1", {"bins": {"age": [40]}}, "no cohort table was given"),
         ("case,site,x a,A,1", "case,site,x a,A,1", {"cohort": table("case,site a,A")}, "also be scored"),
     ],
 )

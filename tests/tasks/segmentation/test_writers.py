@@ -146,7 +146,7 @@ class TestGreyLevels:
     def test_thin_classes_that_look_like_grey_levels_can_be_named(self):
         rings = sum((disc(7 * ring + 2) - disc(7 * ring)) * 30 * ring for ring in range(1, 8))
         Image.fromarray(np.where(disc(3), 255, rings)).save("a.png")
-        with pytest.raises(InputError, match="name each of them in labels="):
+        with pytest.raises(InputError, match="name each of them, as in 'labels="):
             score("a.png", "a.png")
         labels = {30 * ring: f"ring{ring}" for ring in range(1, 8)}
         assert len(family(score("a.png", "a.png", labels=labels, ignore_label=255))) == 7

@@ -207,7 +207,7 @@ def test_bins_group_the_reference():
         (GAPPY, {}, "row 2: 'dice' has no value.*1 case: b.*blanks=undefined"),
         (SCORES.assign(dice="NA"), {}, "4 cases"),
         (SCORES[:3], {"blanks": "unscored"}, "no prediction for 1 case: d. Add their rows"),
-        (SCORES, {"missing": "empty"}, "no empty value"),
+        (SCORES, {"missing": "empty"}, "no empty prediction"),
         (pd.concat([SCORES, SCORES[:1]]), {}, "more than once: a"),
         (SCORES.assign(dice=[1, np.inf, 1, 1]), {"blanks": "undefined"}, "row 2.*not finite"),
         (SCORES.assign(dice="inf"), {}, "not a number"),

@@ -46,7 +46,8 @@ class Output:
                 else f"it is not empty and has no {self.marker}"
             )
             raise InputError(
-                f"{folder} is not an earlier output to replace: {cause}. Name a new or empty folder."
+                f"{folder} is not an earlier output of this command, so it will not be replaced: {cause}. "
+                "Name a new or empty folder."
             )
         ours = {name for name in written if not (folder / name).is_dir()}
         kept = [name for name in entries(folder) if name not in ours]

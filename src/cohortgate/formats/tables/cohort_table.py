@@ -32,11 +32,15 @@ def cohort_in(table: Table, options: Options, *, skip: Collection[str] = ()) -> 
     for axis in bins:
         if axis not in axes:
             raise InputError(
-                f"bins names {axis!r}, which is no subgroup column of {table.name}. {suggestion(axis, axes)}"
+                f"bins names {axis!r}, which is not a subgroup column of {table.name}. "
+                f"{suggestion(axis, axes)}"
             )
 
     if "all" in axes:
-        raise InputError(f"{table.name}: `all` stands for every axis in rules. Rename that column.")
+        raise InputError(
+            f"{table.name}: a column is called `all`, a word that rules use for every subgroup (`by: all`). "
+            "Rename that column."
+        )
 
     columns = {column: table.filled(column) for column in NOT_AXES if column in table.columns}
     notes = list(patients.notes)

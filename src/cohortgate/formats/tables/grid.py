@@ -167,7 +167,8 @@ def _refuse_data_above(origin: TableOrigin, rows: Sequence[SheetRow], start: int
         if is_like_data and not (is_marked or is_set_apart):
             raise InputError(
                 f"{origin.at(row.number)}: this looks like part of the table, but the header comes later, at "
-                f"{origin.row_label} {header.number}. Move the header to the top, or start a title with '# '."
+                f"{origin.row_label} {header.number}. Move the header to the top. If this row is a title, "
+                "start it with '# '."
             )
 
 

@@ -36,8 +36,8 @@ def named_columns(headings: Mapping[str, Sequence[str]], *, needed: bool = False
     for name, own in headings.items() if needed else ():
         if naming.seen.keys().isdisjoint(map(column_key, own)):
             raise InputError(
-                f"columns looks for {name} under {listing(map(repr, own))}, and no table has that heading. "
-                f"{suggestion(own[0], naming.seen.values())}"
+                f"columns= says that `{name}` is the column {listing(map(repr, own))}, but no table has that "
+                f"heading. {suggestion(own[0], naming.seen.values())}"
             )
 
 

@@ -32,7 +32,8 @@ def spread(table: Table, column: str, names: Collection[str]) -> Table:
     if twice := sorted(names & set(table.columns)):
         raise InputError(
             f"{table.name}: {listing(twice)} is in {table.heading(column)!r} and has a column of its own. "
-            "Name the list, or the columns, with findings=[...]."
+            "Choose which to score: give findings=[...] either the heading of the list, or the headings of "
+            "the separate columns."
         )
     cells, rows = np.unique(table.text(column), return_inverse=True)
     listed = [names_in_list(cell) if cell else None for cell in cells]

@@ -43,8 +43,9 @@ def label_columns(table: Table, pair: Collection[str] = ()) -> tuple[str, list[s
     rivals = [c for c in others if (c not in pair if pair else is_like_id(c))]
     if is_like_patient(key) and rivals:
         raise InputError(
-            f"{table.name}: the first column, {key!r}, looks like the patient, so the case may be in "
-            f"{listing(map(repr, rivals))}. Name the case's column `case`, and the patient's `patient`.",
+            f"{table.name}: the first column, {key!r}, looks like the patient, so the id of the image or "
+            f"study may be in {listing(map(repr, rivals))}. Name the case's column `case`, and the "
+            "patient's `patient`.",
             mend={"columns": {"case": table.heading(rivals[0]), "patient": table.heading(key)}},
         )
     return key, [column for column in others if not is_like_patient(column)]

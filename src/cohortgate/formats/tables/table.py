@@ -238,8 +238,8 @@ class Table:
             row = min(doubtful.values())
             text = column.texts[row]
             raise InputError(
-                f"{self.where(row)}: {text!r} in column {column.heading!r} is ambiguous, since the mark may "
-                f"set off decimals or thousands. Write {text.replace(',', '.')}0 or "
+                f"{self.where(row)}: {text!r} in column {column.heading!r} is ambiguous, since it could be a "
+                f"decimal or a number in the thousands. Write {text.replace(',', '.')}0 or "
                 f"{re.sub('[.,]', '', text)}, and use decimal points throughout the column."
             )
         return mark

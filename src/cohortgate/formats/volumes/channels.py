@@ -39,6 +39,7 @@ def _labelled(label_map: LabelMap) -> int:
 def _not_one_hot(channels: Sequence[LabelMap]) -> InputError:
     return InputError(
         f"its shape is {'x'.join(map(str, (*channels[0].grid.shape, len(channels))))}, but the last axis is "
-        "not one-hot. Take the argmax, or write a file for each time point. For predicted classes that "
+        "not one-hot (a mask of 0 and 1 for each class). Save one label for each voxel, as "
+        "array.argmax(axis=-1) gives, or write a file for each time point. For predicted classes that "
         "overlap, pass threshold=0.5."
     )

@@ -13,7 +13,8 @@ from cohortgate.core.errors import InputError
 from cohortgate.formats.volumes.label_map import LabelMap
 
 REMEDY = (
-    "Binarise each side that runs from 0 to 255, with reference_cutoff=128, prediction_cutoff=128 or both."
+    "If the masks run from 0 to 255, pass reference_cutoff=128, prediction_cutoff=128 or both, to count "
+    "values from 128 as the structure."
 )
 _MANY_SCATTERED = 6
 _LONG_RAMP = 64
@@ -23,8 +24,8 @@ _JPEG_NOISE, _SURELY_JPEG = 16, 4
 
 def refusal(alternative: str = "") -> InputError:
     return InputError(
-        f"it holds grey levels, not labels, as JPEG, anti-aliasing or scaled probabilities leave. {REMEDY}"
-        + alternative
+        "it holds grey levels, not labels. JPEG compression, smoothed edges or saved probabilities can cause "
+        f"that. {REMEDY}" + alternative
     )
 
 
@@ -36,7 +37,7 @@ def check_levels(label_map: LabelMap) -> tuple[str, ...]:
     bright = int((levels >= 128).sum())
     if levels.size < 3 or bright < 2:  # One high value above low ones is a void label, as PASCAL VOC's 255.
         return ()
-    error = refusal(" If its values are classes, name each of them in labels=.")
+    error = refusal(" If its values are classes, name each of them, as in 'labels={128:liver,255:tumour}'.")
     is_jpeg = (np.minimum(levels, 255 - levels) < _JPEG_NOISE).all()
     if is_jpeg and min(bright, levels.size - bright) >= _SURELY_JPEG:
         raise error

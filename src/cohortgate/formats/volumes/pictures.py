@@ -74,7 +74,7 @@ def _mapped(used: list[int], colours: Mapping[int, int]) -> dict[int, int]:
         raise grey_levels.refusal()
     if colours:
         raise InputError(
-            f"no map gives a label to its colours {listing(map(colour_name, unknown))}. Add them to "
+            f"no label is given for its colours {listing(map(colour_name, unknown))}. Add them to "
             "reference_map or prediction_map, with 0 for any that is background."
         )
     raise InputError(

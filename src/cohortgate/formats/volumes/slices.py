@@ -33,7 +33,10 @@ def stitch(
     depth, first = max(slices) + 1 if any_depth else shape[2], slices[min(slices)]
     pattern = first.with_name(f"{first.stem[:-4]}ZZZZ.png")
     if absent := sorted(set(range(depth)) - set(slices)):
-        raise InputError(f"{pattern}: of {depth} slices, these are missing: {listing(absent)}. Predict them.")
+        raise InputError(
+            f"{pattern}: of {depth} slices, these are missing: {listing(absent)}. Save a prediction for "
+            "every slice, even an empty one."
+        )
     if len(slices) > depth:
         raise InputError(
             f"{pattern}: there are {len(slices)} slices, but the volume has {depth}. Remove the others, or "

@@ -43,8 +43,8 @@ def align(
 ) -> tuple[Reference, Detections]:
     if reference.has_centres != ("z" in detections.boxes):
         raise InputError(
-            f"One of {reference.name} and {detections.name} has 3D centres, and the other boxes. Give two "
-            "of a kind."
+            f"One of {reference.name} and {detections.name} has 3D centres, and the other boxes. Give "
+            "centres in both, or boxes in both."
         )
     detections = _on_images(reference, detections, options, has_cohort)
     if options.drop_repeats:
@@ -184,8 +184,8 @@ def _in_one_unit(reference: Reference, detections: Detections) -> tuple[Referenc
         if reference.relative and detections.relative and len(unsized) == len(sizes):
             return reference, detections
         raise InputError(
-            f"{(reference if reference.relative else detections).name} has boxes in shares of the image, "
-            f"and the size of {listing(unsized, limit=3)} is unknown. Pass images= with the folder of "
+            f"{(reference if reference.relative else detections).name} has boxes as fractions of the image's "
+            f"size, and the size of {listing(unsized, limit=3)} is unknown. Pass images= with the folder of "
             "images, or with a table of case, width and height."
         )
 

@@ -27,7 +27,7 @@ def declarations(
         held = "decisions" if score_kind is ScoreKind.DECISIONS else "scores outside 0 to 1"
         raise InputError(
             f"Calibration and net benefit need probabilities, but the prediction holds {held}. Give "
-            "probabilities, or leave out calibration and net_benefit."
+            "probabilities from 0 to 1, or leave out calibration= and net_benefit=."
         )
     declared: dict[str, Metric] = {}
     for family, metric in families.items():

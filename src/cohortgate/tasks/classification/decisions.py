@@ -46,7 +46,8 @@ def by_highest_score(
 ) -> Decisions:
     if options.threshold is not None or options.threshold_source:
         raise InputError(
-            "Each case has one class, which is that with the highest score. Leave out threshold and "
+            "Each case has exactly one class, and the class with the highest score is taken as the "
+            "prediction, so no threshold is used. Leave out threshold and "
             f"{options.threshold_source or 'target_sensitivity'}, or give both tables a column for each "
             "class and leave out classes."
         )
@@ -66,8 +67,9 @@ def by_threshold(
     if threshold is None and score_kind is ScoreKind.SCORES:
         raise InputError(
             f"{prediction.source} has scores from {np.nanmin(prediction.values):g} to "
-            f"{np.nanmax(prediction.values):g}, which are not probabilities. Give the lowest positive score "
-            "with threshold=, such as 0 for logits, or choose it with target_sensitivity=."
+            f"{np.nanmax(prediction.values):g}, which are not probabilities. Say from which score a case "
+            "counts as positive, as in threshold=0 for logits. Or pass target_sensitivity=0.9 to have the "
+            "threshold chosen on a tuning split."
         )
     chosen = _EVEN_ODDS if threshold is None else threshold
     limits = for_each(chosen, study.names, "threshold")
@@ -75,7 +77,7 @@ def by_threshold(
     if score_kind is not ScoreKind.SCORES and outside.any():
         raise InputError(
             f"threshold is {limits[outside][0]:g}, but the values in {prediction.source} run from 0 to 1. "
-            "Give one between them."
+            "Give one between them, such as threshold=0.5."
         )
     called = study.scores >= limits
     if score_kind is ScoreKind.DECISIONS:
@@ -103,6 +105,7 @@ def for_each(values: ByFinding, names: Collection[str], option: str) -> Floats:
     refuse_unscored(values, names, option)
     if lacking := [name for name in names if name not in values]:
         raise InputError(
-            f"{option} has no value for {listing(lacking)}. Give each finding one, or one for all."
+            f"{option} has no value for {listing(lacking)}. Give one number for all findings, or one for "
+            f"each, as in '{option}={{edema:0.8,mass:0.9}}'."
         )
     return np.array([values[name] for name in names], np.float64)

@@ -40,7 +40,10 @@ def by_locked_thresholds(
 ) -> Decisions:
     """Decide at the thresholds of the result in `folder`. `model` is the prediction's, if it is named."""
     if score_kind is ScoreKind.DECISIONS:
-        raise InputError("The prediction holds decisions, not scores. Leave out thresholds_from.")
+        raise InputError(
+            "The prediction holds decisions, not scores, so no threshold can be applied to it. Give the "
+            "model's probabilities, or leave out thresholds_from=."
+        )
     source = Result.load(folder)
     locked = _thresholds(source, folder, study.names)
     if ("brier/macro" in source.declarations) != (score_kind is ScoreKind.PROBABILITIES):
@@ -58,9 +61,10 @@ def by_locked_thresholds(
         tuning = read_stored(bundle / TUNING_FILE, _Tuning, remedy="Score again, or restore the bundle.")
         if shared := _shared(study.cohort, tuning.patients):
             raise InputError(
-                f"The thresholds of {folder} were chosen on {shared} of this cohort, which would flatter "
-                "them. Leave those out. If they are other people with the same ids, give them other ids. "
-                "Arrays are numbered from 0, so name their patients with cohort={'patient': ids}."
+                f"The thresholds of {folder} were chosen on {shared} of this cohort, so the results would "
+                "look too good. Leave those out of the cohort table. If they are other people with the same "
+                "ids, give them other ids. Arrays are numbered from 0, so name their patients with "
+                "cohort={'patient': ids}."
             )
     elif options.tunes:
         notes.append(
@@ -82,8 +86,8 @@ def _thresholds(source: Result, folder: str, names: list[str]) -> dict[str, floa
     stored = source.summary.settings[Role.PREDICTION].get("threshold")
     if source.task != "classification" or stored is None:
         raise InputError(
-            f"{folder} has no thresholds of a classifier. Give thresholds_from a classification result that "
-            "was scored from scores for each finding."
+            f"{folder} has no thresholds of a classifier. thresholds_from= needs the folder of a "
+            "classification result whose prediction had a score for each finding, and not only 1 and 0."
         )
     if not isinstance(stored, Mapping):
         stored = dict.fromkeys(source.summary.options["findings"], stored)

@@ -119,6 +119,6 @@ def refuse_findings_as_axes(
     if (both := [name for name in names if name in axes]) and not options.findings:
         raise InputError(
             f"The cohort table describes the cases by {listing(both)}, which would also be scored as "
-            "findings. Choose the findings with findings=[...].",
+            "findings. List only the columns to score, as in findings=[edema,mass].",
             mend={"findings": others} if (others := [name for name in names if name not in both]) else None,
         )

@@ -73,7 +73,9 @@ class Cells:
             row = next((row for row, status in enumerate(statuses) if status not in LABELS), 0)
             raise InputError(
                 f"{self.table.where(row)}: {name!r} is {statuses[row][:60]!r}, but a label is 1, 0, -1 or "
-                "blank. Correct it, choose columns with findings=[...], or name classes with classes=[...]."
+                "blank. Correct it. If this column is not a finding, list those that are, as in "
+                "findings=[edema,mass]. If it holds each case's class, list the classes, as in "
+                "classes=[benign,malignant]."
             )
 
 
@@ -176,7 +178,10 @@ def _long_columns(table: Table) -> tuple[str, ...]:
     if not (names and values):
         return ()
     if len(rivals := max(names, values, key=len)) > 1:
-        raise InputError(f"{table.name} is a long table with the rival columns {listing(rivals)}. Keep one.")
+        raise InputError(
+            f"{table.name} has a row for each case and finding, but the columns {listing(rivals)} mean the "
+            "same thing. Keep one."
+        )
     return names[0], values[0]
 
 

@@ -81,7 +81,8 @@ def read_sides(reference: Sheet, prediction: Sheet, options: ClassificationOptio
     if taken := [name for name in sides.reference.names if name.rpartition("/")[2] in RESERVED_NAMES]:
         raise InputError(
             f"{reference.source}: {listing(map(repr, taken))} cannot name a finding or class, since "
-            f"{listing(sorted(RESERVED_NAMES))} name summaries. Rename it on both sides."
+            f"{listing(sorted(RESERVED_NAMES))} are kept for metrics over all findings. Rename it in the "
+            "reference and the prediction."
         )
     return _clipped(sides)
 
@@ -111,8 +112,8 @@ def _refuse_differing(source: str, names: Sequence[str], other: Sheet, remedy: s
     only = [(source, set(names) - set(other.names)), (other.source, set(other.names) - set(names))]
     if differences := [f"Only {owner} has {listing(sorted(own))}." for owner, own in only if own]:
         raise InputError(
-            f"The two sides have different findings. {' '.join(differences)} "
-            f"Give them the same names, or {remedy}.",
+            f"The reference and the prediction have different findings. {' '.join(differences)} Give them "
+            f"the same names, or {remedy}.",
             mend={"findings": both} if (both := [name for name in names if name in other.cells]) else None,
         )
 
@@ -175,7 +176,7 @@ def _classes_in(sheet: Sheet, column: str) -> list[str]:
         raise InputError(
             f"{sheet.source}: {column!r} holds neither labels (1, 0, -1 or blank) nor the names of 2 to "
             f"{_MOST_CLASSES} classes, but {listing(classes, limit=3)}. Check that the reference comes "
-            "first, or name the classes with classes=[...]."
+            "before the prediction in the command, or name the classes, as in classes=[benign,malignant]."
         )
     if not all(map(str.isdecimal, classes)) and sum(name in LABELS for name in classes) > 1:
         sheet.cells[column].refuse_other_than_labels(column)  # A slip among labels is no third class.
@@ -201,7 +202,7 @@ def _one_hot(sheet: Sheet, column: str, classes: list[str]) -> Floats:
     if foreign := sorted(set(statuses) - rows.keys()):
         raise InputError(
             f"{sheet.source}: {column!r} holds {listing(map(repr, foreign), limit=3)}, but the classes are "
-            f"{listing(classes)}. Spell them alike on both sides, or list them all with classes=[...]. "
-            "Scores need a reference of 1 and 0, or a column for each class."
+            f"{listing(classes)}. Spell them alike in the reference and the prediction, or list them all "
+            "with classes=[...]. Scores need a reference of 1 and 0, or a column for each class."
         )
     return np.array([rows[status] for status in statuses], np.float64).reshape(-1, len(classes))

@@ -82,7 +82,8 @@ def resolve_labels(
     if options.uncertain == "positive" and not options.blank and unsure.any() and blank.any():
         raise InputError(
             f"{side.source} has blank labels as well as -1, and uncertain=positive would make both positive. "
-            "Add blank=negative if a blank means that the finding was not mentioned, or blank=ignore."
+            "Add blank=negative if a blank means that the finding was not mentioned, or blank=ignore to "
+            "leave the blanks out."
         )
     for kind, found, rule in (
         ("uncertain", unsure, options.uncertain),
@@ -95,11 +96,14 @@ def resolve_labels(
             row, column = np.argwhere(found)[0]
             place = f"case {cases[row]!r}" if exclusive else f"{side.names[column]!r} of case {cases[row]!r}"
             remedy = (
-                "Give each its class, or leave them out with uncertain=ignore. If `uncertain` is a class, "
-                "list it in classes=[...]."
+                "Each case needs exactly one class. Fill in the class of those cases, or pass "
+                "uncertain=ignore to leave them out. If `uncertain` is itself a class, list it with the "
+                "others, as in classes=[benign,uncertain,malignant]."
                 if exclusive
-                else "Say what -1 and blanks count as with uncertain=positive, negative or ignore, and add "
-                "blank= if blanks count otherwise."
+                else "A label of -1 (uncertain) or an empty cell is neither yes nor no, so choose how to "
+                "count them: pass uncertain=ignore to leave them out, uncertain=negative to count them "
+                "as 0, or uncertain=positive to count them as 1. Empty cells follow that choice unless "
+                "they get their own, as in uncertain=ignore blank=negative."
             )
             raise InputError(f"{side.source} has {amount}, starting with {place}. {remedy}")
         labels[found.any(axis=1) if exclusive else found] = _MEANINGS[rule]

@@ -18,7 +18,10 @@ def tuned_thresholds(
     """Return each finding's threshold, which is one of its scores on the tune split, and a note."""
     way, split = str(options.threshold_source), options.tune_split
     if score_kind is ScoreKind.DECISIONS:
-        raise InputError(f"The prediction holds decisions, not scores. Leave out {way}.")
+        raise InputError(
+            "The prediction holds decisions, not scores, so there is no threshold to choose. Give the "
+            f"model's probabilities, or leave out {way}."
+        )
     goals = for_each(options.target_sensitivity or options.target_specificity or 0, tuning.names, way)
     thresholds, found = {}, []
     for column, (name, goal) in enumerate(zip(tuning.names, goals, strict=True)):
@@ -40,8 +43,8 @@ def tuned_thresholds(
             counts = f"{_scorable(positives, 'positive')} and {_scorable(negatives, 'negative')}"
         if not len(fitting):
             raise NothingScoredError(
-                f"No threshold gives {name!r} {aim} on the {split} split, where {counts} can be scored. "
-                "Add some, or leave it out with findings=[...]."
+                f"No threshold gives {name!r} {aim} on the {split} split, where {counts} can be scored. Add "
+                "cases to that split, or list only the other findings in findings=[...]."
             )
         (at,) = fitting
         thresholds[name] = float(levels[at])
@@ -59,13 +62,15 @@ def reported_split(known: Cohort, listed: Cohort | None, options: Classification
     if options.tune_split not in splits:
         raise InputError(
             f"{options.threshold_source} chooses thresholds on the split {options.tune_split!r}, which no "
-            "case is in. Add a `split` column to the cohort table, or name another split with tune_split=."
+            f"case is in. Add a `split` column to the cohort table, with {options.tune_split} for the cases "
+            "to choose them on. Or name another split, as in tune_split=val."
         )
     others = sorted(splits - {options.tune_split})
     if options.split == options.tune_split or (options.split is None and len(others) != 1):
         raise InputError(
-            "Thresholds may not be reported on the cases that they were tuned on. Name another split than "
-            f"{options.tune_split!r} with split=. The others are: {listing(others) or 'none'}."
+            "Thresholds may not be reported on the cases that they were tuned on, since the results would "
+            f"look too good. Pass split=NAME with a split other than {options.tune_split!r}. The others are: "
+            f"{listing(others) or 'none'}."
         )
     return options.split or others[0]
 

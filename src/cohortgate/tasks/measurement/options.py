@@ -33,7 +33,7 @@ class MeasurementOptions(Options):
     def _as_columns(cls, names: list[str] | None) -> list[str] | None:
         keys = list(map(column_key, names or []))
         if len(set(keys)) < len(keys):
-            raise ValueError(f"a column stands twice among {listing(keys)}. Name each once")
+            raise ValueError(f"a column is named twice among {listing(keys)}. Name each once")
         return keys or None
 
     @field_validator("tolerance")

@@ -60,7 +60,10 @@ def quantity_names(columns: Sequence[str], options: MeasurementOptions) -> list[
     stem = os.path.commonprefix(list(columns)).rstrip("0123456789 _-.") or "value"  # noqa: RUF071
     names = [stem] * len(columns) if options.repeats else list(columns)
     if taken := sorted(RESERVED_NAMES.intersection(names)):
-        raise InputError(f"{taken[0]!r} names a summary, and no quantity. Use columns={{NAME:{taken[0]}}}.")
+        raise InputError(
+            f"{taken[0]!r} is kept for metrics over all quantities, so it cannot name one. Rename the "
+            f"column, or pass columns={{NAME:{taken[0]}}}."
+        )
     return names
 
 

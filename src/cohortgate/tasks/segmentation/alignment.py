@@ -14,8 +14,8 @@ from cohortgate.formats.volumes.segments import Segments
 from cohortgate.formats.volumes.slices import resized
 
 _RESAMPLE = (
-    "Pass resample=nearest to score it on the reference's grid or, if only its header is wrong, save it "
-    "with the reference's affine."
+    "Pass resample=nearest to score it on the reference's grid. If only its header is wrong, save it again "
+    "with the reference's spacing, origin and orientation (its affine)."
 )
 
 

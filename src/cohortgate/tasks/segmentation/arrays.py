@@ -35,8 +35,8 @@ def from_arrays(given: Inputs) -> Iterator[Inputs]:
         return
     if not (is_held(given.reference) and is_held(given.prediction)):
         raise InputError(
-            "Only one side is an array, and it has no orientation by which to lay it on a file. Give the "
-            "reference and the prediction both as arrays, or both as files."
+            "Only one side is an array. An array has no orientation, so it cannot be lined up with a file. "
+            "Give the reference and the prediction both as arrays, or both as files."
         )
     options = dict(given.options)
     if (spacing := options.pop("spacing", None)) is None:
@@ -82,7 +82,8 @@ def _spacings(spacing: Any, cases: "pd.Index[Any]", *, is_by_name: bool) -> dict
         return dict.fromkeys(cases, _spacing(values))
     if is_by_name or len(values) != len(cases):
         raise InputError(
-            "spacing is a list that does not match the maps. Give it by case, as they are given."
+            "spacing is a list that does not match the label maps. Give one spacing for each case, in the "
+            "same form as the maps: a list for a list, and a dict for a dict."
         )
     return dict(zip(cases, map(_spacing, values), strict=True))
 

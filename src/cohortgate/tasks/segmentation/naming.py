@@ -134,7 +134,7 @@ def _refuse_unknown_names(
 ) -> None:
     unknown, regions = _unknown(side, relabel), set(map(name_key, options.regions or ()))
     if clashes := [own for own in unknown if name_key(own.name) in regions]:
-        cause = f"{_listed(clashes)}, named like a region, which is a union of labels"
+        cause = f"{_listed(clashes)}, named like a region, which stands for several labels together"
     elif unknown and len(unknown) == len(side.structures) and has_classes:
         cause = f"{_listed(unknown)}, but the classes are {listing(options.names.values())}: none in common"
     else:

@@ -164,10 +164,10 @@ class SegmentationOptions(Options):
     def _one_way_to_cut(self) -> Self:
         if self.prediction_cutoff and (self.threshold is not None or self.prediction_scale):
             raise ValueError(
-                "prediction_cutoff takes the place of threshold and prediction_scale. Keep it alone"
+                "prediction_cutoff takes the place of threshold and prediction_scale. Leave those two out"
             )
         if self.reference_cutoff and self.reference_scale:
-            raise ValueError("reference_cutoff takes the place of reference_scale. Keep it alone")
+            raise ValueError("reference_cutoff takes the place of reference_scale. Keep only one of them")
         return self
 
     @model_validator(mode="after")
@@ -191,7 +191,8 @@ class SegmentationOptions(Options):
                 )
             if times[name] > 1:
                 raise ValueError(
-                    f"two labels are named {self.names[label]!r}. To merge them, use regions"
+                    f"two labels are named {self.names[label]!r}. To score them as one, use a region, as in "
+                    "'regions={kidneys:[2,3]}'"
                     if list(self._label_names.values()).count(self.names[label]) > 1
                     else f"{name!r} is kept for the label that is named like a region. Rename the other class"
                 )
@@ -294,7 +295,9 @@ class SegmentationOptions(Options):
         by_name = {text: label for label, text in self._class_names.items()}
         if not NUMBER.fullmatch(str(name)) and str(name) not in by_name:
             remedy = (
-                suggestion(str(name), by_name) if by_name else "Name the labels with labels={1:name,...}."
+                suggestion(str(name), by_name)
+                if by_name
+                else "Name the labels first, as in 'labels={1:heart,2:aorta}'."
             )
             raise InputError(f"{option} names {name!r}, which is no label. {remedy}")
         label = by_name[str(name)] if str(name) in by_name else int(name)

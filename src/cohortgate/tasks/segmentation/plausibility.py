@@ -83,8 +83,8 @@ def refuse_disjoint_labels(scores: Mapping[str, PairScore], reference: object, p
         if large and small and large == [label * (scale := large[0] // small[0]) for label in small]:
             remedy = f"{side}_scale={scale}, or else with prediction_map={{from:to}} or reference_map"
     raise InputError(
-        f"{prediction} has the labels {listing(own)}, but {reference} has {listing(wanted)}: none in "
-        f"common. Translate them with {remedy}."
+        f"{prediction} has the labels {listing(own)}, but {reference} has {listing(wanted)}: none in common. "
+        f"The two seem to number their structures differently. Renumber them with {remedy}."
     )
 
 

@@ -50,7 +50,8 @@ class Relabel:
         for old, new in (self.mapping or {}).items():
             if not 0 <= new <= LARGEST_LABEL:
                 raise InputError(
-                    f"{self.side}_map sends {old} to {new}, which is no label. Use 0 to drop a label."
+                    f"{self.side}_map sends {old} to {new}, which cannot be a label. Use a positive whole "
+                    "number, or 0 to turn it into background."
                 )
 
     def label_of(self, name: str) -> int | None:

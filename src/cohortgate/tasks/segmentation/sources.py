@@ -114,7 +114,8 @@ def case_files(
 ) -> Files:
     if not isinstance(source, str | Path):
         raise InputError(
-            f"The segmentation task needs a {side}. Give a folder of label maps, a file or a path pattern."
+            f"The segmentation task needs a {side}. Give a folder of label maps, a file, or a path pattern "
+            "such as 'masks/{case}/label.nii.gz'."
         )
     cases, files = zip(*find(source, SUFFIXES, OTHER_PICTURES), strict=True)
     return dict(zip(unique_ids(cases, options, source=str(source)), files, strict=True))

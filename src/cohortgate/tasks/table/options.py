@@ -55,8 +55,8 @@ class TableOptions(Options):
     def _one_direction(self) -> Self:
         if both := [name for name in self.near_zero or [] if name in (self.lower_is_better or [])]:
             raise ValueError(
-                f"both near_zero and lower_is_better name {listing(both)}. Keep a signed error in "
-                "near_zero, and any other in lower_is_better"
+                f"both near_zero and lower_is_better name {listing(both)}. Use near_zero for an error that "
+                "can be negative or positive, and lower_is_better for any other"
             )
         return self
 
@@ -64,7 +64,10 @@ class TableOptions(Options):
     @classmethod
     def _nothing_is_empty(cls, missing: str) -> str:
         if missing == "empty":
-            raise ValueError("a score has no empty value. Give every case a row, and see the option blanks")
+            raise ValueError(
+                "a table of scores has no empty prediction to fill a gap with. Give every case a row, and "
+                "pass blanks=unscored if some must stay blank"
+            )
         return missing
 
     def with_metrics(self, metrics: list[str]) -> Self:

@@ -23,9 +23,9 @@ from cohortgate.tasks.table.plausibility import doubts
 
 _HASHED_BITS = 32
 _ADD_ROWS = (
-    "Add their rows, with the scores that they deserve. Or add them with blank scores and pass "
-    "blanks=unscored: `compare` then leaves those cases out and counts them, and `rank` gives them the "
-    "worst value."
+    "Add their rows: if the model failed on a case, write a failing score, such as a Dice of 0. Or add them "
+    "with blank scores and pass blanks=unscored: `compare` then leaves those cases out and counts them, and "
+    "`rank` gives them the worst value."
 )
 
 
@@ -107,7 +107,7 @@ def _check_ranges(scores: Table, values: Mapping[str, NDArray[np.float64]], opti
             raise InputError(
                 f"{scores.where(rows[0])}: {name!r} is {scores.text(name)[rows[0]]}, and ranges gives it "
                 f"[{stated}]. It is outside that in {counted(len(rows), 'row')}. Correct the scores, or "
-                "give the range that they can take."
+                "widen the range in ranges=."
             )
 
 
@@ -130,7 +130,7 @@ def _account_for_blanks(
         row, column = np.argwhere(blank)[0]
         raise InputError(
             f"{scores.where(row)}: {metrics[column]!r} has no value. Scores are blank for "
-            f"{among(incomplete)}. If the model failed there, write the score that it deserves. "
+            f"{among(incomplete)}. If the model failed there, write a failing score, such as a Dice of 0. "
             "Otherwise pass blanks=undefined where the metric does not apply, or blanks=unscored where the "
             "case was lost through no fault of the model.",
             mend={"blanks": "undefined"},

@@ -165,14 +165,14 @@ def _refuse_other_unit(numbers: Floats, layout: Layout, side: str, where: Where)
     is_large = (np.abs(numbers) > _SURELY_PIXELS).any(axis=1)
     if layout == "yolo" and is_large.any():
         raise InputError(
-            f"{where(int(is_large.argmax()))}: YOLO's numbers are shares of the image, and these are far "
-            f"above 1. For pixels, pass {side}_format=xywh, xyxy or cxcywh."
+            f"{where(int(is_large.argmax()))}: YOLO's numbers are fractions of the image's size, and these "
+            f"are far above 1. For pixels, pass {side}_format=xywh, xyxy or cxcywh."
         )
     if layout != "yolo" and not is_large.any() and (np.abs(numbers - 0.5) < 0.5).any():
         raise InputError(
-            f"{where(0)}: every box lies within two pixels of the corner, so these look like shares of the "
-            f"image. Write pixels, or centres and sizes with {side}_format=yolo."
-            + (" For shares in another layout, add prediction_size=1." if side == "prediction" else "")
+            f"{where(0)}: every box lies within two pixels of the corner, so these look like fractions of "
+            f"the image's size. Write pixels, or centres and sizes with {side}_format=yolo."
+            + (" For fractions in another layout, add prediction_size=1." if side == "prediction" else "")
         )
 
 
@@ -193,8 +193,8 @@ def valid_rows(
         values = ", ".join(f"{number:g}" for number in numbers[row])
         others = f", and {count - 1:,} more cannot be used either" if count > 1 else ""
         raise InputError(
-            f"{where(row)}: the box ({values}) of image {table['case'].iloc[row]!r} {fault}{others}. "
-            "Correct it or its declared format, or pass invalid=ignore to drop such boxes."
+            f"{where(row)}: the box ({values}) of image {table['case'].iloc[row]!r} {fault}{others}. Correct "
+            f"it or {side}_format=, or pass invalid=ignore to drop such boxes."
         )
     note = f"Dropped {count:,} invalid {'box' if count == 1 else 'boxes'} of the {side}."
     return table[~faulty].reset_index(drop=True), (note,)

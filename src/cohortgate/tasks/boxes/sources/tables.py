@@ -137,7 +137,10 @@ def read_by_image(source: TableSource, what: str) -> tuple[Table, str]:
 def column_among(table: Table, names: Sequence[str]) -> str:
     if (found := _find_column(table, names)) is None:
         raise _lacking(
-            table, names[0], f"It may also be called {listing(names[1:])}. Check the declared format."
+            table,
+            names[0],
+            f"It may also be called {listing(names[1:])}. Check that reference_format= and "
+            "prediction_format= fit the columns.",
         )
     return found
 
@@ -202,8 +205,9 @@ def _shape(table: Table, layout: Layout | None, side: str) -> tuple[Layout | Non
     """Return the format, which is None for centres, and the columns that it reads."""
     if layout is None and not _find_column(table, _COLUMNS[None][2]):
         raise InputError(
-            f"{table.name}: the format of its boxes is never guessed. Pass {side}_format=xywh (left, top and "
-            "size), xyxy (two corners), cxcywh (centre and size) or yolo (cxcywh as shares of the image)."
+            f"{table.name}: say what the four numbers of a box mean, as a wrong guess would go unnoticed. "
+            f"Pass {side}_format=xywh (left, top and size), xyxy (two corners), cxcywh (centre and size) or "
+            "yolo (cxcywh as fractions of the image's size)."
         )
     return layout, [column_among(table, names) for names in _COLUMNS[layout]]
 

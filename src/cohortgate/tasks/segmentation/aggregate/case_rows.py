@@ -39,8 +39,8 @@ def read_rows(path: Path, *, validation_only: bool) -> tuple[CaseRow, ...]:
     splits = [split.casefold() for split in table.text("split")] if "split" in table.columns else []
     if validation_only and len(set(splits)) > 1 and ("val" not in splits or "" in splits):
         raise InputError(
-            f"{path}: the splits are {listing(map(repr, sorted(set(splits))))}, so the validation rows "
-            "cannot be told. Give every row its split, and name those val."
+            f"{path}: the splits are {listing(map(repr, sorted(set(splits))))}, so it is unclear which rows "
+            "are the validation set. Give every row its split, and write `val` for the validation rows."
         )
     patients, names = (_texts(table, column) for column in ("patient", "class_name"))
     voxels = [_voxels(table, column) for column in _VOXELS]
