@@ -101,7 +101,7 @@ def test_a_case_with_one_reader_is_left_out_and_named(task, tmp_path):
         2,
     )
     assert "Left out 1 case that only one reader read: c2." in found.summary.notes
-    assert "one reader's word in 1 case: c2" in found.write_majority(tmp_path / "new.csv")[0]
+    assert "a single reader in 1 case: c2" in found.write_majority(tmp_path / "new.csv")[0]
 
 
 @pytest.mark.parametrize("task", ["findings", "classification"])

@@ -56,7 +56,7 @@ def test_a_class_that_no_reference_has_is_judged_through_the_cases_with_one(tmp_
 def test_a_mean_of_other_classes_on_each_side_is_noted(tmp_path):
     sides = (Study.of(tmp_path / str(n), {"x": (rod(1, 0), rod(1, n))}).score(classes=[1, 2]) for n in (0, 2))
     assert any(
-        note.startswith("dice/fg averages dice/2 on one side") for note in cohortgate.compare(*sides).notes
+        note.startswith("dice/fg averages dice/2 for only one") for note in cohortgate.compare(*sides).notes
     )
 
 
@@ -113,7 +113,7 @@ def test_seeds_widen_the_interval_and_single_cases_are_judged_on_their_mean():
     assert (one.verdict, three.checks[0].patients_needed) == ("pass", None)
     assert "were taken as training seeds of one model" in " ".join(three.notes)
     assert "without more seeds" in three.checks[0].reason
-    assert [sum("fewer than three" in note for note in found.notes) for found in (one, two, three)] == [
+    assert [sum("three" in note for note in found.notes) for found in (one, two, three)] == [
         1,
         2,
         1,

@@ -29,7 +29,9 @@ def test_one_collapse_does_not_hide_what_every_patient_lost(patients, rules):
     found = compared(before, replaced(before - 0.02, {13: 0.05}), rules)
     (check,) = found.checks
     assert (found.verdict, found.broken[0].case) == ("fail", "c13")
-    assert check.high < check.limit or "the loss in c13 widens the interval" in check.reason
+    assert (
+        check.high < check.limit or "the loss in c13 is so large that it widens the interval" in check.reason
+    )
 
 
 def test_one_collapsed_seed_does_not_hide_what_every_seed_lost():
@@ -153,7 +155,7 @@ def test_only_a_pattern_of_large_gains_excuses_a_subgroup(size, gains, verdict):
     change = np.r_[np.full(size, -0.02), gains] + np.resize([-0.001, 0.001], 200)
     found = compared(np.zeros(200), change, site=np.where(np.arange(200) < size, "a", "b"))
     assert verdicts(found)["a"] == verdict
-    assert ("could lack them by chance" in " ".join(found.notes)) == (verdict == "pass")
+    assert ("can easily include none of them" in " ".join(found.notes)) == (verdict == "pass")
 
 
 def test_one_collapsed_seed_among_sound_ones_is_no_pass():

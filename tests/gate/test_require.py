@@ -57,7 +57,8 @@ def test_patients_needed_is_the_first_size_that_settles_it():
     needed = required(LEVEL, LEVEL + WOBBLE, {"margin": 0.002}).patients_needed
     assert (settles(needed - 1), settles(needed)) == (False, True)
     on_the_limit = required(LEVEL, LEVEL + WOBBLE, {"margin": 0})
-    assert (on_the_limit.patients_needed, on_the_limit.reason) == (None, "the estimate is at the limit")
+    assert on_the_limit.patients_needed is None
+    assert on_the_limit.reason.startswith("the estimate is at the limit")
 
 
 @pytest.mark.parametrize("cases", [1, 2, 50])

@@ -136,7 +136,7 @@ def test_the_command_prints_the_new_cases_apart(sides, cli, tmp_path):
     done = cli("compare", tmp_path / "a", tmp_path / "b", "--on", "shared")
     assert done.code == 3
     for part in (
-        "Not gated, as added: 10 cases",
+        "Left out of the verdict, as added: 10 cases",
         "On the added cases,",
         "its 57 shared cases",
         "raise max_missing",

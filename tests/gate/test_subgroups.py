@@ -138,7 +138,7 @@ def test_a_comparison_judges_the_candidates_gap_and_reports_it(tmp_path):
     assert "m in sex = F: gap at most 0.05" in junit_xml(
         [Standing("run", found.verdict, "", found.judgement)]
     )
-    assert any("closes when the rest gets worse" in note for note in found.notes)
+    assert any("closes when the rest of the cohort gets worse" in note for note in found.notes)
 
 
 def test_a_class_that_one_side_lacks_leaves_both_means():

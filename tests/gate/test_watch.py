@@ -21,7 +21,7 @@ def test_all_watches_are_one_family_under_holms_correction():
         found = compared(before, after, {"watch": [{"metric": name} for name in names]})
         assert (found.verdict, len(found.checks)) == (verdict, tests)
         assert found.checks[0].p_value == pytest.approx(tests * own)
-        assert any("number of tests: a." in note for note in found.notes) == (verdict == "pass")
+        assert any("deserve a look: a." in note for note in found.notes) == (verdict == "pass")
 
 
 def test_no_failure_contradicts_its_own_interval():

@@ -168,7 +168,7 @@ def test_spacing_follows_the_axes_of_the_array():
         (box(), "folder", (1, 1, 1), "both as arrays"),
         ([box()] * 2, [box()], (1, 1, 1), "by position"),
         ({"a": box()}, {"a": box()}, {"b": (1, 1, 1)}, "lacks the cases a"),
-        ({"a": box()}, {"a": box()}, [(1, 1, 1)], "by case"),
+        ({"a": box()}, {"a": box()}, [(1, 1, 1)], "a dict for a dict"),
         ({"a/b": box()}, {"a/b": box()}, (1, 1, 1), "cannot name"),
         ({"a": box()}, {"a": box().T}, (1, 1, 1), r"prediction\[a\]"),
         ({"a": box()}, {"b": box()}, (1, 1, 1), "^the prediction has no prediction for 1 case"),

@@ -89,7 +89,7 @@ def test_a_patient_id_names_the_patients(heading):
 
 def test_patients_that_only_the_prediction_names_get_a_note():
     result = cohortgate.score("classification", LABELS[["case", "edema"]], SCORES.assign(patient=PATIENTS))
-    assert any("the prediction's 'patient' joins some" in note for note in result.notes)
+    assert any("the prediction's 'patient' suggests that some" in note for note in result.notes)
 
 
 def test_two_columns_that_could_name_the_patients_are_refused():

@@ -29,7 +29,7 @@ def test_the_references_patient_goes_before_a_guess(task):
 
 
 def test_patients_that_columns_names_are_never_lost():
-    with pytest.raises(InputError, match="no task looks for 'patinet'"):
+    with pytest.raises(InputError, match="no task looks for a column called 'patinet'"):
         cohortgate.score("classification", LABELS, SCORES, table(who=PATIENTS), columns={"patinet": "who"})
     with pytest.raises(InputError, match="patients are not read from the table"):
         cohortgate.score("findings", LABELS, LABELS.assign(who=PATIENTS), columns={"patient": "who"})

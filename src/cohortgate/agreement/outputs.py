@@ -81,7 +81,7 @@ class Agreement(Shown):
         times = Counter(case for cases in panel.cases.values() for case in cases)
         if lone := [case for case in panel.cohort.cases if times[case] == 1]:
             notes.append(
-                f"The majority is one reader's word in {counted(len(lone), 'case')}: {listing(lone)}."
+                f"The majority rests on a single reader in {counted(len(lone), 'case')}: {listing(lone)}."
             )
         return notes
 

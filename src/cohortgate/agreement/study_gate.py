@@ -109,4 +109,4 @@ def _by_interval(check: Check) -> Check:
     if check.verdict is Verdict.FAIL:
         reason = "the interval spans the limit"
         return check.model_copy(update={"verdict": Verdict.INCONCLUSIVE, "reason": reason})
-    return check.model_copy(update={"reason": check.reason.replace("more seeds", "more readers")})
+    return check.model_copy(update={"reason": check.reason.replace("seeds", "readers")})

@@ -155,7 +155,8 @@ class Cohort:
         if split is None:
             if len(splits) > 1:
                 return self.noting(
-                    f"Scored the splits {listing(splits)} together. Pass split= to choose one."
+                    f"Scored the splits {listing(splits)} together. To score only one, name it, as in "
+                    f"split={splits[-1]}."
                 )
             return self
         if not splits:

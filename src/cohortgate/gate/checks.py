@@ -58,17 +58,20 @@ def _doubt(claim: Claim, *, can_be_settled: bool) -> str:
     if not claim.is_testable():
         return too_small(contrast)
     if claim.clears("none") and claim.guard == "none":
-        return "no patient differs from the others, and an interval with no width proves nothing"
+        return "every patient gave the same value, and an interval with no width proves nothing"
     if claim.clears("none"):
         return (
-            f"the interval clears the limit, but the {claim.guard} guard does not: it allows for patients "
-            "of a kind that this cohort lacks"
+            f"the interval clears the limit, but the {claim.guard} guard does not. The guard is a stricter "
+            "bound, which allows for rare failures that a cohort of this size could have missed"
         )
     if can_be_settled:
         return "the interval spans the limit"
     if contrast.has_seeds:
-        return "the interval spans the limit, and more patients would not settle it without more seeds"
-    return "the estimate is at the limit"
+        return (
+            "the interval spans the limit, and the seeds differ so much that more patients would not settle "
+            "it without more seeds"
+        )
+    return "the estimate is at the limit, so more patients are unlikely to settle it"
 
 
 def refuse_idle_margin(name: str, metric: Metric, margin: float) -> None:
@@ -85,7 +88,7 @@ def too_small(contrast: Contrast) -> str:
     """Say why a contrast cannot be tested."""
     patients, sample = contrast.fewest_patients, contrast.candidate[0].parts[0]
     if contrast.metric.ranking and contrast.patients and not patients:
-        return "one side has no scores to rank"
+        return "one side has no scores to rank, and this metric needs scores such as probabilities"
     if patients >= MIN_PATIENTS:
         return "the value is undefined, or becomes so when one patient is left out"
     return f"too few patients: {patients} {sample.BASIS}, and {MIN_PATIENTS} are needed"
@@ -97,7 +100,8 @@ def capped_losses(claim: Claim, target: Target, arms: Arms) -> str | None:
         return None
     if claim.harm.is_hidden_by_seeds:
         return (
-            "the spread between seeds widens the interval, but the patients and the seeds each show the harm"
+            "the spread between training seeds widens the interval, but a test over the patients and a test "
+            "over the seeds each show the harm"
         )
     patients = np.array(arms.patient_ids(*target[:2]))[claim.harm.worst_patients()]
     values = arms.case_values(*target[:2])
@@ -109,6 +113,6 @@ def capped_losses(claim: Claim, target: Target, arms: Arms) -> str | None:
         else f"patient{'s' * (len(patients) > 1)} {listing(patients, limit=5)}"
     )
     return (
-        f"the loss in {named} widens the interval, "
-        "and the harm is shown when no loss counts for more than a cap"
+        f"the loss in {named} is so large that it widens the interval. With such extreme losses capped, the "
+        "candidate is clearly worse"
     )

@@ -18,8 +18,8 @@ from cohortgate.stats.harm import Harm, Shortfall
 FAMILY_ERROR = 0.05
 MIN_PATIENTS = 10
 COULD_LACK_GAINS = (
-    "these patients got worse, but a few others gain so much that a subgroup of this size could lack "
-    "them by chance"
+    "these patients got worse, but that may be chance: a few patients in the cohort improved greatly, and a "
+    "subgroup of this size could easily include none of them"
 )
 _COLLAPSED_SEED = "the worst seed is far below the baseline's seeds, but the seeds differ too much to tell"
 _POWER = 0.8

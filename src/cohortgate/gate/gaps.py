@@ -17,7 +17,7 @@ from cohortgate.gate.verdict import Check, Verdict
 from cohortgate.stats.gap import Gap
 from cohortgate.stats.guards import Guard
 
-_CAPPED = "{} widen the interval, and the gap is shown when none counts for more than a cap"
+_CAPPED = "{} widen the interval with extreme values. With those capped, the gap is clearly too wide"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,7 +86,10 @@ def _check(amount: float, target: Target, arms: Arms, guard: Guard) -> Check:
     if gap.lacking:
         if verdict is Verdict.PASS and metric.proportion:
             verdict = Verdict.INCONCLUSIVE  # A class leaves PPV when it is never called.
-        left_out = f"both means leave out {listing(gap.lacking, limit=5)}, of which one side has too little"
+        left_out = (
+            f"both means leave out {listing(gap.lacking, limit=5)}, for which the subgroup or the rest has "
+            "too few cases"
+        )
         stated["reason"] = "; ".join(filter(None, [stated.get("reason"), left_out]))
     low, high = gap.interval()
     worst_case = claim.guarded("worst_case")

@@ -38,7 +38,10 @@ def _lost_classes(check: Check, arms: Arms) -> str | None:
         if abs(own.baseline - (metric.best or 0)) < 1
     ]
     if vanished:
-        return f"the candidate's mean lacks {listing(vanished, limit=5)}, which the baseline's has"
+        return (
+            f"the candidate's mean lacks {listing(vanished, limit=5)}, which the baseline's has, so the two "
+            "means are not comparable"
+        )
     return None
 
 
@@ -51,6 +54,6 @@ def _harm_in_common_cases(check: Check, arms: Arms, tail: float) -> str | None:
     if not claim.is_testable() or claim.harm.p_value >= tail:
         return None
     return (
-        f"some cases have a value on one side only, and without them {counted(common.patients, 'patient')} "
-        f"are shown to be worse, by {abs(claim.quantity.value):.3g}"
+        "some cases have a value for only one of the two models. On the other cases, "
+        f"{counted(common.patients, 'patient')} are shown to be worse, by {abs(claim.quantity.value):.3g}"
     )

@@ -95,14 +95,17 @@ def _on_checks(checks: Sequence[Check], arms: Arms) -> list[str]:
         c.label for c in checks if c.test != "max_gap"
     }
     remarks = {
-        "A gap also closes when the rest gets worse, and no goal or margin holds up {}.": gapped,
-        "These look worse by their own interval, and pass the watch only because it allows for its number of "
-        "tests: {}.": spared - lacking,
-        "These look worse, but a few other patients gain so much that subgroups of their size could lack "
-        "them by chance, and their patients rank like the cohort's: {}.": lacking,
-        "No patient differs from the others in {}, so the interval has no width, and allows for no patient "
-        "who would. Score a yes-or-no outcome as 1 and 0, which gets an interval that does.": flat,
-        "The goal for {} points against the metric's direction, so a collapse would pass it.": contrary,
+        "A gap also closes when the rest of the cohort gets worse, and no rule would catch that for {}. Add "
+        "a rule with a margin or a goal, such as at_least.": gapped,
+        "These look worse by their own interval, and pass only after the correction for multiple "
+        "comparisons, so they deserve a look: {}.": spared - lacking,
+        "These look worse, but that may be chance. A few patients in the cohort improved greatly, small "
+        "subgroups can easily include none of them, and otherwise these patients changed much as the rest "
+        "did: {}.": lacking,
+        "No patient differs from the others in {}, so the interval has no width and overstates the "
+        "certainty. If this is a yes-or-no outcome, score it as 1 and 0, which gets a proper interval.": flat,
+        "The goal for {} points against the metric's direction, so a very poor model would pass it. Check "
+        "whether at_least and at_most are mixed up.": contrary,
     }
     narrowed = [f"In the gap of {c.subject}, {c.reason}." for c in passed if c.test == "max_gap" and c.reason]
     return [*(text.format(listing(sorted(names))) for text, names in remarks.items() if names), *narrowed]
@@ -123,13 +126,19 @@ def _on_sides(arms: Arms, metrics: list[str]) -> list[str]:
     notes = []
     seeds = {"baseline": len(arms.baseline), "candidate": len(arms.candidate)}
     if any(card.summary.by_readers for card in [*arms.baseline, *arms.candidate]):
-        notes.append("The verdict is about these readers. `agreement --reference` allows for others.")
+        notes.append(
+            "The verdict is about these readers. For one that holds for other readers too, use `cohortgate "
+            "agreement --reference`."
+        )
     elif not arms.baseline and len(arms.candidate) == 1:
-        notes.append("This is one training seed: retraining the model could change the verdict.")
+        notes.append(
+            "This is one training seed: training the model again with another random seed could change the "
+            "verdict."
+        )
     elif max(seeds.values()) == 1:
         notes.append(
-            "Each side is one training seed, fewer than three: the verdict is about these two models, "
-            "and retraining either could change it."
+            "Each side is one training seed: the verdict is about these two models, and retraining either "
+            "could change it. To allow for that, give three seeds or more of each."
         )
         if predicts_alike(arms.baseline[0], arms.candidate[0]):
             notes.append("The baseline and the candidate are the same predictions.")
@@ -147,7 +156,8 @@ def _on_sides(arms: Arms, metrics: list[str]) -> list[str]:
     for name in metrics:
         if uneven := [part for part in arms.declarations[name].components if _is_one_sided(part, arms)]:
             notes.append(
-                f"{name} averages {listing(uneven, limit=5)} on one side only: it is undefined on the other."
+                f"{name} averages {listing(uneven, limit=5)} for only one of the two models: it is undefined "
+                "for the other."
             )
         values = arms.case_values(name)
         dropped = np.isnan(values.candidate) & ~np.isnan(values.baseline)

@@ -68,7 +68,7 @@ def check_sentinels(cases: Sequence[str], arms: Arms) -> list[Check]:
                         else Verdict.FAIL
                         if worse[row]
                         else Verdict.PASS,
-                        reason="undefined on one side" if one_sided else None,
+                        reason="undefined for one of the two models" if one_sided else None,
                         limit=0,
                         good_side="above" if metric.sign > 0 else "below",
                         patients=1,

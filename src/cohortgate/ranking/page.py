@@ -23,7 +23,7 @@ _CAVEATS = (
     ("Not a size", "A rank says who is ahead, and not whether by enough to matter. The values say that."),
     ("Not equality", "Models that cannot be told apart may still differ. More patients may tell them apart."),
     ("These rivals only", "Adding or removing a model can change the others' order by mean rank."),
-    ("Chosen on these cases", "The winner's own value is too hopeful, since it won partly by luck."),
+    ("Chosen on these cases", "The winner's own value is optimistic, since it won partly by luck."),
     ("Not a clinical claim", "cohortgate is an evaluation tool, not a medical device."),
 )
 

@@ -178,7 +178,10 @@ def _gap_notes(field: Field) -> Iterator[str]:
         if last := [
             f"{name} (it lacks {field.last(name)[at]})" for name in field.contests if at in field.last(name)
         ]:
-            yield f"{model} is put last in {listing(last, limit=4)}. Supply that, or narrow the cohort."
+            yield (
+                f"{model} is put last in {listing(last, limit=4)}. Add the missing predictions, or take "
+                "those cases out of the cohort."
+            )
         if filled := [
             f"{counted(cases, 'case')} of {name}"
             for name in field.contests
@@ -194,7 +197,7 @@ def _notes(field: Field, names: Sequence[str], models: Mapping[str, Sequence[Nam
         yield f"The overall order counts {listing(twice)} as a contest, beside the classes that it averages."
     view = field.views()[0]
     if few := [name for name in names if 0 < view.sample(name).informative < MIN_PATIENTS]:
-        yield f"Under {MIN_PATIENTS} patients stand behind {listing(few)}, so the ranges are too narrow."
+        yield f"Under {MIN_PATIENTS} patients were scored for {listing(few)}, so the ranges are too narrow."
     if seeded := [f"{name} ({len(models[name])})" for name in field.names if len(models[name]) > 1]:
         yield f"These models' results were taken as training seeds, and averaged: {listing(seeded)}."
         for name in field.names:

@@ -175,7 +175,9 @@ def demand_in_full(check: Check) -> str:
     if check.rule == "never_worse":
         return "Never worse: any worsening fails, whatever its interval."
     if check.rule == "watch":
-        return f"Watched: fails only if shown to be {worse} {margin}, after allowing for the number of tests."
+        return (
+            f"Watched: fails only if shown to be {worse} {margin}, after correcting for multiple comparisons."
+        )
     if check.test == "margin":
         claim = f"the candidate is not {worse} {margin}"
     elif check.test == "max_gap":
@@ -331,7 +333,9 @@ def findings(judgement: Judgement) -> list[str]:
             lines.append(f"{kind}: {counted(count, 'case')}, led by {listing(worst)}.")
     if judgement.untested:
         small = dict.fromkeys(own.subject for own in judgement.untested)
-        lines.append(f"Too small to tell: {listing(small, limit=5)}.")
+        lines.append(
+            f"Too small to tell: {listing(small, limit=5)}. These have too few patients, and were not tested."
+        )
     return lines + reference_doubts(judgement) + history_lines(judgement) + judgement.notes
 
 
@@ -353,11 +357,11 @@ def cohort_lines(judgement: Judgement) -> list[str]:
     if (change := judgement.cohort_change) is None:
         return []
     lines = [
-        f"Not gated, as {kind}: {counted(len(cases), 'case')} ({listing(cases, limit=5)})."
+        f"Left out of the verdict, as {kind}: {counted(len(cases), 'case')} ({listing(cases, limit=5)})."
         for kind, cases in change.kinds.items()
     ]
     if change.ungated_subgroups:
-        lines.append(f"Not gated, with no shared case: {listing(change.ungated_subgroups)}.")
+        lines.append(f"Left out of the verdict, with no shared case: {listing(change.ungated_subgroups)}.")
     return lines
 
 
@@ -397,7 +401,11 @@ def since_first_scope(history: BaselineHistory) -> str:
 
 
 def judged_line(candidates: int) -> str:
-    caution = " The more it judges, the likelier that one passes by luck." if candidates > 1 else ""
+    caution = (
+        " The more candidates are tried on one cohort, the likelier it is that one passes by luck."
+        if candidates > 1
+        else ""
+    )
     return f"This cohort has judged {counted(candidates, 'candidate')}.{caution}"
 
 

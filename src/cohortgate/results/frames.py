@@ -93,7 +93,9 @@ class Gaps(list[SubgroupGap]):
         ]
         table = [["Metric", "Subgroup", "Value", "The rest", "Gap", "95% interval", "Patients"], *rows]
         lacking = dict.fromkeys(name for own in self[:MOST_ROWS] for name in own.lacking)
-        notes = [f"Means leave out {listing(lacking)} where one side has too little of it."] * bool(lacking)
+        notes = [
+            f"Means leave out {listing(lacking)} where the subgroup or the rest has too few cases of it."
+        ] * bool(lacking)
         return Brief("Each subgroup against the rest", table, 2, notes, hidden=len(self) - len(rows))
 
 

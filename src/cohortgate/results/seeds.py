@@ -11,7 +11,10 @@ from cohortgate.gate.comparable import Named
 from cohortgate.results.registry import load_task
 
 _SEED = re.compile(r"[\W_]*(?<![a-z])(?:seed|fold|run|rep|s)[\W_]?\d+(?![a-z\d])", re.IGNORECASE)
-_REMEDY = "Their mean describes none of them. Unless they are seeds of one recipe, compare each on its own."
+_REMEDY = (
+    "Their mean describes none of them. Unless they are the same model trained with different seeds, compare "
+    "each on its own."
+)
 
 
 def seed_notes(baseline: Sequence[Named], candidate: Sequence[Named]) -> list[str]:

@@ -98,7 +98,10 @@ def test_decisions_cannot_escape_a_baselines_auroc():
     assert "auroc/macro" not in decided.metrics
     comparison = cohortgate.compare(scored, decided)
     assert comparison.verdict == "inconclusive"
-    assert {check.reason for check in comparison.checks} == {None, "one side has no scores to rank"}
+    assert {check.reason for check in comparison.checks} == {
+        None,
+        "one side has no scores to rank, and this metric needs scores such as probabilities",
+    }
     assert cohortgate.compare(decided, scored).verdict == "pass"
 
 
@@ -289,7 +292,7 @@ REFUSALS = {
     "kept for metrics": (wide([1, 0], ["Macro"]), wide([1, 0], ["Macro"]), {}),
     "more than once": (one(1, 0), one(1, 0).assign(case="c000"), {}),
     "row 2: case 'c000' has 'edema' twice": (one(1), LONG, {}),
-    "rival columns label, score": (one(1), LONG.assign(label=1), {}),
+    "label, score mean the same": (one(1), LONG.assign(label=1), {}),
     "no column of labels": (one(1)[["case"]], one(1), {}),
     "needs a table": (one(1), None, {}),
     "several models": (one(1, 0), one(1, 0).assign(model=["a", "b"]), {}),

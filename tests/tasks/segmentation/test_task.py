@@ -62,7 +62,7 @@ class TestClasses:
         result = Study.of(tmp_path, {"a": (rod(1, 0), rod(1, 9))}).score()
         assert values(result, "dice/fg", "dice/9", "invented/9", "cases_with_invented") == [1, 0, 1, 1]
         assert not result.declarations["dice/9"].headline
-        assert noted(result, "outside fg: 9")
+        assert noted(result, "the mean over classes: 9")
 
     def test_classes_chooses_fg_and_the_others_keep_their_rows(self, tmp_path):
         study = Study.of(tmp_path, {"a": (rod(1, 2), rod(1, 0))})

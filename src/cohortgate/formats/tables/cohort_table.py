@@ -60,8 +60,9 @@ def cohort_in(table: Table, options: Options, *, skip: Collection[str] = ()) -> 
         )
         if levels is None:
             notes.append(
-                f"The column {axis!r} has too many values to slice by. Pass bins={{{axis}:[edge,...]}} "
-                f"to group numbers, or bins={{{axis}:each}} to keep every value."
+                f"The column {axis!r} has too many values to make subgroups of. To group numbers, give the "
+                f"cut points, as in 'bins={{{axis}:[40,60]}}'. Or pass bins={{{axis}:each}} to keep every "
+                "value."
             )
         else:
             columns[axis] = levels

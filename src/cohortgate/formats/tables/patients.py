@@ -75,8 +75,9 @@ def with_patients(table: Table, cases: Sequence[str] | np.ndarray, *, known: boo
 def overlooked_patients(table: Table, cases: Sequence[str] | np.ndarray, cohort: Cohort) -> list[str]:
     """Return a note if a prediction groups cases by patient, and the cohort does not."""
     return [
-        f"Each case counts as its own patient, but the prediction's {column!r} joins some. Give a cohort "
-        "table with a `patient` column: otherwise the intervals are too narrow."
+        f"Each case counts as its own patient, but the prediction's {column!r} suggests that some cases "
+        "share a patient. Give a cohort table with a `patient` column: otherwise the intervals are too "
+        "narrow."
         for column in table.columns
         if "patient" not in cohort.table and is_like_patient(column) and _joins(table, column, cases)
     ]

@@ -18,7 +18,10 @@ _ELSEWHERE = (
     "Other patients",
     "The figures hold for this cohort and its reference. Other sites, scanners and populations may differ.",
 )
-_OTHER_READERS = ("Other readers", "The intervals allow for other patients, and not for other readers.")
+_OTHER_READERS = (
+    "Other readers",
+    "The intervals show how the figures could vary with other patients, but not with other readers.",
+)
 _NO_DEVICE = "cohortgate is an evaluation tool, not a medical device."
 
 
@@ -39,7 +42,8 @@ def result_caveats(card: Scorecard) -> list[tuple[str, str]]:
         *caveats,
         (
             "Better or worse",
-            "Overlapping intervals settle nothing: cohortgate compare pairs two results by patient.",
+            "Two models can differ even when their intervals overlap. To find out, run cohortgate compare, "
+            "which compares them patient by patient.",
         ),
         _OTHER_READERS
         if card.summary.by_readers
@@ -54,7 +58,10 @@ def verdict_caveats(ruling: ComparisonData) -> list[tuple[str, str]]:
     checks = [check for check in judgement.checks if check.metric and check.case is None]
     caveats = [_rare(judgement.patients, [(c.slice, c.patients) for c in checks if c.slice != WHOLE])]
     if any(check.rule == "watch" and check.verdict == "pass" for check in checks):
-        text = "A watch that passes found no harm, which is no proof that there is none."
+        text = (
+            "A watch passes when it finds no harm, which does not prove that there is none. To show that the "
+            "candidate is no worse, write a require rule with a margin."
+        )
         caveats.append(("Absence of harm", text))
     if judgement.untested:
         small = listing(dict.fromkeys(own.subject for own in judgement.untested))

@@ -116,7 +116,10 @@ def _changes(change: str, listed: Sequence[CaseChange], ruling: ComparisonData, 
         wording.left_out(int((ruling.changes["change"] == change).sum()) - len(rows), "row", "cases.csv")
     ]
     if any(found.baseline is None or found.candidate is None for found in listed):
-        remarks.append("A side with no value had nothing to get wrong, and counts as perfect.")
+        remarks.append(
+            "A model with no value had nothing to get wrong, as when both masks are empty, and counts as "
+            "perfect."
+        )
     own_facts = [facts.found.get((found.case, found.metric)) for found in listed]
     told = [_what_changed(own or ()) for own in own_facts]
     if alike := sum(bool(own) and not lines for own, lines in zip(own_facts, told, strict=True)):

@@ -69,8 +69,8 @@ def _forest(name: str, metric: Metric, gaps: Sequence[SubgroupGap], undrawn: Seq
     lacking = dict.fromkeys(part for own in gaps for part in own.lacking)
     low, high = metric.range
     remarks = [
-        f"Both means leave out a class of which one side has too little: {listing(lacking, limit=5)}."
-        * bool(lacking),
+        "Both means leave out a class for which the subgroup or the rest has too few cases: "
+        f"{listing(lacking, limit=5)}." * bool(lacking),
         f"There is no room for {listing(undrawn)}, which Result.gaps() gives." * bool(undrawn),
     ]
     return Forest(

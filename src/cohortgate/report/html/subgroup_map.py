@@ -79,7 +79,7 @@ def subgroup_map(name: str, metric: Metric, spots: Spots, subgroups: int, *, of_
     charts = [_chart(title, rows, own, spots, step, signed=of_differences) for own in _panels(parts)]
     remarks = [
         "Each cell is the candidate minus the baseline. A star marks a loss whose own 95% interval excludes "
-        "zero. It is no verdict: with no true change, 1 cell in 40 gets one."
+        "zero. A star is not a verdict: 1 cell in 40 gets one by chance when nothing has changed."
         if of_differences
         else "The shade compares a cell with its own class in the whole cohort.",
         f"A figure in brackets rests on fewer than {MIN_PATIENTS} patients.",

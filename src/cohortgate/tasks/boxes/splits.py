@@ -38,7 +38,10 @@ def choose_cohorts(
     has_splits = "split" in own.table or (listed is not None and "split" in listed.table)
     if split in (TUNE, REPORT) and not has_splits:
         whole = of(None)
-        note = "No split is given, so patients were dealt to tune and report by the hash of their ids."
+        note = (
+            "No split is given, so patients were divided between a `tune` and a `report` split by the hash "
+            "of their ids."
+        )
         table = whole.table.assign(split=[hashed_split(patient) for patient in whole.patients])
         listed = replace(whole, table=table, notes=(*(listed.notes if listed else ()), note))
     tuning = of(options.tune_split) if options.operating_point else None
@@ -46,7 +49,10 @@ def choose_cohorts(
     if options.split is None and split and not options.operating_point:
         cohort = cohort.noting(f"Scored the {REPORT} split. Pass split={TUNE} or split={ALL} for another.")
     if tuning and split == options.tune_split:
-        cohort = cohort.noting("These are the images that the point was tuned on, so the figures flatter it.")
+        cohort = cohort.noting(
+            "These are the images that the point was tuned on, so the figures look better than they would on "
+            "new images."
+        )
     return split, cohort, tuning
 
 

@@ -82,7 +82,11 @@ def by_threshold(
     called = study.scores >= limits
     if score_kind is ScoreKind.DECISIONS:
         return Decisions(called)
-    notes = ["No threshold was given, so probabilities from 0.5 are positive."] if threshold is None else []
+    notes = (
+        ["No threshold was given, so probabilities of 0.5 or more count as positive."]
+        if threshold is None
+        else []
+    )
     if ties := int(((study.scores == limits) & study.labelled).sum()):
         notes.append(f"Counted {counted(ties, 'score')} equal to the threshold as positive.")
     for side, columns in (("reaches", called.all(axis=0)), ("is below", ~called.any(axis=0))):

@@ -69,7 +69,7 @@ def _scored_sides(
         refuse_findings_as_axes(sides.reference.names, axes, options)
     # What the cohort table has too needs no remark, unless it may be a finding that the model left out.
     if describing := [n for n in describing if n not in axes or reference.cells[n].labels is not None]:
-        remedy = "" if listed else " To slice by them, give the reference as the cohort table too."
+        remedy = "" if listed else " To use them as subgroups, pass the reference file as --cohort too."
         notes.append(f"Only the reference has {listing(describing)}, which are not scored.{remedy}")
     if texts:
         notes.append(f"Only the prediction has {listing(texts)}, which hold text and are not scored.")

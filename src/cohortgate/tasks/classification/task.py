@@ -87,7 +87,8 @@ def _notes(study: ClassificationStudy, score_kind: ScoreKind, *, exclusive: bool
     for kind, found in (("positive", study.positive), ("negative", study.negative)):
         if len(lacking := names[~found.any(axis=0)]):
             notes.append(
-                f"No case is {kind} for {listing(lacking)}. Macro means leave out what that makes undefined."
+                f"No case is {kind} for {listing(lacking)}. Some of its metrics are therefore undefined, and "
+                "the macro averages leave those out."
             )
     return notes
 

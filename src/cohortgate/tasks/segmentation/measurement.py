@@ -92,9 +92,8 @@ def _class_notes(
     occurring = expected | predicted
     tolerated = {*options.tolerances()[0], *options.volume_tolerances()[0]}
     remarks = {
-        "Only the prediction has these classes, which count as invented and are outside fg": (
-            predicted - expected - set(foreground)
-        ),
+        "Only the prediction has these classes, which count as invented and are left out of fg, the mean "
+        "over classes": (predicted - expected - set(foreground)),
         "These chosen classes occur in no reference": set(foreground) - expected,
         "These classes were never predicted": expected - predicted,
         "These classes have a tolerance but occur nowhere": tolerated - occurring,
@@ -109,4 +108,8 @@ def _class_notes(
         for label, given in options.names.items()
         if names.get(label, given) != given
     ]
-    return notes if foreground else ["Every reference is empty, so fg is undefined.", *notes]
+    return (
+        notes
+        if foreground
+        else ["Every reference is empty, so fg, the mean over classes, is undefined.", *notes]
+    )

@@ -250,8 +250,8 @@ class Scorer:
             notes.append("The reference is 2D, so surfaces are outlines within the plane.")
         elif 1 in grid.shape and sorted(grid.shape)[1] > 1 and not reference.segments.cropped:
             notes.append(
-                "The reference is a volume of one slice, so all of a mask is surface. Pass planar=true to "
-                "measure between outlines, as in a picture."
+                "The reference is a volume of one slice, so every voxel of a mask counts as its surface. "
+                "Pass planar=true to measure between outlines, as in a picture."
             )
         if not (self.has_spacing(reference) or reference.segments.columns_first):
             kind = reference.path.suffix[1:].upper()
@@ -273,7 +273,7 @@ def _extent_notes(reference: CaseSide, prediction: CaseSide, classes: Mapping[in
     is_one_sided = any(not (score.reference_voxels and score.prediction_voxels) for score in classes.values())
     is_whole = not prediction.segments.cropped and prediction.path != reference.path
     note = (
-        "A missed or invented class scores the diagonal, but the files may cover only part of their scan, "
-        "so its distances may be far too small. Name the scans with images=."
+        "A missed or invented class gets the image's diagonal as its distance, but the files may cover only "
+        "part of their scan, so its distances may be far too small. Name the scans with images=."
     )
     return [note] if is_one_sided and reference.segments.cropped and not is_whole else []

@@ -55,5 +55,8 @@ def subgroups_in(table: Table, columns: Iterable[str]) -> tuple[dict[str, Any], 
             if column == "yaw":
                 levels[(cells == "") | (cells == "unclear")] = None
             subgroups[subgroup_column(_SPELLINGS.get(column, column))] = texts(levels)
-    note = f"These attributes have too many values to slice by: {listing(varied)}. Group them in the file."
+    note = (
+        f"These attributes have too many values to make subgroups of: {listing(varied)}. Group them in the "
+        "file."
+    )
     return subgroups, (note,) if varied else ()
