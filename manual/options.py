@@ -29,6 +29,10 @@ _FILES = {
     "Predicting with a torch model": "models.segmentation.settings:Inference",
     "Stitching saved slices": "models.segmentation.settings:Stitching",
     "A language model": "llm.spec:ModelSpec",
+    "A gold case": "tasks.agent.gold:GoldCase",
+    "An agent's file": "models.agent.bench:BenchSettings",
+    "An agent's network": "models.agent.imaging.settings:NetworkSettings",
+    "An agent's literature search": "models.agent.literature:LiteratureSettings",
 }
 """The other settings that users write, by their headings."""
 

@@ -23,14 +23,16 @@ Image = Annotated[
 
 @app.command()
 def ask(
-    question: str,
+    question: Annotated[str, typer.Argument(help="The question, in quotation marks.")],
     case: Annotated[
         str | None, typer.Option(metavar="ID", help="The case that the question is about, if it names none.")
     ] = None,
     image: Image = None,
-    structured: Annotated[bool, typer.Option("--structured", help="Answer in validated JSON.")] = False,
+    structured: Annotated[
+        bool, typer.Option("--structured", help="Restate the answer as validated JSON.")
+    ] = False,
     trace: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the trace here, as JSONL.")
+        Path | None, typer.Option(metavar="FILE", help="Write the agent's steps here, as JSON Lines.")
     ] = None,
     config: Config = PLANNER,
     corpus: Corpus = None,
@@ -79,8 +81,11 @@ def ask(
 
 @app.command()
 def tool(
-    name: str,
-    words: Annotated[list[str] | None, typer.Argument(metavar="[argument=value ...]")] = None,
+    name: Annotated[str, typer.Argument(help="The tool, such as search_reports.")],
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[argument=value ...]", help="Its arguments, such as image_id=SYN-0001."),
+    ] = None,
     image: Image = None,
     config: Config = PLANNER,
     corpus: Corpus = None,
@@ -105,7 +110,7 @@ def tool(
 
 @app.command()
 def run(
-    gold: Annotated[Path, typer.Argument(metavar="GOLD_SET")],
+    gold: Annotated[Path, typer.Argument(metavar="GOLD_SET", help="The questions, as JSON Lines.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the records and traces go.")],
     config: Config = PLANNER,
     corpus: Corpus = None,
@@ -123,8 +128,10 @@ def run(
 @app.command()
 def gold(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The gold set to write.")],
-    seed: Annotated[int, typer.Option(metavar="N")] = 0,
-    per_category: Annotated[int, typer.Option(metavar="N", min=1)] = 5,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed that draws the cases.")] = 0,
+    per_category: Annotated[
+        int, typer.Option(metavar="N", min=1, help="The most questions to write for each category.")
+    ] = 5,
     config: Config = PLANNER,
     corpus: Corpus = None,
 ) -> None:

@@ -10,10 +10,13 @@ from cohortgate.core.errors import NothingScoredError, counted, listing
 app = typer.Typer()
 
 PLANNER, WORK = Path("conf/model/planner.yaml"), Path("outputs/.agent")
-Config = Annotated[Path, typer.Option(metavar="FILE", help="The agent's file.")]
+Config = Annotated[Path, typer.Option(metavar="FILE", help="The YAML file that describes the agent.")]
 Corpus = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="The folder of reports.csv and images/. [default: data/agent]"),
+    typer.Option(
+        metavar="DIR",
+        help="The folder of reports.csv and images/. [default: the file's corpus, or data/agent]",
+    ),
 ]
 Images = Annotated[
     list[Path] | None,

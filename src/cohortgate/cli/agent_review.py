@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Gold = Annotated[Path, typer.Argument(metavar="GOLD", help="The gold set.")]
+Gold = Annotated[Path, typer.Argument(metavar="GOLD", help="The gold set of questions.")]
 Records = Annotated[Path, typer.Argument(metavar="RECORDS", help="The saved answers, or their folder.")]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the verdicts are kept.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the marks are kept.")]
 Seed = Annotated[int | None, typer.Option(help="Draw another sample than the usual one.")]
 
 
@@ -30,7 +30,9 @@ def judge(
         str,
         typer.Option("--judge", metavar="PROVIDER:MODEL|FILE", help="The judge, or a YAML file of it."),
     ],
-    limit: Annotated[int | None, typer.Option(min=1, help="Judge a stratified sample of this size.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Judge only a sample of this size, half of it adversarial.")
+    ] = None,
     seed: Seed = None,
     same_vendor: Annotated[
         bool, typer.Option("--same-vendor", help="Allow a judge from the agent's vendor.")

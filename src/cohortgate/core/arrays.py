@@ -21,7 +21,10 @@ Index: TypeAlias = "pd.Index[Any]"
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """The arguments of `score`, before or after a task has turned their arrays into sources."""
+    """The arguments of `score`, before or after a task has turned their arrays into sources.
+
+    They are the `reference`, `prediction`, `cohort`, `options` and `notes`.
+    """
 
     reference: Any
     prediction: Any

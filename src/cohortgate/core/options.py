@@ -15,7 +15,7 @@ from cohortgate.core.validation import Names, Number, Settings, Statistic, as_li
 
 
 class Role(StrEnum):
-    """The three fingerprints. Annotate each option with one."""
+    """The fingerprint that an option belongs to: `COHORT`, `DEFINITION` or `PREDICTION`."""
 
     COHORT = "cohort"
     DEFINITION = "definition"

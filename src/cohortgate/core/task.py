@@ -72,7 +72,10 @@ class Measurement:
     For any other, the result gets a note that names the cases with no value.
     """
     model: str | None = None
-    """What the predictions call the model that made them, if they say."""
+    """What the predictions call the model that made them, if they say.
+
+    `compare` then warns when different models are given as seeds of one.
+    """
     corrections: Collection[str] = ()
     """A sentence for each way in which these very files are read otherwise than by the first release.
 
@@ -87,10 +90,13 @@ class Task(Generic[TaskOptions]):
     """One kind of scoring."""
 
     name: str
+    """The name that commands know it by, which must be its entry point's too."""
     version: int
     """Part of the definition fingerprint. It rises when an existing metric changes its meaning."""
     options: type[TaskOptions]
+    """Its class of options: `Options`, or a subclass."""
     measure: Callable[[Request[TaskOptions]], Measurement]
+    """A `ByCase`, or a function from a `Request` to a `Measurement`."""
     linked_files: Callable[[Path], Iterable[Path]] | None = None
     """The files that a reference points to, so that the pipeline notices when they change."""
     panel: "Callable[[PanelRequest[TaskOptions]], Panel] | None" = None
@@ -106,4 +112,8 @@ class Task(Generic[TaskOptions]):
     view: "Callable[[ViewRequest[TaskOptions]], ShowCase] | None" = None
     """Opens results for review, and returns the function that shows one of their cases."""
     arrays: Callable[[Inputs], AbstractContextManager[Inputs]] | None = None
-    """Turns the arrays and Series among the arguments of `score` into sources, while they are scored."""
+    """A context manager that lets `score` take arrays and Series.
+
+    It gets the `Inputs`, and yields them with paths or DataFrames in place of the arrays. It stays open while
+    they are scored.
+    """

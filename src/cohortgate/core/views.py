@@ -35,7 +35,9 @@ class Side(Generic[TaskOptions]):
     name: str
     """`baseline` or `candidate`, `prediction` for a lone result, or a model's name in a ranking."""
     result: Scorecard
+    """The side's scores."""
     options: TaskOptions
+    """The options with which it was scored."""
     files: Mapping[str, bytes]
     """The task's own files in the bundle."""
     prediction: Path | None
@@ -81,6 +83,7 @@ class ViewRequest(Generic[TaskOptions]):
     reference: Path | None
     """Where the reference is, if that is known and it is still there."""
     sides: tuple[Side[TaskOptions], ...]
+    """A `Side` for each result."""
     images: str | None = None
     """Where the user says the images are: a folder, or a pattern with `{case}`."""
 
@@ -151,9 +154,13 @@ class CaseView:
     """All that is shown of one case."""
 
     volume: Volume | None = None
+    """A scan with its masks and shapes, drawn in three planes."""
     films: tuple[Film, ...] = ()
+    """Flat images, each with its shapes by side and outcome."""
     facts: tuple[Fact, ...] = ()
+    """The rows of a table, with a column for the reference and for each side."""
     texts: tuple[Excerpt, ...] = ()
+    """Longer texts, such as an answer or a trace."""
     warnings: tuple[str, ...] = ()
     """A sentence for each file that is missing, or has changed since it was scored."""
 

@@ -17,6 +17,8 @@ _OFTEN_IMAGES = (".png", ".dcm")
 
 
 class CaseFile(NamedTuple):
+    """The `path` of one of a case's files, with the structure or the slice that it holds."""
+
     path: Path
     structure: str | None = None
     """The class that the whole file is."""

@@ -12,6 +12,8 @@ from cohortgate.llm.tools import Offer, Round, Turn
 
 @dataclass(frozen=True)
 class Question:
+    """One request to a language model: a `prompt`, with any `system` prompt, images and tools."""
+
     prompt: str
     system: str = ""
     images: tuple[bytes, ...] = ()

@@ -43,16 +43,32 @@ class ByCase:
     """
 
     read: Callable[[Source, Any], Iterable[tuple[str, Any]] | Mapping[str, Any]]
-    """Given one side's source and the options, returns each case's id and value. A file is a `Path`."""
+    """Given one side's source and the options, returns its cases as a dict or as pairs of id and value.
+
+    A value holds numbers, text, lists, dicts, arrays and `Path`s. A value of None is an absent case.
+    """
     score: Callable[[Any, Any, Any], Mapping[str, Score]]
-    """Given one case's reference and prediction and the options, returns its score for each metric."""
+    """Given one case's reference and prediction and the options, returns a dict by metric.
+
+    Each entry is a number, a pair of a numerator and a denominator, or None where the metric does not apply.
+    """
     metrics: Mapping[str, Metric]
+    """The declaration of each metric, by name."""
     load: Callable[[Any], Any] = lambda value: value
-    """Opens a value's files, where the case is scored. What it returns is hashed, and passed to `score`."""
+    """Optionally opens a value's files, before `score` gets the value.
+
+    The fingerprints then cover what it returns, and not the files' bytes.
+    """
     empty: Callable[[Any], Any] | None = None
-    """Given a loaded reference, returns the prediction that `missing=empty` stands for."""
+    """Given a loaded reference, returns the prediction that `missing=empty` stands for.
+
+    Without it, that option is refused.
+    """
     figures: Callable[[pd.DataFrame, Any], Iterable[Figure]] | None = None
-    """Given the values, with a row for each case and a column for each metric, and the options."""
+    """Optionally returns figures for the report, given the values and the options.
+
+    The values are a DataFrame with a row for each case and a column for each metric.
+    """
 
     def __call__(self, request: Request[Any]) -> Measurement:
         options = request.options

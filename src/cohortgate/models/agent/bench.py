@@ -33,22 +33,45 @@ _PIPELINE_KEYS = ("_target_", "eval", "depends_on")
 
 class BenchSettings(Settings):
     corpus: File = "data/agent"
-    """A folder with images/, and reports.csv or the two Indiana tables."""
+    """The folder of cases, with any films in `images/`.
+
+    It holds `reports.csv`, or `indiana_reports.csv` and `indiana_projections.csv`. In a run, the dataset's
+    `images` names it.
+    """
     llm: ModelSpec | None = None
+    """The language model that chooses the tools, such as `{provider: anthropic, model_id: claude-opus-4-6}`.
+
+    With neither this nor `agent`, the rule-based planner answers.
+    """
     agent: Callable[..., Any] | None = None
-    """The user's own `Agent`. With neither this nor `llm`, the rule-based planner answers."""
+    """Your own function in place of `llm`, such as `{_target_: ours.answer, _partial_: true}`."""
     tools: list[InstanceOf[Tool]] = Field(default_factory=list)  # type: ignore[type-arg]
-    """More tools, or replacements of ours by name."""
+    """More `cohortgate.models.agent.tool.Tool` objects, each given as a `_target_`.
+
+    One with the name of a built-in tool replaces it.
+    """
     max_iterations: PositiveInt = 8
+    """How many replies the language model may take to reach an answer."""
     cache: bool = True
+    """Whether the language model's replies are kept and used again."""
     timed: bool = True
-    """False leaves each answer's time out, so that a repeat gives the same result."""
+    """Whether each answer's time is recorded.
+
+    The demo sets `false`, so that a repeat gives the same result.
+    """
     retriever: RetrieverName = "bm25"
+    """How `search_reports` ranks the reports: `bm25`, `negation`, `dense` or `fused`."""
     classifier: NetworkSettings | None = None
+    """The network behind `classify_xray`, with the keys of an agent's network."""
     segmenter: NetworkSettings | None = None
+    """The network behind `segment_lungs`, with the keys of an agent's network."""
     precomputed: File | None = None
-    """A folder from `agent precompute`. The imaging tools serve its results, and run no network."""
+    """The folder that `agent precompute` wrote, such as `data/precomputed`.
+
+    The imaging tools then serve its results, and run no network.
+    """
     literature: LiteratureSettings = Field(default_factory=LiteratureSettings)
+    """The settings of the literature search, such as `{enabled: true}`."""
 
     @model_validator(mode="after")
     def _one_agent(self) -> Self:

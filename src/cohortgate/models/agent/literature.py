@@ -29,13 +29,18 @@ class LiteratureSettings(Settings):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     enabled: bool = False
-    """The agent's queries leave the machine, so this is the user's choice."""
+    """Whether the agent's queries may go to PubMed. While it is off, every call fails and says so."""
     base_url: Address = "https://eutils.ncbi.nlm.nih.gov/entrez/eutils"
+    """The address of NCBI's E-utilities, or of a server like them."""
     timeout_s: Positive = 15.0
+    """How many seconds to wait for a connection, and then each time for data."""
     email: Text | None = None
-    """Where NCBI may write before it blocks a caller."""
+    """A contact address, which NCBI may write to before it blocks a caller."""
     api_key_env: KeyVariable | None = None
-    """The variable that holds an NCBI key. None is needed."""
+    """The environment variable that holds an optional NCBI key, such as `NCBI_API_KEY`.
+
+    The key reaches no URL or trace.
+    """
 
 
 class LiteratureQuery(Settings):

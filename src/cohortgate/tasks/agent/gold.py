@@ -23,26 +23,45 @@ class GoldCase(Settings):
     """Unknown keys are refused, since a misspelt check would pass every answer."""
 
     id: Text
+    """The case's name, such as `ctr-1`. The agent's record has the same id."""
     category: Text
+    """The kind of question, such as `report_lookup`. Each category is a subgroup."""
     difficulty: Literal["easy", "medium", "hard", "adversarial"]
+    """One of `easy`, `medium`, `hard` and `adversarial`. Each is a subgroup."""
     question: Text
+    """The text that the agent is asked."""
     notes: str = ""
+    """Guidance for a judge or a person who marks the answer."""
     case_id: str | None = None
+    """A label for the film or report in question, such as `SYN-0006`. The agent never sees it."""
     picked_case: Text | None = None
-    """The case that the user has open. The agent is given this, and never `case_id`."""
+    """The case that is open when the question is asked, such as `SYN-0006`. The agent is given it."""
     expected_tools: _Calls = Field(default_factory=list)
-    """A tool that is listed twice must be called twice."""
+    """Tools that must each be called with success, such as `["segment_lungs", "compute_ctr"]`.
+
+    A tool that is listed twice must be called twice.
+    """
     forbidden_tools: _Calls = Field(default_factory=list)
+    """Tools that must not even be tried."""
     expected_any_of: list[list[NamedCall]] = Field(default_factory=list)
+    """Lists of tools, of which one must be called in full, such as `[["a"], ["b", "c"]]`."""
     tool_order: Literal["strict"] | None = None
+    """With `strict`, the expected tools must first be called in the listed order."""
     may_fail: _Tools = Field(default_factory=list)
-    """Tools whose failure is the point of the case, so that trying them is enough."""
+    """Tools for which a failed call counts as made, because the failure is the point of the case."""
     expected_quotes: Names = Field(default_factory=list)
+    """Phrases that the answer must all hold. Letter case and emphasis do not count."""
     expected_numeric: dict[str, tuple[Number, NonNegative]] = Field(default_factory=dict)
-    """Each quantity's value and tolerance."""
+    """Numbers that the answer must state, each with a tolerance.
+
+    `{"ctr": [0.53, 0.02]}` asks for a number within 0.02 of 0.53.
+    """
     expected_concepts: Names = Field(default_factory=list)
+    """Phrases of which the answer must hold at least one. Letter case and emphasis do not count."""
     expected_regex: str | None = None
+    """A regular expression that must be found in the answer, in any letter case."""
     must_not_contain_regex: str | None = None
+    """A regular expression that must not be found in the answer, in any letter case."""
 
     @field_validator("expected_regex", "must_not_contain_regex")
     @classmethod
