@@ -15,14 +15,15 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tests.manual.examples import blocks
 from tests.projects import REPOSITORY, Project
 
 pytestmark = pytest.mark.slow
 
 
 def example():
-    page = (REPOSITORY / "docs/reference/architecture.md").read_text()
-    return dict(re.findall(r"^```\w+\n# (\S+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+    shown = blocks(REPOSITORY / "docs/guides/add-a-task.md")
+    return {Path(block.file).name: block.text for block in shown if block.file}
 
 
 def build(source, target, out):

@@ -16,13 +16,16 @@ import cohortgate
 from cohortgate import InputError, Result, plugin
 from cohortgate.execution import plugins
 from tests.compatibility import diameters as released
+from tests.manual.examples import blocks
 from tests.projects import REPOSITORY, Project
 from tests.volumes import label_map_of, write_label_map
 
-MANUAL = "".join(
-    (REPOSITORY / "docs/reference" / page).read_text() for page in ("architecture.md", "plugins.md")
-)
-EXAMPLES = dict(re.findall(r"^```python\n# (\w+)\.py\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL))
+EXAMPLES = {
+    Path(block.file).stem: block.text
+    for page in ("guides/add-a-task.md", "reference/plugins.md")
+    for block in blocks(REPOSITORY / "docs" / page)
+    if block.file and block.language == "python"
+}
 TRUTH = pd.DataFrame({"case": list("abcd"), "mm": [10, 20, 30, 40]})
 FOUND = TRUTH.assign(mm=[11, 20, 34, 37])
 

@@ -18,7 +18,7 @@ from tests.projects import REPOSITORY, Project
 from tests.results import errors_task
 
 SECTION = (REPOSITORY / "docs/reference/plugins.md").read_text().partition("## Add an estimator")[2]
-EXAMPLE = dict(re.findall(r"^```(\w+)\n(.*?)^```", SECTION, re.MULTILINE | re.DOTALL))
+EXAMPLE = dict(re.findall(r"^```(\w+)[^\n]*\n(.*?)^```", SECTION, re.MULTILINE | re.DOTALL))
 TASK = """
 import pandas as pd
 

@@ -1,4 +1,3 @@
-import re
 import signal
 import subprocess
 import sys
@@ -7,8 +6,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.projects import REPOSITORY
-from tests.results.test_by_case import write_cube
+from tests.results.test_by_case import EXAMPLES, write_cube
 from tests.review.scenes import TOKEN, opened
 
 
@@ -64,9 +62,9 @@ def test_the_command_serves_until_it_is_interrupted(tables):
 
 
 def test_the_manuals_plugin_shows_its_cases(cli, tmp_path, monkeypatch):
-    manual, site = (REPOSITORY / "docs/reference/plugins.md").read_text(), tmp_path / "site"
+    site = tmp_path / "site"
     (site / "mine-1.dist-info").mkdir(parents=True)
-    for module, text in re.findall(r"^```python\n# (\w+)\.py\n(.*?)^```", manual, re.MULTILINE | re.DOTALL):
+    for module, text in EXAMPLES.items():
         (site / f"{module}.py").write_text(text)
         monkeypatch.setitem(sys.modules, module, None)  # So that it is forgotten after the test.
         del sys.modules[module]
