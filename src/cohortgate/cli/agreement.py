@@ -17,12 +17,12 @@ def agreement(
         list[str],
         typer.Argument(
             metavar="READERS... [option=value ...]",
-            help="A path for each reader, or one pattern with {rater}; and the task's options.",
+            help="A path for each reader, or one quoted pattern with {rater}. The task's options follow.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the figures and reports.")],
     model: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Predictions to judge against the readers.")
+        str | None, typer.Option(metavar="PATH", help="A model's predictions, to compare with the readers.")
     ] = None,
     cohort: CohortTable = None,
     rules: RulesFile = None,
@@ -30,22 +30,28 @@ def agreement(
         Path | None, typer.Option(metavar="PATH", help="Write the readers' majority as a new reference.")
     ] = None,
     reference: Annotated[
-        str | None, typer.Option(metavar="PATH", help="A fixed truth, in place of the other readers.")
+        str | None,
+        typer.Option(metavar="PATH", help="A fixed truth, such as pathology, to score each reader against."),
     ] = None,
     aided: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATTERN", help="The same readers with the model's help. Needs --reference."),
+        typer.Option(
+            metavar="PATTERN",
+            help="The same readers with the model's help: one pattern, or the flag again for each reader. "
+            "Needs --reference.",
+        ),
     ] = None,
     positive_from: Annotated[
         float | None,
-        typer.Option(metavar="RATING", help="The lowest positive rating, for readers who give ratings."),
+        typer.Option(metavar="RATING", help="The lowest rating that is a positive call. Needs --reference."),
     ] = None,
     jobs: Jobs = 1,
     executor: Where = "local",
 ) -> None:
     """Measure how well readers agree. With a model, the exit code is the verdict.
 
-    With --reference it is a reader study, which allows for other readers, and needs --rules for a verdict.
+    With --reference it is a reader study. Its intervals allow for other readers as well as other
+    patients, and it gives a verdict only with --rules.
     """
     from cohortgate.agreement.outputs import check_agreement_folder, check_new
     from cohortgate.agreement.run import compare_readers_with

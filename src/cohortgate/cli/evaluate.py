@@ -1,4 +1,4 @@
-"""The drop-in for MedCheck's `evaluate` command."""
+"""Count the findings that a manifest's reports got right, and fail if a count got worse."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,17 +8,21 @@ import typer
 
 def evaluate(
     manifest: Annotated[
-        Path, typer.Argument(metavar="MANIFEST", help="The cases, with their reports and expected labels.")
+        Path,
+        typer.Argument(
+            metavar="MANIFEST", help="A JSON list of cases, with their reports and expected labels."
+        ),
     ],
     output: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Where to write the evaluation. [default: evaluation.json]"),
     ] = None,
     baseline: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An earlier evaluation of the same cases.")
+        Path | None,
+        typer.Option(metavar="FILE", help="An earlier evaluation of the same cases, to compare with."),
     ] = None,
 ) -> None:
-    """Check report findings as MedCheck does. Exits 1 if any count got worse."""
+    """Check reports' findings against a manifest. Exits 1 if a count is worse than the baseline's."""
     from cohortgate.core.errors import counted
     from cohortgate.formats.storage import ownership
     from cohortgate.report.terminal import say

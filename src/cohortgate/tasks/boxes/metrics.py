@@ -20,12 +20,16 @@ _AP_COLUMNS = {"ap": tuple(range(len(kernel.COCO_IOUS))), "ap50": (0,), "ap75": 
 
 def declarations(study: BoxStudy) -> dict[str, Metric]:
     if "z" in study.objects:
-        return {
-            "sensitivity": Metric.share(headline=True),
-            "false_marks_per_image": _PER_IMAGE,
-            **_froc(0, True),
-        }
-    depictions = {"depiction_miss_rate": Metric.share("lower")} if _has_depictions(study) else {}
+        return centre_declarations()
+    return box_declarations(has_depictions=_has_depictions(study))
+
+
+def centre_declarations() -> dict[str, Metric]:
+    return {"sensitivity": Metric.share(headline=True), "false_marks_per_image": _PER_IMAGE, **_froc(0, True)}
+
+
+def box_declarations(*, has_depictions: bool) -> dict[str, Metric]:
+    depictions = {"depiction_miss_rate": Metric.share("lower")} if has_depictions else {}
     return {
         "miss_rate": Metric.share("lower", headline=True),
         "complete_share": Metric.share(),

@@ -38,36 +38,55 @@ class ClassificationOptions(Options):
     UNHASHED: ClassVar = (*FILES, *_MORE_METRICS)
 
     findings: Annotated[Names | None, Role.DEFINITION] = Field(None, min_length=1)
-    """The columns to score. By default all, and then both sides must have the same."""
+    """The findings to score, such as `[edema,mass]`. The other columns may then hold anything. By default all
+    are scored, and both sides must have the same."""
     classes: Annotated[Names | None, Role.DEFINITION] = Field(None, min_length=2)
-    """Of which each case has one. By default, those in a reference that is one column of class names."""
+    """The classes, of which each case has exactly one, such as `[benign,cyst,malignant]`. By default, those
+    in a reference that is one column of class names."""
     uncertain: Annotated[Rule | None, Role.DEFINITION] = None
-    """What a reference of -1 counts as, and a blank one unless `blank` says otherwise."""
+    """What a reference label of -1 or `uncertain` counts as: `positive`, `negative` or `ignore`. It covers
+    blanks too, unless `blank` is given."""
     blank: Annotated[Rule | None, Role.DEFINITION] = None
+    """What a blank reference label counts as: `positive`, `negative` or `ignore`."""
 
     average_precision: Annotated[_Switch, Role.DEFINITION] = stored_if_set()
+    """With `true`, the average precision is reported. It needs scores."""
     at_specificity: Annotated[_Levels | None, Role.DEFINITION] = stored_if_set()
-    """The specificities at which to report the sensitivity."""
+    """The specificities at which to report the sensitivity, such as `0.9` or `[0.9,0.95]`."""
     at_sensitivity: Annotated[_Levels | None, Role.DEFINITION] = stored_if_set()
+    """The sensitivities at which to report the specificity, such as `0.9` or `[0.9,0.95]`."""
     prevalence: Annotated[_Levels | dict[str, _Level] | None, Role.DEFINITION] = stored_if_set()
-    """At which to report PPV and NPV."""
+    """The prevalences at which to report PPV and NPV. Give `0.02`, a list, or one for each finding, such as
+    `{edema:0.02,mass:0.05}`."""
     grades: Annotated[Names | None, Role.DEFINITION] = stored_if_set()
-    """The classes from the lowest to the highest, for weighted kappa."""
+    """The classes from the lowest to the highest, such as `[none,mild,severe]`, which adds weighted kappa.
+    Two results with different orders cannot be compared."""
     calibration: Annotated[_Switch, Role.DEFINITION] = stored_if_set()
-    """Whether to report the calibration slope and intercept, and the expected calibration error."""
+    """With `true`, the calibration slope and intercept and the expected calibration error are reported. They
+    need probabilities."""
     net_benefit: Annotated[_Levels | None, Role.DEFINITION] = stored_if_set()
-    """The risks from which a case would be treated, at each of which to report the net benefit."""
+    """The risks from which a case would be treated, such as `[0.05,0.1]`. The net benefit is reported at
+    each, and needs probabilities."""
 
     threshold: Annotated[Number | dict[str, Number] | None, Role.PREDICTION] = None
-    """The lowest score that is positive. Only probabilities have a default, of 0.5."""
+    """The lowest score that is positive: one number, or one for each finding, such as `{edema:0.3,mass:0.4}`.
+    It is 0.5 for probabilities, and other scores need it given."""
     target_sensitivity: Annotated[Target | dict[str, Target] | None, Role.PREDICTION] = None
+    """Chooses as each threshold the highest score that reaches this sensitivity on the tune split. Give one
+    number, such as `0.9`, or one for each finding."""
     target_specificity: Annotated[Target | dict[str, Target] | None, Role.PREDICTION] = stored_if_set()
+    """Chooses as each threshold the lowest score that reaches this specificity on the tune split. Give one
+    number, such as `0.9`, or one for each finding."""
     youden: Annotated[_Switch, Role.PREDICTION] = stored_if_set()
-    """Whether to choose the thresholds with the highest sum of sensitivity and specificity."""
+    """With `true`, each threshold is the score with the greatest sum of sensitivity and specificity on the
+    tune split. If several tie, it is the highest of them."""
     thresholds_from: Annotated[File | None, Role.PREDICTION] = stored_if_set()
-    """The folder of a result whose thresholds to apply."""
+    """The folder of an earlier result whose thresholds to apply, such as `data/locked`. The thresholds enter
+    the prediction fingerprint, and the path does not."""
     tune_split: Annotated[str, Role.PREDICTION] = "tune"
+    """The split on which thresholds are chosen, such as `validation`."""
     model: Annotated[str | None, Role.PREDICTION] = None
+    """The model to score when the prediction's `model` column names several, such as `v2`."""
 
     @property
     def threshold_source(self) -> str | None:

@@ -11,8 +11,9 @@ from cohortgate.formats.tables import column_key
 
 class FindingsOptions(Options):
     findings: Annotated[Names | None, Role.DEFINITION] = Field(None, min_length=1)
-    """The findings to score. By default, all that either side names."""
+    """The findings to score on both sides, such as `[mass,edema]`. By default, all that either side names."""
     model: Annotated[str | None, Role.PREDICTION] = None
+    """The model to score when the prediction's `model` column names several, such as `v2`."""
 
     @field_validator("findings")
     @classmethod

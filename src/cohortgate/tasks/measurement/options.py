@@ -18,15 +18,22 @@ class MeasurementOptions(Options):
     UNHASHED = ("reference_column",)
 
     reference_column: Annotated[Names | None, Role.DEFINITION] = Field(None, min_length=1)
-    """The columns to score, which name the quantities. By default, the numeric ones that both sides have."""
+    """The column to score, or a list of them. Each names a quantity, so `boneage` gives `mae/boneage`. By
+    default, every column of numbers that both sides have."""
     repeats: Annotated[bool, Role.DEFINITION] = False
-    """Whether those columns are repeated readings of one quantity."""
+    """With `true`, the columns are repeated readings of one quantity, so `[mini1,mini2]` gives `bias/mini`. A
+    case's value in `cases.csv`, and in a median, is the mean over its readings."""
     units: Annotated[str | dict[str, str] | None, Role.DEFINITION] = None
+    """The unit to show, such as `mm` or `{age:years,ef:"%"}`. Values are never converted, and results in
+    different units cannot be compared."""
     tolerance: Annotated[Number | dict[str, Number] | None, Role.DEFINITION] = None
-    """The largest error that `within` counts as right: for all quantities, or by name."""
+    """The largest error that the metric `within` counts as right. Give one number, such as `1.5`, or one for
+    each quantity."""
     prediction_column: Annotated[Names | None, Role.PREDICTION] = Field(None, min_length=1)
-    """The prediction's columns, in the order of `reference_column`, if they have other names."""
+    """The prediction's columns if they have other names, such as `xception`, in the order of
+    `reference_column`. In a project, each model's file gives its own under `eval`."""
     model: Annotated[str | None, Role.PREDICTION] = None
+    """The model to score when the prediction's `model` column names several, such as `v2`."""
 
     @field_validator("reference_column", "prediction_column")
     @classmethod

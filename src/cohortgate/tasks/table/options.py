@@ -15,15 +15,22 @@ Ranges: TypeAlias = dict[str, tuple[Number | None, Number | None]]
 
 class TableOptions(Options):
     metrics: Annotated[Names | None, Role.DEFINITION] = Field(None, min_length=1)
-    """The columns to score. By default, all the numeric ones that do not describe the case."""
+    """The columns to score, such as `[dice,hd95]`. By default, all the columns of numbers that do not
+    describe the case. The fingerprint covers the set, whether or not you name it."""
     lower_is_better: Annotated[Names | None, Role.DEFINITION] = None
+    """The errors and distances, such as `[hd95]`. Higher is better for the other columns, since a direction
+    is never guessed from a name."""
     near_zero: Annotated[Names | None, Role.DEFINITION] = stored_if_set()
-    """Signed errors, for which either side of zero is worse."""
+    """The signed errors, for which either side of zero is worse, such as `[bias]`. A column cannot also be in
+    `lower_is_better`."""
     ranges: Annotated[Ranges | None, Role.DEFINITION] = stored_if_set()
-    """The lowest and highest score possible in a column. None is an open end."""
+    """The lowest and highest score possible in each column, such as `{dice:[0,1],hd95:[0,null]}`. `null` is
+    an open end. A score outside its range is an error that names the row."""
     blanks: Annotated[Literal["error", "undefined", "unscored"], Role.DEFINITION] = "error"
-    """What a blank score means: that metric is undefined for the case, or the whole case was lost."""
+    """What a blank or `NA` score means. With `undefined`, that metric does not apply to the case. With
+    `unscored`, the whole case was lost."""
     model: Annotated[str | None, Role.PREDICTION] = None
+    """The model to score when a `model` column names several, such as `v2`."""
 
     @field_validator("metrics", "lower_is_better", "near_zero")
     @classmethod
