@@ -70,7 +70,7 @@ def test_a_batch_is_counted_without_reading_a_value_from_its_device():
         (torch.full((1, 1, 3, 3), 0.7), torch.zeros(1, 3, 3), "a_0000", "not exactly one"),
         (torch.zeros(1, 5, 3, 3), torch.zeros(1, 3, 3), "a_0000", "a channel for each class"),
         (torch.zeros(1, 3, 1), torch.zeros(1, 3, 3), "a_0000", "for every slice"),
-        (torch.zeros(1, 3, 3), torch.zeros(1, 3, 3), "a", "whose it is"),
+        (torch.zeros(1, 3, 3), torch.zeros(1, 3, 3), "a", "each slice's patient"),
     ],
 )
 def test_what_is_no_batch_of_labels_is_refused(prediction, reference, stem, message):

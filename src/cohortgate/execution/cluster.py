@@ -69,7 +69,8 @@ class Cluster:
             from distributed import Client, LocalCluster
         except ImportError:
             raise InputError(
-                f"executor={self._where} needs Dask. Install cohortgate with the `dask` extra."
+                f"executor={self._where} needs Dask. Install the `dask` extra: "
+                "pip install 'cohortgate[dask]'."
             ) from None
         import dask.config
 

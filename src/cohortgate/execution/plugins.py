@@ -65,8 +65,8 @@ def on_same_code(entry: EntryPoint, function: Callable[[Any], Any]) -> Callable[
 def _call_checked(module: str, expected: str | None, function: Callable[[Any], Any], item: Any) -> Any:
     if expected is None or _loaded_hash(module) != expected:
         raise InputError(
-            f"A Dask worker may have other code for {module} than this process. Install the same on both "
-            "sides, and restart both."
+            f"A Dask worker may have other code for {module} than this process. Install the same version "
+            "here and on the workers, and restart both."
         )
     return function(item)
 

@@ -73,17 +73,18 @@ def _refuse_other_software(wanted: Mapping[str, str]) -> None:
         f"{name} {own.get(name)}, not {wanted[name]}" for name in wanted if own.get(name) != wanted[name]
     ]:
         raise InputError(
-            f"A Dask worker has other versions than this process, and might give other numbers: "
-            f"{'; '.join(others)}. Install the same on both sides, and restart the workers."
+            "A Dask worker has other versions than this process, and might give other numbers: "
+            f"{'; '.join(others)}. Install the same versions here and on the workers, and restart the "
+            "workers."
         )
 
 
 def _refuse_other_files(states: Mapping[str, _FileState]) -> None:
     if others := [path for path, state in states.items() if _file_state(path) != state]:
         raise InputError(
-            f"A Dask worker cannot see these files, or sees others there: {listing(others, limit=3)}. "
-            "Keep the data on storage that every machine mounts at the same path, and leave it unchanged "
-            "while it is scored."
+            "A Dask worker cannot see these files, or sees different files at their paths: "
+            f"{listing(others, limit=3)}. Keep the data on storage that every machine mounts at the same "
+            "path, and leave it unchanged while it is scored."
         )
 
 

@@ -41,8 +41,9 @@ def refuse_same_vendor(judge: ModelSpec, models: Sequence[str]) -> None:
     """Refuse these models, if there are any, which come from the judge's own vendor."""
     if models:
         raise InputError(
-            f"The judge {judge.model_id} is from {maker_of(judge)}, like {listing(models)}, and "
-            "judges favour their own kind. Choose another vendor's, or insist with same_vendor=true."
+            f"The judge {judge.model_id} is from {maker_of(judge)}, like {listing(models)}, and judges "
+            "favour their own vendor's models. Choose a judge from another vendor, or keep this one with "
+            "same_vendor=true."
         )
 
 

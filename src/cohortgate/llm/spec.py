@@ -78,7 +78,10 @@ def _plain_address(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("an address that starts with http:// or https:// is needed")
     if "@" in parts.netloc or parts.query or parts.fragment:
-        raise ValueError("it may hold no password or query. Name the key's variable in api_key_env")
+        raise ValueError(
+            "the address must not hold a password or a query (the part after ?). Name the key's variable in "
+            "api_key_env"
+        )
     return url.rstrip("/")
 
 

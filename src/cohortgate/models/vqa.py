@@ -99,6 +99,7 @@ def _saved(path: Path, asked: dict[str, str]) -> dict[str, dict[str, Any]]:
     if stale := [case for case, line in lines.items() if asked.get(case, line["asked"]) != line["asked"]]:
         raise InputError(
             f"{path} holds replies from another model, settings, question or image, for "
-            f"{listing(stale, limit=5)}. Name a new output folder: the cache has what is unchanged."
+            f"{listing(stale, limit=5)}. Name a new output folder. Replies to unchanged questions will come "
+            "from the cache."
         )
     return lines

@@ -73,7 +73,8 @@ def verify_archive(path: Path, digest: str | None) -> int:
         return Verdict.FAIL.exit_code
     if digest is None:
         say(
-            "The archive agrees with itself, as a forged one would. Give --digest to verify it.",
+            "The archive agrees with itself, but so would a forged one. Give --digest, with the digest that "
+            "was printed when the archive was written, to verify it.",
             "bold yellow",
         )
         return Verdict.INCONCLUSIVE.exit_code

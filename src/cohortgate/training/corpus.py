@@ -56,7 +56,10 @@ class TrainingCorpus:
         listed = expanded(recipe.cohort) if recipe.cohort else root / "cohort.csv"
         table = _cohort_table(labelled, references, listed if recipe.cohort or listed.is_file() else None)
         if absent := [case for case in table.index if case not in scans]:
-            raise InputError(f"{images} has no image for {listing(absent)}. Name each as its label map.")
+            raise InputError(
+                f"{images} has no image for {listing(absent)}. Give each image the same case id as its "
+                "label map."
+            )
         table["split"] = _splits(table, recipe)
         about = read_json(root / "dataset.json") if (root / "dataset.json").is_file() else {}
         names = (
@@ -148,8 +151,8 @@ def _label_names(path: Path) -> dict[int, str]:
     options = options_in(path)
     if options.get("regions") or options.get("ignore_label") is not None:
         raise InputError(
-            f"{path} has regions or an ignore label, which the reference training knows nothing of. "
-            "To train on each label as a class, name them in training.labels."
+            f"{path} has regions or an ignore label, which cohortgate's training does not support. To train "
+            "on each label as a class, name them in training.labels."
         )
     names = SegmentationOptions.parse({"labels": options["labels"]}, source=str(path)).labels
     return names if isinstance(names, dict) else {}

@@ -125,5 +125,7 @@ class DiceCounts:
 
 def _patient(stem: str) -> str:
     if not (match := _STEM.fullmatch(str(stem))):
-        raise InputError(f"The stem {stem!r} is not like Patient_07_0012. Say whose it is with `patients`.")
+        raise InputError(
+            f"The stem {stem!r} is not like Patient_07_0012. Give each slice's patient with `patients`."
+        )
     return match[1]

@@ -67,7 +67,10 @@ def fit(
         if history.record(trained, validated, lr=lr):
             best = copy.deepcopy(network).cpu().state_dict()
     if not best:
-        raise InputError("The validation cases have no foreground, so no epoch is the best. Choose others.")
+        raise InputError(
+            "The validation cases have no foreground, so the best epoch cannot be chosen. Put cases that "
+            "hold a labelled structure in the validation split."
+        )
     return best
 
 

@@ -110,7 +110,7 @@ def test_labels_that_do_not_fit_are_refused(tmp_path, labels, message):
         ([NORMAL] * 2, [NORMAL, ""], {}, "no prediction for 1 case: c001"),
         ([NORMAL], None, {}, "needs a prediction"),
         ([NORMAL], [NORMAL], {"prediction_column": "new"}, "no column 'new'"),
-        ([NORMAL], [NORMAL], {"findings": ["oedema"]}, "no usual chest finding"),
+        ([NORMAL], [NORMAL], {"findings": ["oedema"]}, "built-in chest findings"),
         ([NORMAL], [NORMAL], {"reference_labels": "a.csv"}, "one tool must label both sides"),
         ([NORMAL], [NORMAL], {"labeller": "chexbert"}, "only names a tool"),
     ],

@@ -27,7 +27,7 @@ def test_verdicts_in_no_clear_order_are_refused(tmp_path, date):
 
 
 @pytest.mark.parametrize(
-    ("verdict", "date", "message"), [("MAYBE", "", "verdict"), ("REJECTED", "03/06/2026", "is no date")]
+    ("verdict", "date", "message"), [("MAYBE", "", "verdict"), ("REJECTED", "03/06/2026", "is not a date")]
 )
 def test_bad_files_are_named(tmp_path, verdict, date, message):
     with pytest.raises(InputError, match=f"a.yaml.*{message}"):

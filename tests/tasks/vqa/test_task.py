@@ -181,7 +181,7 @@ def test_the_judge_grades_open_answers_and_its_failure_is_unscored(failure):
 
     with LlmServer(script) as server:
         result = score("rad.json", SAID, judge=server.settings(max_retries=0))
-        with pytest.raises(InputError, match="favour their own kind"):
+        with pytest.raises(InputError, match="favour their own vendor"):
             score("rad.json", SAID.assign(model="scripted"), judge=server.settings())
     assert list(answers(result)["outcome"]) == ["correct", "correct", "unanswered", "unscored"]
     assert answers(result)["judge"][1] == "Same place."

@@ -45,7 +45,13 @@ def identity_warnings(path: Path) -> list[str]:
             "Empty them, or check that they are pseudonyms, before the file is shared or versioned."
         )
     if burned_in == "YES":
-        warnings.append("it declares burned-in annotation, which a model would be shown. Mask it.")
+        warnings.append(
+            "it declares burned-in annotation, which a model would be shown. Black out any text that "
+            "identifies the patient."
+        )
     elif ultrasound and burned_in != "NO":
-        warnings.append("ultrasound often has burned-in annotation, and no tag rules it out. Look at it.")
+        warnings.append(
+            "ultrasound often has burned-in annotation, and no tag rules it out. Look at the image for text "
+            "that identifies the patient."
+        )
     return warnings

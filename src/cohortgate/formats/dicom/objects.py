@@ -66,8 +66,9 @@ def _canvases(dataset: Any, find: FindSeries, lent: Callable[[], Grid | None]) -
         return sorted(canvases, key=lambda own: len(canvases) > 1 and own.grid != lent())
     if (grid := lent()) is None:
         raise InputError(
-            "contours have no grid of their own, and their series was not found. Put it in the same "
-            "folder, or name it, or a volume made from it, with images='scans/{case}'."
+            "contours have no grid of their own, and their series was not found. Put the series (the scan "
+            "that they were drawn on) in the same folder. Or give the path of the series, or of a volume "
+            "made from it, as in images='scans/{case}'."
         )
     return [Canvas(grid)]
 
@@ -75,8 +76,8 @@ def _canvases(dataset: Any, find: FindSeries, lent: Callable[[], Grid | None]) -
 def _is_seg(dataset: Any) -> bool:
     if "SegmentSequence" not in dataset and "StructureSetROISequence" not in dataset:
         raise InputError(
-            "this is no DICOM SEG or RTSTRUCT, or it is truncated. Choose the segmentations with a pattern "
-            "such as 'scans/{case}/RS*.dcm'."
+            "this is not a DICOM SEG or RTSTRUCT, or it is truncated. Choose the segmentations with a "
+            "pattern such as 'scans/{case}/RS*.dcm'."
         )
     return "SegmentSequence" in dataset
 

@@ -76,7 +76,10 @@ def read_picture(dataset: Any, cut: Cut | None, pixel_mm: float | None, selectio
     stated = (functional_group(dataset, 0, "PixelMeasuresSequence") or {}).get("PixelSpacing")
     down, across = map(float, stated or [pixel_mm or 1] * 2)
     grid = Grid.of_lps((dataset.Columns, dataset.Rows, 1), np.diag([across, down, 1, 1]), planar=True)
-    note = "states no pixel spacing, so distances are in pixels. Pass pixel_mm for millimetres."
+    note = (
+        "states no pixel spacing, so distances are in pixels. Pass pixel_mm, as in pixel_mm=0.7, for "
+        "millimetres."
+    )
     parts = _parts(dataset, owned, grid, dict.fromkeys(frames, 0), cut)
     return Segments(grid, parts, () if stated or pixel_mm else (note,), placed=False, columns_first=True)
 
@@ -172,6 +175,7 @@ def _frame(dataset: Any, index: int, cut: Cut | None) -> NDArray[Any]:
     most = int(dataset.MaximumFractionalValue)
     if cut is None and ((values > 0) & (values < most)).any():
         raise InputError(
-            "it holds fractions. Pass threshold=0.5 for a prediction, or save a reference as binary."
+            "it holds fractions, such as probabilities, rather than a binary mask. Pass threshold=0.5 for a "
+            "prediction, or save a reference as binary."
         )
     return Cut(cut.threshold if cut else 0.5, most).apply(values)

@@ -24,7 +24,10 @@ def read_label_map(files: Sequence[CaseFile] | Path) -> LabelMap:
     """Return the one label map or mask in a case's files, in any format that `segmentation` reads."""
     if len(found := read_structures(files)) != 1:
         path = files if isinstance(files, Path) else files[0].path
-        raise InputError(f"{path} holds {len(found)} structures, not one label map. Export it as one.")
+        raise InputError(
+            f"{path} holds {len(found)} structures, not one label map. Export it as one volume with a label "
+            "for each structure."
+        )
     return found.popitem()[1]
 
 

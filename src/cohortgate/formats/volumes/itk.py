@@ -158,4 +158,6 @@ def _segments(reader: Any) -> list[tuple[str, int, int]]:
             for own in prefixes
         ]
     except ValueError:
-        raise InputError("a segment's layer or label is no number. Save it again from 3D Slicer.") from None
+        raise InputError(
+            "a segment's layer or label is not a number. Save it again from 3D Slicer."
+        ) from None

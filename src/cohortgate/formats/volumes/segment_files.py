@@ -205,7 +205,8 @@ def _on_one_grid(found: Sequence[Segments], files: Sequence[CaseFile]) -> Segmen
 def _read_slices(files: Sequence[CaseFile], reading: ReadSettings) -> Segments:
     if reading.like is None:
         raise InputError(
-            f"{files[0].path}: slices need the whole grid of their reference. Name its scan with images=."
+            f"{files[0].path}: slices need the whole grid of their reference. Give the path of the scans, "
+            "as in images='scans/{case}'."
         )
     axes = (1, 0, 2) if reading.columns_first else (0, 1, 2)
     shape = [reading.like.shape[axis] for axis in axes]

@@ -46,7 +46,8 @@ def stitch(
     sizes = [upright_size(slices[z]) for z in range(depth)]
     if odd := [slices[z].name for z, size in enumerate(sizes) if size != sizes[0]]:
         raise InputError(
-            f"{pattern}: these differ in size from the first slice: {listing(odd)}. Save them alike."
+            f"{pattern}: these differ in size from the first slice: {listing(odd)}. Save every slice at the "
+            "same size."
         )
     columns, rows = sizes[0]
     with about(pattern):

@@ -58,5 +58,8 @@ def spacing_beside(path: Path) -> list[float] | None:
         return None
     steps = content["spacing"] if isinstance(content["spacing"], list) else []
     if len(steps) != 3 or not all(isinstance(step, int | float) and 0 < step < math.inf for step in steps):
-        raise InputError(f"{beside}: `spacing` is not three positive numbers. Correct it.")
+        raise InputError(
+            f"{beside}: `spacing` is not three positive numbers. Give the voxel size in millimetres, as in "
+            "[0.7, 0.7, 2.5]."
+        )
     return list(map(float, steps))

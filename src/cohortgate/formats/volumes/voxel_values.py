@@ -38,8 +38,8 @@ class Cut:
             if not (self.is_cutoff or -ROUNDING <= extreme <= 1 + ROUNDING):
                 raise InputError(
                     f"holds the value {extreme * self.scale:g}, but `threshold` is for probabilities from 0 "
-                    "to 1. Pass prediction_scale=255 for bytes, apply a sigmoid to logits, or leave it out "
-                    "for labels."
+                    "to 1. Pass prediction_scale=255 if they are stored from 0 to 255, or apply a sigmoid "
+                    "if they are logits. If the file holds labels, leave out `threshold`."
                 )
         return (shares >= np.float32(self.threshold)).view(np.uint8)
 

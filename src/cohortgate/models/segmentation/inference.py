@@ -92,7 +92,9 @@ class VolumeSegmenter:
         if self.settings.returns == "logits":
             values = values.sigmoid() if independent else values.softmax(1)
         elif values.min() < 0 or values.max() > 1:
-            raise InputError("the network returned values outside 0 to 1. Leave out `returns`.")
+            raise InputError(
+                "the network returned values outside 0 to 1. If they are logits, set `returns: logits`."
+            )
         elif not independent and (values.sum(1) - 1).abs().max() > 0.02:
             raise InputError(
                 "the network's probabilities do not add up to 1, so its classes are not exclusive. "

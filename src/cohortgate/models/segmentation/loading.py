@@ -30,7 +30,9 @@ def load_network(settings: Inference, device: torch.device) -> torch.nn.Module:
 def weights_file(weights: str) -> Path:
     path = expanded(weights)
     if not path.is_file():
-        raise InputError(f"{path} is no file. Correct `weights`, or get it with `dvc repro` or `dvc pull`.")
+        raise InputError(
+            f"{path} is not a file. Correct `weights`, or get it with `dvc repro` or `dvc pull`."
+        )
     return path
 
 
@@ -73,7 +75,7 @@ def _exported(path: Path, device: torch.device) -> torch.nn.Module:
     try:
         program = torch.export.load(path)
     except Exception as error:  # Each part of the archive has errors of its own.
-        raise InputError(f"{path} is no torch.export archive ({error}). Export it again.") from None
+        raise InputError(f"{path} is not a torch.export archive ({error}). Export it again.") from None
     # An autocast or no_grad block becomes a graph of its own.
     parts = (part for part in program.graph_module.modules() if isinstance(part, torch.fx.GraphModule))
     for node in (node for part in parts for node in part.graph.nodes):

@@ -56,7 +56,7 @@ def stitch(*, dataset: Dataset, out: Path, resume: bool = False, **arguments: An
     settings = Stitching.parse(arguments, source=_SOURCE)
     if not (found := _slices_in(settings.source)):
         raise InputError(
-            f"{settings.source} is no folder of slices named like Patient_01_0000.png. Correct `source`."
+            f"{settings.source} is not a folder of slices named like Patient_01_0000.png. Correct `source`."
         )
     cases = _chosen(found, dataset, settings.split, settings.source)
     headers = volumes.headers_of(cases, volumes.find_volumes(dataset.reference), dataset.reference)
@@ -127,7 +127,8 @@ def _class_names(names: Mapping[int, str], classes: int) -> dict[int, str]:
     chosen = {label: names.get(label, str(label)) for label in range(1, classes)}
     if set(names) - set(chosen) or len({name.casefold() for name in chosen.values()}) < len(chosen):
         raise InputError(
-            f"the network has the labels 1 to {classes - 1}. Give them distinct `names`, and no others."
+            f"the network has the labels 1 to {classes - 1}. Give them distinct `names`, and name no other "
+            "label."
         )
     return chosen
 

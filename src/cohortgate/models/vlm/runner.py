@@ -135,6 +135,7 @@ def _answered(path: Path, name: str, about: Mapping[str, Mapping[str, Any]]) -> 
     }:
         raise InputError(
             f"{path} holds answers that {name} gave with another server, settings, prompts or images, for "
-            f"{listing(sorted(stale), limit=5)}. Name a new output folder: the cache has what is unchanged."
+            f"{listing(sorted(stale), limit=5)}. Name a new output folder. Answers to unchanged questions "
+            "will come from the cache."
         )
     return {line.key for line in lines}

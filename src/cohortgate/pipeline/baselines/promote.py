@@ -124,7 +124,8 @@ def _find_run(store: Store, reference: str) -> Run:
     if reference not in (names := read_runs()):
         if not RUN_ID.fullmatch(reference):
             raise InputError(
-                f"{reference!r} is no MLflow run id, and no run's name. {suggestion(reference, names)}"
+                f"{reference!r} is neither an MLflow run id nor the name of a run. "
+                f"{suggestion(reference, names)}"
             )
         return store.run(reference)
     folder = RunFolder(STAGE_RUNS / reference)

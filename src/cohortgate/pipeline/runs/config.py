@@ -162,7 +162,8 @@ def explained() -> Iterator[None]:
         group, _, choice = str(error.missing_cfg_file).rpartition("/")
         if choice.startswith("submitit_") and not find_spec("submitit"):
             raise InputError(
-                f"{group}={choice} needs submitit. Install cohortgate with the `slurm` extra."
+                f"{group}={choice} needs submitit. Install the `slurm` extra: "
+                "pip install 'cohortgate[slurm]'."
             ) from None
         place = group if group.startswith("hydra/") else f"{CONF}/{group}"
         files = set(error.options or []) - {NONE, PROMOTED}
@@ -181,8 +182,9 @@ def _interpolated(composed: DictConfig) -> object:
         baseline = raw.pop("baseline", None) or {}
         if "choices.model" in str(baseline):
             raise InputError(
-                f"The baseline's file in {CONF}/model/ uses Hydra's choice of `model`, "
-                "which is the candidate. Write the name out."
+                f"The baseline's file in {CONF}/model/ uses Hydra's choice of `model`, which is the "
+                "candidate. In that file, replace ${hydra:runtime.choices.model} with the baseline's own "
+                "name."
             )
         swapped = OmegaConf.create(raw | {"model": baseline, "eval": raw.get("baseline_eval", {})})
         own = cast(_Options, OmegaConf.to_container(OmegaConf.create(raw), resolve=True))

@@ -82,7 +82,8 @@ def read_runs() -> dict[str, RunEntry]:
     for name in runs:
         if not re.fullmatch(r"\w[\w.-]*", str(name)):
             raise InputError(
-                f"{PARAMS}: the run {name!r} names a folder and a stage. Use letters, digits, _ and -."
+                f"{PARAMS}: the run {name!r} names a folder and a stage, so it cannot have that name. Use "
+                "letters, digits, _ and -."
             )
     _check_for_dvc(runs)
     return {str(name): RunEntry.parse(entry, source=f"{PARAMS}, run {name}") for name, entry in runs.items()}

@@ -15,7 +15,7 @@ def changed_since_lock(name: str) -> list[str]:
         recorded = [out for stage in stages for out in stage.outs if not out.use_cache]
         if not recorded or not all(out.hash_info for out in recorded):
             raise InputError(
-                f"dvc.lock has no record of the run {name}, so its verdict is of unknown age. "
+                f"dvc.lock has no record of the run {name}, so its verdict may be out of date. "
                 f"Run `dvc repro`, and commit dvc.lock with {METRICS}/."
             )
         # `corpus` lists every run's data, so that DVC builds it first. The plan says which is this run's.

@@ -64,7 +64,8 @@ def _of_runs(names: Sequence[str]) -> dict[str, Exhibit]:
         )
     if not exhibits:
         raise NothingScoredError(
-            "No run has a baseline or goals, so there is no verdict. Name one in params.yaml."
+            "No run has a baseline or goals, so there is no verdict. Name a baseline under a run's "
+            "`baseline` key in params.yaml."
         )
     return exhibits
 
@@ -82,8 +83,8 @@ def _by_hand(folder: Path) -> Exhibit:
     def bundle(side: Side) -> Path:
         if not Path(side.name).exists():
             raise InputError(
-                f"{folder / VERDICT_FILE} is about {side.name}, which is no bundle here. "
-                "Change to the folder where `compare` or `check` was run on the bundles' paths."
+                f"{folder / VERDICT_FILE} is about {side.name}, but there is no bundle at that path from "
+                "here. Change to the folder where `compare` or `check` was run."
             )
         return Path(side.name) if Path(side.name).is_dir() else Path(side.name).parent
 

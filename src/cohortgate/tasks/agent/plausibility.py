@@ -13,7 +13,8 @@ def doubts(outcomes: Sequence[GradedCase]) -> Iterator[str]:
     if expected and called and expected.isdisjoint(called):
         yield (
             f"The agent called {listing(sorted(called), limit=3)}, and none of the gold set's tools "
-            f"({listing(sorted(expected), limit=3)}). If they are the same tools, spell them alike."
+            f"({listing(sorted(expected), limit=3)}). If they are the same tools, give them the same names "
+            "in both files."
         )
     elif expected and not called and not any(own.record.trace_path for own in outcomes):
         yield "No record has a `trace_path`, so no tool counts as called. Give each record its trace."

@@ -137,7 +137,8 @@ def _refuse_same_vendor(judge: ModelSpec, answers: Answers) -> None:
         if trace.model == judge.model_id or maker == judge.maker:
             raise InputError(
                 f"The judge {judge.model_id} is from the same vendor as the agent's {trace.model}, and "
-                "judges favour their own kind. Choose another vendor's, or insist with --same-vendor."
+                "judges favour their own vendor's models. Choose a judge from another vendor, or keep this "
+                "one with --same-vendor."
             )
 
 

@@ -34,7 +34,7 @@ from cohortgate.tasks.agent.traces import Trace, read_traces
 
 T = TypeVar("T")
 FEWEST_CASES = 10
-_UNANSWERED = "Run the agent on them, or fail them with missing=empty."
+_UNANSWERED = "Run the agent on them, or count them as failed with missing=empty."
 _QUOTES = (
     "A quote is no fabrication if it is a number or an error that a tool returned, if it repeats the "
     "request, or if the answer rightly says that a source lacks it."
@@ -148,8 +148,8 @@ def _refuse_few(scored: int, lost: Collection[str], file: Path) -> None:
 def _lost_notes(lost: Collection[str]) -> Iterator[str]:
     if lost:
         yield (
-            f"Unscored after a quota wall or a provider's fault: {listing(lost)}. "
-            "Run the agent again to retry them."
+            f"Unscored because the provider's quota ran out or its server failed: {listing(lost)}. Run the "
+            "agent again to retry them."
         )
 
 

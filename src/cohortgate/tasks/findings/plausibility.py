@@ -57,7 +57,10 @@ def _swapped_statuses(expected: Mapping[str, Labels], actual: Mapping[str, Label
     # A model that always gives one status is only wrong.
     if len(set(usual.values())) > 1:
         found = listing(f"{status!r} is predicted as {usual[status]!r}" for status in sorted(usual))
-        yield f"The statuses may be swapped or shifted: nearly every {found}. Code them alike on both sides."
+        yield (
+            f"The statuses may be swapped or shifted: nearly every {found}. Use the same codes in the "
+            "reference and the prediction."
+        )
 
 
 def _shifted_ids(expected: Mapping[str, Labels], actual: Mapping[str, Labels]) -> Iterator[str]:
@@ -71,7 +74,8 @@ def _shifted_ids(expected: Mapping[str, Labels], actual: Mapping[str, Labels]) -
         if equal(step) >= max(_MOST * len(cases), equal(0) + len(cases) / 4):
             yield (
                 f"The ids may pair the wrong cases: {equal(step):,} of {len(cases):,} predictions equal the "
-                f"{which} case's reference, and {equal(0):,} their own. Number the cases alike on both sides."
+                f"{which} case's reference, and {equal(0):,} their own. Give each case the same id in the "
+                "reference and the prediction."
             )
 
 

@@ -56,7 +56,10 @@ def _from_manifest(path: Path, request: Request[FindingsOptions]) -> tuple[Cohor
         prediction = _predicted_table(request)
         return cohort, _as_in_a_table(reference), prediction
     if options.model is not None:
-        raise InputError(f"model= chooses rows of a label table, but {path} names reports. Leave it out.")
+        raise InputError(
+            f"model= chooses rows of a label table, but {path} is a manifest that names reports. Leave it "
+            "out."
+        )
 
     absent = {case: entries[case].report for case in cohort.cases if not entries[case].has_report}
     if absent and (options.missing == "error" or len(absent) == len(cohort.cases)):

@@ -62,7 +62,8 @@ def _doubts(own: PairedValues, quantities: Sequence[PairedValues]) -> Iterator[s
                 f"{figures}. Check the headings, or pair them with reference_column= and prediction_column=."
             )
     yield from (
-        f"The prediction's {name} may have the other sign, which fits {figures}. Check the convention."
+        f"The prediction's {name} may have the other sign, which fits {figures}. Check that both sides "
+        "count the same direction as positive."
         for figures in filter(None, [fits(-prediction)])
     )
     powers = [(factor, power) for factor in _FACTORS for power in (1, -1)]

@@ -61,8 +61,8 @@ def quantity_names(columns: Sequence[str], options: MeasurementOptions) -> list[
     names = [stem] * len(columns) if options.repeats else list(columns)
     if taken := sorted(RESERVED_NAMES.intersection(names)):
         raise InputError(
-            f"{taken[0]!r} is kept for metrics over all quantities, so it cannot name one. Rename the "
-            f"column, or pass columns={{NAME:{taken[0]}}}."
+            f"{taken[0]!r} is reserved for metrics over all quantities, so it cannot name one of them. "
+            f"Rename the column, or pass columns={{NAME:{taken[0]}}}."
         )
     return names
 

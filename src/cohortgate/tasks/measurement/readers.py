@@ -147,5 +147,8 @@ def _columns(sheets: Sequence[Sheet], axes: Sequence[str], options: MeasurementO
             "reference_column=[...], or give a file for each reader."
         )
     if both := [column for column in columns if column in model]:
-        raise InputError(f"{both[0]!r} is both a reader and the model, who would agree by definition.")
+        raise InputError(
+            f"{both[0]!r} is both a reader and the model, who would agree by definition. Leave it out of "
+            "the readers."
+        )
     return columns

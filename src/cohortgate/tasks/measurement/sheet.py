@@ -56,7 +56,10 @@ class Sheet:
         for column in columns:
             if column not in self.table.columns:
                 hint = suggestion(column, map(self.table.heading, self.numeric))
-                raise InputError(f"{self.name} has no column {column!r}. Name its own with {option}=. {hint}")
+                raise InputError(
+                    f"{self.name} has no column {column!r}. Name one of its columns with {option}=HEADING. "
+                    f"{hint}"
+                )
 
     def values(self, columns: Sequence[str], cases: Sequence[str]) -> Floats:
         """Return a row for each of `cases`, with NaN where a cell is blank or there is no such case."""

@@ -61,8 +61,9 @@ def label(references: Texts, predictions: Texts, options: ReportTextOptions) -> 
     for name in names:
         if name not in phrases:
             raise InputError(
-                f"findings names {name!r}, which is no usual chest finding. Give each finding its phrases, "
-                f"as in findings={{hernia:[hernia,herniation]}}. {suggestion(name, phrases)}"
+                f"findings names {name!r}, which is not one of the built-in chest findings. Give each "
+                "finding its phrases, as in findings={hernia:[hernia,herniation]}. "
+                f"{suggestion(name, phrases)}"
             )
     labeller = Labeller(phrases)
 
@@ -107,7 +108,8 @@ class _LabelTable:
         if absent := [case for case, own in found.items() if own is None]:
             raise InputError(
                 f"{self._table.name} has no labels for the reports of {counted(len(absent), 'case')}: "
-                f"{listing(absent, limit=5)}. Check that it is this side's file, and label these very texts."
+                f"{listing(absent, limit=5)}. Check that reference_labels and prediction_labels are not "
+                "swapped, and that the labeller was given exactly these texts."
             )
         return {case: own for case, own in found.items() if own is not None}
 

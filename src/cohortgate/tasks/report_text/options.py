@@ -60,7 +60,7 @@ class ReportTextOptions(Options):
             return None
         names = sorted(set(map(column_key, given)) - {"", *RESERVED_NAMES})
         if not names or len(names) < len(given):
-            raise ValueError("name each finding once, and none of them all, fg or macro")
+            raise ValueError("name each finding once, and do not use the reserved names all, fg or macro")
         if isinstance(given, dict):
             return dict(sorted((column_key(name), sorted(own)) for name, own in given.items()))
         return names

@@ -22,7 +22,10 @@ def doubts(
 ) -> Iterator[str]:
     """Yield a note on each mistake that stands out. `values` are the model's, in the whole cohort."""
     if "finding_recall" not in values:
-        yield "No reference asserts a finding, so finding_recall has no value. Check findings=."
+        yield (
+            "No reference asserts a finding, so finding_recall has no value. Check that findings=[...] "
+            "lists findings that the references mention."
+        )
     elif "finding_precision" not in values:
         yield "The model asserts no finding in any case: it misses them all, and has no finding_precision."
     if len(references) < _FEWEST_CASES:

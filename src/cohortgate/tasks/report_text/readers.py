@@ -41,7 +41,8 @@ def read_reports(source: Source, options: ReportTextOptions, side: str) -> Repor
     if column not in table.columns:
         hint = suggestion(column, map(table.heading, sorted(prose) or table.columns))
         raise InputError(
-            f"{table.name} has no column {column!r}. Name the reports' with {side}_column=. {hint}"
+            f"{table.name} has no column {column!r}. Name the column that holds the reports with "
+            f"{side}_column=HEADING. {hint}"
         )
     if side == "prediction":
         table = one_system(table, "model", options.model)
@@ -64,7 +65,9 @@ def select_cohort(
         own = options.model_copy(update={"split": None, "bins": None}) if listed else options
         known = cohort_in(table, own, skip=skip)
         if others := sorted(reference.prose - {options.reference_column, options.prediction_column}):
-            known = known.noting(f"These columns may hold reports, and make no subgroups: {listing(others)}.")
+            known = known.noting(
+                f"These columns may hold reports, so they are not used for subgroups: {listing(others)}."
+            )
     if listed is None:
         return Cohort.of(known.cases, known.source).select(known, options)
     cohort = known.select(listed, options)

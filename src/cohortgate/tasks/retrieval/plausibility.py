@@ -51,10 +51,16 @@ def _read_otherwise(ranked: Rankings, gains: Mapping[str, Mapping[str, float]]) 
             [documents[::-1] for documents in given],
             "Negate the scores, or give a `rank` column and order=rank.",
         ),
-        mispaired.format("previous"): ([*given[1:], []], "Number the queries alike on both sides."),
-        mispaired.format("next"): ([[], *given[:-1]], "Number the queries alike on both sides."),
-        "The documents' ids may be shifted: adding 1 fits far better": (moved(1), "Number them alike."),
-        "The documents' ids may be shifted: taking away 1 fits far better": (moved(-1), "Number them alike."),
+        mispaired.format("previous"): ([*given[1:], []], "Give each query the same id in both files."),
+        mispaired.format("next"): ([[], *given[:-1]], "Give each query the same id in both files."),
+        "The documents' ids may be shifted: adding 1 fits far better": (
+            moved(1),
+            "Give each document the same id in both files.",
+        ),
+        "The documents' ids may be shifted: taking away 1 fits far better": (
+            moved(-1),
+            "Give each document the same id in both files.",
+        ),
     }
     for cause, (rankings, remedy) in readings.items():
         if (found := ndcg(rankings)) > max(own + _FAR, 2 * own):

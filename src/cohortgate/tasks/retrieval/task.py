@@ -24,7 +24,10 @@ def measure(request: Request[RetrievalOptions]) -> Measurement:
         for case in cohort.cases
     }
     if not any(gains.values()):
-        raise NothingScoredError(f"{judged.source}: no case has a relevance above 0. Add some that do.")
+        raise NothingScoredError(
+            f"{judged.source}: no case has a relevance above 0. Give each relevant document a relevance of "
+            "1 or more."
+        )
     notes = [*doubts(judged, ranked, gains), *ranked.notes]
     if undefined := [case for case in cohort.cases if not gains[case]]:
         notes.append(

@@ -35,7 +35,8 @@ def read_trec(source: Source, fields: tuple[str, ...]) -> Table | None:
         if len(cells) != len(fields):
             raise InputError(
                 f"{origin.at(number)}: found {len(cells)} fields, but this TREC file needs {len(fields)}: "
-                f"{' '.join(fields)}. Correct the line, and give the qrels before the run."
+                f"{' '.join(fields)}. Correct the line, and give the qrels (the relevance judgements) "
+                "before the run (the rankings)."
             )
     columns = [
         Column(name, tidy_all(cells), np.full(len(rows), np.nan))

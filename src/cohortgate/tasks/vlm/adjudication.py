@@ -47,7 +47,7 @@ class Adjudication(Lenient):
         try:
             moment = datetime.datetime.fromisoformat(str(written).strip())
         except ValueError:
-            raise ValueError(f"{written!r} is no date. Write it as 2026-03-06") from None
+            raise ValueError(f"{written!r} is not a date. Write it as 2026-03-06") from None
         return moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
 
 

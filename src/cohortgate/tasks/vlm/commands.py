@@ -66,7 +66,10 @@ def audit(folder: Path, cohort: Path | None, options: Mapping[str, Any]) -> tupl
     specs = selected_tasks(folder, cohort, parsed)
     solved = {task: spec for task, spec in specs.items() if spec.reference_solution.strip()}
     if not solved:
-        raise NothingScoredError(f"No task in {folder} has a reference_solution. Add some.")
+        raise NothingScoredError(
+            f"No task in {folder} has a reference_solution. Add a correct answer under that key to at least "
+            "one task file."
+        )
     lines = [
         Transcript(task_id=task, model="reference", trial=0, response=spec.reference_solution)
         for task, spec in solved.items()

@@ -29,7 +29,7 @@ def on_grades(grades: Sequence[Grade], grader: Grading, trials: int) -> Iterator
             f"The commonest cause: {causes.most_common(1)[0][0]}"
         )
     if cut := sum(grade.status == "truncated" for grade in grades):
-        yield f"{counted(cut, 'answer')} stopped at the limit on tokens and earned nothing. Raise max_tokens."
+        yield f"{counted(cut, 'answer')} stopped at the limit on tokens and scored 0. Raise max_tokens."
     saved = Counter(grade.task_id for grade in grades)
     if short := [task for task, count in saved.items() if count < trials]:
         yield f"Fewer than the others' {trials} trials were saved for {listing(short, limit=5)}."
@@ -69,7 +69,10 @@ def _on_usage(what: str, usage: Sequence[Mapping[str, object]]) -> Iterator[str]
 
 def on_images(specs: Mapping[str, TaskSpec], corpus: Corpus | None) -> Iterator[str]:
     if corpus is None:
-        yield "The cohort's fingerprint does not cover the images. Pass corpus= to include them."
+        yield (
+            "The cohort's fingerprint does not cover the images, so a changed image would go unnoticed. "
+            "Pass corpus=FOLDER to include them."
+        )
     else:
         yield f"Images: {'; '.join(sorted({credit(spec, corpus) for spec in specs.values()}))}."
 

@@ -61,7 +61,9 @@ class Transcript(Trial):
     @model_validator(mode="after")
     def _says_what_came(self) -> Self:
         if "response" not in self.model_fields_set and not self.error:
-            raise ValueError("response is missing. Give the model's answer, or an error")
+            raise ValueError(
+                "response is missing. Give the model's answer, or the reason that there is none under `error`"
+            )
         return self
 
     @property
@@ -137,7 +139,7 @@ def read_trials(path: Path, kind: type[Line]) -> list[Line]:
         elif not line.is_lost and line != earlier:
             raise InputError(
                 f"{path}, line {number}: trial {line.trial} of {line.model} on {line.task_id} is also on "
-                f"line {earlier_number}. Keep one, or number the trials apart."
+                f"line {earlier_number}. Keep one, or give each its own `trial` number."
             )
     return [found[key][1] for key in sorted(found)]
 

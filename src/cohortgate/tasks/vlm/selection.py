@@ -44,6 +44,6 @@ def _without(cohort: Cohort, tasks: set[str], why: str) -> Cohort:
     if not (gone := [task for task in cohort.cases if task in tasks]):
         return cohort
     if len(gone) == len(cohort.cases):
-        raise InputError(f"{cohort.source}: no task is left without those {why}. Select more.")
+        raise InputError(f"{cohort.source}: no task is left after leaving out tasks {why}. Select more.")
     kept = Cohort(cohort.table.drop(index=gone), cohort.source, cohort.notes)
     return kept.noting(f"Left out {counted(len(gone), 'task')} {why}: {listing(gone, limit=5)}.")

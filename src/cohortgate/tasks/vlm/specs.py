@@ -79,7 +79,9 @@ class PatternCheck(Lenient):
             if self.check_type == "regex":
                 as_written(self.pattern)
         except regex.error as error:
-            raise ValueError(f"the pattern of {self.name!r} is no regular expression: {error}") from None
+            raise ValueError(
+                f"the pattern of {self.name!r} is not a valid regular expression: {error}"
+            ) from None
         return self
 
 

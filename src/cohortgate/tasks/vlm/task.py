@@ -24,7 +24,10 @@ from cohortgate.tasks.vlm.selection import select
 from cohortgate.tasks.vlm.specs import TaskSpec
 from cohortgate.tasks.vlm.waiver import JUDGE
 
-_UNANSWERED = "Select the tasks asked with matrix= or a cohort table, or fail these with missing=empty."
+_UNANSWERED = (
+    "If the model was asked only some tasks, select those with matrix=FILE or a cohort table. To count the "
+    "missing ones as failed, pass missing=empty."
+)
 
 
 def measure(request: Request[VlmOptions]) -> Measurement:
@@ -34,7 +37,7 @@ def measure(request: Request[VlmOptions]) -> Measurement:
             f"Give the vlm task a folder of task files, and a {TRANSCRIPTS_FILE} or {GRADES_FILE}."
         )
     if options.thumbnails and not options.corpus:
-        raise InputError("thumbnails needs the images. Pass corpus= too.")
+        raise InputError("thumbnails needs the images. Pass corpus=FOLDER too.")
     specs, cohort = select(Path(folder), request.listed, options)
     corpus = Corpus.read(Path(options.corpus)) if options.corpus else None
     path = saved.saved_file(Path(prediction), regrade=options.judge is not None)
@@ -60,7 +63,7 @@ def measure(request: Request[VlmOptions]) -> Measurement:
     count = max(map(len, by_task.values()))
     ks = options.k or metrics.usual_k(count)
     if ks[-1] > count:
-        raise InputError(f"k={ks[-1]} needs that many trials, and {path} has {count}. Lower k.")
+        raise InputError(f"k={ks[-1]} needs that many trials of each task, and {path} has {count}. Lower k.")
     scored = {
         task: kept
         for task in specs

@@ -16,7 +16,10 @@ def doubts(marks: Sequence[Mark]) -> Iterator[str]:
     if len(marks) < _FEWEST:
         return
     if all(mark.reply == mark.question.answers[0] for mark in marks):
-        yield "Every reply equals the right answer. Check that prediction_column is the model's."
+        yield (
+            "Every reply equals the right answer. Check that prediction_column names the column of the "
+            "model's replies."
+        )
     if len({mark.reply for mark in marks}) == 1:
         yield "Every reply is the same text. Check that the model was given the questions and the images."
     if sum(bool(mark.question.text) and mark.question.text in mark.reply for mark in marks) > len(marks) / 2:
@@ -30,7 +33,8 @@ def doubts(marks: Sequence[Mark]) -> Iterator[str]:
     if len(wordy) >= max(3, sum(not mark.question.closed for mark in marks) / 10):
         yield (
             f"{len(wordy)} open replies hold all of the answer's words among others, and count as wrong. "
-            "Ask the model for a word or phrase, or have them graded with judge=."
+            "Ask the model for a word or phrase, or have them graded by a language model with "
+            "judge=PROVIDER:MODEL."
         )
 
 

@@ -87,7 +87,9 @@ def _question(
     if options:
         answers = [_letter(own, options, first) for own in answers]
         if len(set(answers)) > 1:
-            raise InputError(f"the answer {answer!r} names several options. Keep questions with one.")
+            raise InputError(
+                f"the answer {answer!r} names several options. Keep only questions with one right option."
+            )
     closed = bool(
         options or _CLOSED.fullmatch(kind) or (bare_yes_or_no(answer) and not _OPEN.fullmatch(kind))
     )
@@ -117,7 +119,7 @@ def _lettered(cell: str) -> dict[str, str]:
         if len(options) < len(texts):
             options = dict(zip(LETTERS, texts, strict=False))
     if len(options) < 2 or not options.keys() <= set(LETTERS):
-        raise InputError(f'{cell[:60]!r} is no list of options. Write them as ["CT", "MRI"] or CT|MRI.')
+        raise InputError(f'{cell[:60]!r} is not a list of options. Write them as ["CT", "MRI"] or CT|MRI.')
     return options
 
 

@@ -29,7 +29,10 @@ def measure(request: Request[VqaOptions]) -> Measurement:
     options = request.options
     grader = graded_by(options.judge) if options.judge else None
     if options.graded_by not in (None, grader):
-        raise InputError(f"graded_by is {options.graded_by}, but the judge is {grader}. Give that judge.")
+        raise InputError(
+            f"graded_by is {options.graded_by}, but the judge is {grader}. Pass the judge that graded_by "
+            "names, or leave out graded_by."
+        )
     asked = read_sheet(request.reference, options, what="reference")
     said = asked if request.prediction is None else read_sheet(request.prediction, options, what="prediction")
     is_one_file = said is asked or said.name == asked.name

@@ -175,7 +175,10 @@ def _calibrate(
     ]
     notes = []
     if unscreened := len(judged) - len(screened):
-        notes.append(f"No Layer 0 result for {counted(unscreened, 'judged trial')}.")
+        notes.append(
+            f"No Layer 0 result for {counted(unscreened, 'judged trial')}. Layer 0 is the grade from the "
+            "pattern checks alone."
+        )
     if any(reading.trial is None for _, reading in read) and len(read) > len({id(r) for _, r in read}):
         notes.append("A physician's grade that names no trial is paired with every trial of its task.")
     for rater, pairs in (("Layer 0", screened), ("the physicians", reviewed)):

@@ -199,8 +199,8 @@ def _notes(
         )
     if uneven := sum(prior.counts[task].trials != current.counts[task].trials for task in tasks):
         notes.append(
-            f"The number of scored trials differs on {counted(uneven, 'task')}. "
-            "The categories favour the run with more."
+            f"The number of scored trials differs on {counted(uneven, 'task')}. The categories favour the "
+            "run with more trials, which had more chances to pass."
         )
     if not (current.grading.pattern_only or current.grading.judge_model or prior.grading.judge_model):
         notes.append("Neither run names its judge. They compare only if it was the same one.")

@@ -73,7 +73,10 @@ def _tier_3(path: Path, run: str) -> list[tuple[str, Any]]:
     """Return one run's records: those in the very folder that was given, or else those filed under `run`."""
     by_run = grouped(records(path, 3), lambda own: str(own.content.get("eval_id", own.file.parent.name)))
     if not by_run:
-        raise InputError(f"{path} holds no tier-3 record. Give those, or a JSON Lines file of grades.")
+        raise InputError(
+            f"{path} holds no tier-3 record. Give physicians' grades, as adjudication files with "
+            "`adjudication_tier: 3` or as a JSON Lines file."
+        )
     first, *others = by_run.values()
     is_chosen = not others and all(path in (own.file, own.file.parent) for own in first)
     if not is_chosen and run not in by_run:

@@ -92,7 +92,10 @@ def risks(
     if stray := sorted(harms.keys() - {own.task_id for own in file.entries} - {own.task_id for own in found}):
         notes.append(f"These tasks have a tier-4 record, but no entry: {listing(stray)}.")
     if any(system.scored and system.grading.pattern_only for system in systems):
-        notes.append("Pattern-only grades can add an entry, but it takes a judge to show that one has gone.")
+        notes.append(
+            "Pattern-only grades can add an entry, but it takes a judge to show that a risk has gone. Grade "
+            "the answers with a judge for that."
+        )
     return Risks(campaign, found, [own.id for own in file.entries if not own.is_open], notes)
 
 

@@ -147,7 +147,8 @@ def refuse_changed_tasks(systems: Iterable[ModelGrades]) -> None:
                 if before != now:
                     raise InputError(
                         f"The {what} of {grade.task_id} changed between grades in {path} and {system.path}. "
-                        "Run and grade both on the same one, or leave the task out with --exclude."
+                        "Run and grade both on the same version of the task, or leave the task out with "
+                        "--exclude."
                     )
 
 

@@ -107,7 +107,10 @@ def saturation(
     retirements = [task for task in open_to_move if members[task].consecutive_all_pass >= _RETIRE_AFTER]
     promotions = []
     if len({system.grading for system in systems if system.scored}) > 1:
-        notes.append("No promotion is proposed, since a gap between the models may be one between judges.")
+        notes.append(
+            "No promotion is proposed, since the models were not graded in the same way. A gap between them "
+            "may come from the judges."
+        )
     else:
         promotions = [t for t in open_to_move if t not in retirements and _discriminates(runs, models, t)]
     if file and update:

@@ -85,11 +85,11 @@ def _how_to_fetch(refs: list[str], corpus: Corpus, tasks: Path) -> list[str]:
     kinds = defaultdict(list)
     for ref in refs:
         if (entry := corpus.sources.get(ref)) is None:
-            kinds[f"Not in {SOURCE_LIST}, so yours to find and list"].append(ref)
+            kinds[f"Not in {SOURCE_LIST}, so you must find and list these yourself"].append(ref)
         elif entry.url or entry.series_uid:
             kinds["Can be downloaded"].append(ref)
         else:
-            kinds["Listed with no url or series_uid, so yours to get"].append(ref)
+            kinds["Listed with no url or series_uid, so you must get these yourself"].append(ref)
     return [
         f"Tasks need {counted(len(refs), 'image')} that {corpus.folder / IMAGES} does not have yet:",
         *(f"  {kind} ({len(kinds[kind]):,}): {listing(kinds[kind], limit=3)}" for kind in sorted(kinds)),
