@@ -42,7 +42,8 @@ def page() -> str:
     parts = [_OPENING, "## Every task", _table(Options, shared)]
     for name in NAMES:
         options = load_task(name).options
-        parts += [f"## {name}", _table(options, [own for own in options.model_fields if own not in shared])]
+        own = [option for option in options.model_fields if option not in shared]
+        parts += [f"## {name}", _table(options, own) if own else "This task has no options of its own."]
     for heading, path in _FILES.items():
         settings = resolve_name(f"cohortgate.{path}")
         parts += [f"## {heading}", _table(settings, settings.model_fields)]
