@@ -7,10 +7,12 @@ theme:
   name: material
   font: false  # The pages fetch nothing from elsewhere.
   icon: {logo: material/gate}
-  features: [navigation.tabs, navigation.sections, navigation.footer, content.code.copy]
+  features: [navigation.tabs, navigation.sections, navigation.indexes, navigation.footer, content.code.copy]
   palette:
     - {media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey}
     - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey}
+
+extra_css: [wide.css]
 
 markdown_extensions:
   - toc: {permalink: true}

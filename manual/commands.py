@@ -1,5 +1,6 @@
 """The page of commands, from their `--help`."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,10 +33,17 @@ def _sections(command: Any, words: list[str]) -> Iterator[str]:
         yield prose(command.help)
     if not hasattr(command, "commands"):
         context = command.make_context(words[-1], [], resilient_parsing=True)
-        yield f"```text\n{' '.join(['cohortgate', *words, *command.collect_usage_pieces(context)])}\n```"
+        usage = " ".join(["cohortgate", *words, *command.collect_usage_pieces(context)])
+        yield f"```text\n{re.sub('[{}]', '', usage)}\n```"
         records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
-        if rows := [(f"`{name.removesuffix(' <str>')}`", prose(text)) for name, text in records]:
+        if rows := [(_argument(name), prose(text)) for name, text in records]:
             yield table(["Argument", "Meaning"], rows)
     for name, inner in getattr(command, "commands", {}).items():
         if not inner.hidden:
             yield from _sections(inner, [*words, name])
+
+
+def _argument(name: str) -> str:
+    """Drop a positional argument's type. A bar would end the table's cell, so choices are joined by "or"."""
+    shown = name if name.startswith("-") else name.partition(" <")[0]
+    return f"`{shown.replace('|', ' or ')}`"
