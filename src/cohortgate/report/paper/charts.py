@@ -163,10 +163,7 @@ class Panel:
             columns, rows = self.chart.cells
             widest = min(self.plot_width / columns, self.plot_height / rows) - 0.5
             look = replace(look, size=max(widest * math.sqrt(mark.area), 0.8))
-        line = axes.add_line(look.line(mark.glyph, across, up))
-        line.set_clip_on(False)
-        if "named" in mark.style:
-            line.set_zorder(4)  # Above the white backing of its neighbours' labels.
+        axes.add_line(look.line(mark.glyph, across, up)).set_clip_on(False)
 
 
 def _fitted(ticks: Sequence[Tick], width: float, *, of_names: bool) -> tuple[int, Sequence[Tick]]:
