@@ -71,7 +71,7 @@ def test_a_note_on_an_interval_with_no_width_is_for_passes_that_no_guard_protect
 
 def test_an_unbounded_mean_has_no_worst_case():
     assert steady(20, {"margin": 0.05}).worst_case is None
-    with pytest.raises(InputError, match=r"m has no worst case.*`ranges`"):
+    with pytest.raises(InputError, match=r"m has no worst case.*ranges="):
         steady(20, {"margin": 0.05, "guard": "worst_case"})
 
 

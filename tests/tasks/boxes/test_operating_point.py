@@ -69,7 +69,8 @@ def test_tuning_on_what_is_reported_is_refused(manifest, options):
 def test_tune_images_need_predictions_too(manifest):
     with pytest.raises(InputError, match="no prediction for 4 cases"):
         manifest.score({"r": []}, operating_point=True)
-    assert any("flatter" in note for note in manifest.score(TUNE, operating_point=True, split="tune").notes)
+    notes = manifest.score(TUNE, operating_point=True, split="tune").notes
+    assert any("look better than they would" in note for note in notes)
 
 
 def test_the_grid_agrees_with_shapely(tmp_path):

@@ -176,7 +176,7 @@ def test_our_unet_is_loaded_from_its_weights(tmp_path, films):
         ("classify_xray", {"factory": "torchxrayvision.absent.Network"}, "cohortgate[xray]"),
         ("classify_xray", {"factory": "builtins.dict"}, "no torch module"),
         ("classify_xray", {"factory": "torch.nn.Identity"}, "Name its outputs"),
-        ("classify_xray", CLASSIFIER | {"weights": "/no such/folder/w.pt"}, ": w.pt is no file"),
+        ("classify_xray", CLASSIFIER | {"weights": "/no such/folder/w.pt"}, ": w.pt is not a file"),
         ("classify_xray", CLASSIFIER | {"labels": ["A"]}, "(1, 2), where (1, 1) is needed"),
         ("classify_xray", CLASSIFIER | {"labels": ["A", "A"]}, "named A"),
         ("classify_xray", SEGMENTER, "where (1, 3) is needed"),

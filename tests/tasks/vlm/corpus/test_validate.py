@@ -19,7 +19,8 @@ def test_a_fresh_clone_is_told_what_to_fetch(cli, tmp_path):
     tasks, corpus = write_benchmark(tmp_path, sources, tasks=[task("a"), task("b"), task("c")])
     done = cli("corpus", "validate", tasks, corpus)
     assert done.code == 0
-    for text in ["downloaded (1): a.png", "get (1): b.png", "list (1): c.png", f"download {tasks} {corpus}"]:
+    kinds = ["downloaded (1): a.png", "get these yourself (1): b.png", "list these yourself (1): c.png"]
+    for text in [*kinds, f"download {tasks} {corpus}"]:
         assert text in done.out
     done = cli("corpus", "validate", tasks, corpus, "--require-images")
     assert (done.code, "4 errors" in done.out) == (2, True)
