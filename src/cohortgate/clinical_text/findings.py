@@ -50,7 +50,8 @@ _ADJECTIVE = re.compile(r"(?:al|ic|ar|ary|ous|ive|ior|-|\bleft|\bright)$", re.IG
 _SELF_CONTAINED = re.compile(
     r"itis|thorax|peritoneum|mediastinum|megaly|cephalus|nephrosis|pathy|ascites", re.IGNORECASE
 )
-_SPARE_WORDS = 3
+SPARE_WORDS = 3
+"""How many other words may stand among a finding's own."""
 
 
 @lru_cache(maxsize=4096)
@@ -95,7 +96,7 @@ class Concept:
             first, start = min(latest.values())
             if (
                 len(latest) == len(self.terms)
-                and index - first < len(self.terms) + _SPARE_WORDS
+                and index - first < len(self.terms) + SPARE_WORDS
                 and reading.phrase_number(at) - reading.phrase_number(start) <= self.breaks
             ):
                 found.append(Span(start, end))

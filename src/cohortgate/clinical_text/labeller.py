@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from cohortgate.clinical_text.chest import CHEST_FINDINGS, LOOK_ALIKES, NO_FINDING, SUPPORT_DEVICES
-from cohortgate.clinical_text.findings import terms, terms_at
+from cohortgate.clinical_text.findings import SPARE_WORDS, terms, terms_at
 from cohortgate.clinical_text.layout import Span
 from cohortgate.clinical_text.reading import Reading
 from cohortgate.clinical_text.reports import calls_normal, reworded, statements
@@ -31,7 +31,6 @@ _LABELS: Mapping[Stance, Label] = {
     Stance.NEGATED: "denied",
 }
 _SIZE = terms("enlarged widened dilated")
-_SPARE_WORDS = 3
 
 
 class Mention(NamedTuple):
@@ -123,7 +122,7 @@ class Labeller:
             for phrase in self._phrases_by_term.get(term, ()):
                 if phrase.terms <= latest.keys():
                     places = sorted(latest[own] for own in phrase.terms)
-                    if index - places[0][0] < len(places) + _SPARE_WORDS:
+                    if index - places[0][0] < len(places) + SPARE_WORDS:
                         yield phrase, [at for _, at in places]
 
     def _is_look_alike(self, finding: str, text: str, starts: Sequence[int]) -> bool:

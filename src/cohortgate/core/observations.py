@@ -72,6 +72,14 @@ def coded(column: "pd.Series[str]") -> "pd.Categorical[str]":
     return own if isinstance(own := column.array, pd.Categorical) else pd.Categorical(column)
 
 
+def positions(column: "pd.Series[str]", names: "pd.Index[str]") -> NDArray[np.int32]:
+    """Return each value's position among `names`, or -1. Each distinct value is looked up once."""
+    values = coded(column)
+    if values.categories.equals(names):
+        return np.asarray(values.codes, np.int32)
+    return np.asarray(np.append(names.get_indexer(values.categories), -1).astype(np.int32)[values.codes])
+
+
 def slices_of(observations: pd.DataFrame) -> list[Slice]:
     """Return every subgroup, in reading order."""
     return [
@@ -107,8 +115,7 @@ def observation_table(rows: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
             f"The cohort table's columns {listing(clashes)} have the names of subgroup axes that this task "
             "makes itself. Rename them in the table."
         )
-    listed = coded(rows["case"])
-    position = np.append(pd.Index(cases["case"]).get_indexer(listed.categories), -1)[listed.codes]
+    position = positions(rows["case"], pd.Index(cases["case"]))
     if (position < 0).any() or not all(
         np.isfinite(rows[name].to_numpy(np.float64)).all() for name in _NUMBERS
     ):

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from cohortgate.core.cohort import Cohort
 from cohortgate.core.errors import InputError, counted, listing
 from cohortgate.core.metric import Metric, leading_metrics
-from cohortgate.core.observations import SUBGROUP_ONLY, axes_of, subgroup_column
+from cohortgate.core.observations import SUBGROUP_ONLY, axes_of, positions, subgroup_column
 from cohortgate.core.options import Options, Role
 from cohortgate.core.rankings import Outcome, outcomes_in
 from cohortgate.core.task import Measurement
-from cohortgate.stats.coverage import SAY_UNDEFINED, Coverage, Mask, is_item, positions, ranks_cases
+from cohortgate.stats.coverage import SAY_UNDEFINED, Coverage, Mask, is_item, ranks_cases
 from cohortgate.stats.estimators import estimator_named
 from cohortgate.stats.sums import Floats
 

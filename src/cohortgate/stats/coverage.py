@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortgate.core.metric import Metric
-from cohortgate.core.observations import coded
+from cohortgate.core.observations import positions
 
 Mask: TypeAlias = NDArray[np.bool_]
 SAY_UNDEFINED = "Score them, or give each a row with a denominator of 0 where the metric does not apply."
@@ -22,14 +22,6 @@ SAY_UNDEFINED = "Score them, or give each a row with a denominator of 0 where th
 def ranks_cases(metric: Metric) -> bool:
     """Return whether a metric has a curve of its own name among the rankings, as AUROC has."""
     return bool(metric.ranking and not metric.ranking.columns and not metric.parts)
-
-
-def positions(column: "pd.Series[str]", names: "pd.Index[str]") -> NDArray[np.int32]:
-    """Return each value's position among `names`, or -1. Each distinct value is looked up once."""
-    values = coded(column)
-    if values.categories.equals(names):
-        return np.asarray(values.codes, np.int32)
-    return np.asarray(np.append(names.get_indexer(values.categories), -1).astype(np.int32)[values.codes])
 
 
 def is_item(rows: pd.DataFrame) -> Mask:

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from cohortgate.core.crossing import factors, levels_in
 from cohortgate.core.metric import Metric
-from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Part, axes_of, coded
+from cohortgate.core.observations import SUBGROUP_ONLY, WHOLE, Part, axes_of, coded, positions
 from cohortgate.core.rankings import outcomes_in, positive_column
-from cohortgate.stats.coverage import positions
 from cohortgate.stats.estimator import Estimator, Sample, jackknife_groups, without_each
 from cohortgate.stats.sums import Floats, Indices, Mask, compact, ratio
 

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from cohortgate.clinical_text.chest import NO_FINDING
 from cohortgate.clinical_text.labeller import CHEST_FINDINGS, VERSION, Labeller
 from cohortgate.core.errors import InputError, counted, listing, suggestion
 from cohortgate.core.ids import is_like_id, is_like_patient, unique_ids
@@ -18,8 +19,8 @@ Labels: TypeAlias = Mapping[str, str]
 """`asserted`, `denied` or `doubted`, by finding. One that the text does not mention is left out."""
 Texts: TypeAlias = Mapping[str, str]
 
-_NO_FINDING = "no finding"
-"""It is scored only by name, since a model that says nothing would get it right in every normal case."""
+_ONLY_BY_NAME = {NO_FINDING}
+"""Not scored by default, since a model that says nothing would get it right in every normal case."""
 _TEXT_HEADINGS = ("report impression", "reports", "text")
 _CODES = {1: "asserted", 0: "denied", -1: "doubted"}
 _CLASSES = {0: "", 1: "asserted", 2: "denied", 3: "doubted"}
@@ -41,7 +42,7 @@ class Labelling:
 def label(references: Texts, predictions: Texts, options: ReportTextOptions) -> Labelling:
     if options.reference_labels and options.prediction_labels:
         true, own = (_LabelTable(path, options) for path in options.paths.values())
-        names = list(options.findings or sorted(set(true.findings) - {_NO_FINDING}))
+        names = list(options.findings or sorted(set(true.findings) - _ONLY_BY_NAME))
         by_case = true.of_cases(references, names), own.of_cases(predictions, names)
 
         def look_up(text: str) -> Labels | None:
@@ -57,7 +58,7 @@ def label(references: Texts, predictions: Texts, options: ReportTextOptions) -> 
             "prediction_labels=, or leave it out."
         )
     phrases = options.findings if isinstance(options.findings, dict) else CHEST_FINDINGS
-    names = list(options.findings or sorted(phrases.keys() - {_NO_FINDING}))
+    names = list(options.findings or sorted(phrases.keys() - _ONLY_BY_NAME))
     for name in names:
         if name not in phrases:
             raise InputError(
