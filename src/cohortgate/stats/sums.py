@@ -54,6 +54,13 @@ def compact(values: Floats) -> NDArray[Any]:
     return counts if (counts == values).all() else values
 
 
+def _rows_by_column(column_of_row: NDArray[np.integer], columns: int) -> list[NDArray[np.integer]]:
+    """Return the rows of each column's metric."""
+    order = np.argsort(column_of_row, kind="stable")
+    starts = column_of_row.searchsorted(np.arange(1, columns, dtype=column_of_row.dtype), sorter=order)
+    return np.split(order.astype(np.min_scalar_type(len(order))), starts) if columns else []
+
+
 class Tally:
     """One system's observations, coded so that they can be summed quickly in any slice."""
 
@@ -66,8 +73,8 @@ class Tally:
         self._column = {name: i for i, name in enumerate(n for n, m in declarations.items() if m.has_rows)}
         metrics = coded(observations["metric"])
         columns = [self._column[name] for name in metrics.categories]
-        self._metric = np.array(columns, np.min_scalar_type(len(self._column)))[metrics.codes]
-        self._by_metric: list[NDArray[np.integer]] = []
+        column_of_row = np.array(columns, np.min_scalar_type(len(self._column)))[metrics.codes]
+        self._rows = _rows_by_column(column_of_row, len(self._column))
         self._gathered: dict[tuple[str, int], NDArray[Any]] = {}
         self._codes: dict[tuple[str, int], NDArray[np.integer]] = {}
         self._chosen: dict[Part, Mask] = {}
@@ -142,16 +149,6 @@ class Tally:
             *(table[name].to_numpy()[rows] for name in ("numerator", "denominator"))
         )
         return values, self._owner[rows[first]].astype(np.intp)
-
-    @property
-    def _rows(self) -> list[NDArray[np.integer]]:
-        """The rows of each column's metric. The list is filled in place, since `by` shares it."""
-        if not self._by_metric and self._column:
-            order = np.argsort(self._metric, kind="stable")
-            later = np.arange(1, len(self._column), dtype=self._metric.dtype)
-            starts = self._metric.searchsorted(later, sorter=order)
-            self._by_metric += np.split(order.astype(np.min_scalar_type(len(order))), starts)
-        return self._by_metric
 
     def _gather(self, name: str, column: int) -> NDArray[Any]:
         """Return a metric's owners, numerators or denominators. In the table they lie far apart."""

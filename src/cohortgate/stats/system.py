@@ -59,7 +59,7 @@ class System:
         """For each case, the place of its patient among all patients."""
         return pd.factorize(self._cases["patient"], sort=True)[0]
 
-    @property
+    @cached_property
     def is_large(self) -> bool:
         """Whether the cohort has so many patients that the bootstrap does not draw them all."""
         return bool(self.patient_of_case.max(initial=0) + 1 >= LARGE_FROM)

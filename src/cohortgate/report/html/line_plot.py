@@ -143,10 +143,11 @@ def _histogram(chart: Chart, histogram: Histogram, x: Scale, colour: str, side: 
 def _labelled(chart: Chart, marks: Sequence[MarkedPoint], x: Scale, y: Scale) -> None:
     """Draw points with their labels. A label that would cover a point or a label moves, on a thin line."""
     width, row = chart.right - chart.left, _LABEL_HEIGHT / chart.plot_height
+    marks = sorted(marks, key=lambda mark: -mark.y)
     points = [(float(x.share(mark.x)), float(y.share(mark.y))) for mark in marks]
     taken = [(across - 5 / width, across + 5 / width, up) for across, up in points]
-    for mark in sorted(marks, key=lambda mark: -mark.y):
-        across, up, text = float(x.share(mark.x)), float(y.share(mark.y)), shortened(mark.label, 20)
+    for mark, (across, up) in zip(marks, points, strict=True):
+        text = shortened(mark.label, 20)
         length, gap = LETTER_WIDTH * len(text) / width, 12 / width
         way = 1 if across + gap + length <= 1 else -1
         start = across + way * gap
